@@ -1,0 +1,7 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) policyCommands() []*cobra.Command { return nil }
+
+func (a *app) sessionViewCommands() []*cobra.Command { return nil }

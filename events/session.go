@@ -1,0 +1,118 @@
+package events
+
+// A StartSource says how a session came to start.
+type StartSource string
+
+// The sources that change a session's trust. Agents may report others.
+const (
+	SourceStartup StartSource = "startup"
+	SourceClear   StartSource = "clear"
+	SourceResume  StartSource = "resume"
+	SourceCompact StartSource = "compact"
+	SourceFork    StartSource = "fork"
+	// SourceUnseen marks a start that fwlog inferred from a later event.
+	SourceUnseen StartSource = "unseen"
+)
+
+// SessionStart records where and as whom a session runs.
+type SessionStart struct {
+	Source         StartSource `json:"source"`
+	Dir            string      `json:"dir"`
+	Workspace      string      `json:"workspace"`
+	Machine        string      `json:"machine,omitzero"`
+	User           string      `json:"user,omitzero"`
+	PermissionMode string      `json:"permission_mode,omitzero"`
+	Transcript     string      `json:"transcript,omitzero"`
+	GitRemote      string      `json:"git_remote,omitzero"`
+	GitCommit      string      `json:"git_commit,omitzero"`
+	AgentVersion   string      `json:"agent_version,omitzero"`
+	Process        Process     `json:"process,omitzero"`
+	// Untrusted says why the session starts untrusted, if it does.
+	Untrusted string `json:"untrusted,omitzero"`
+}
+
+// A Process identifies an agent's process, even after its id is used again.
+type Process struct {
+	PID int `json:"pid"`
+	// Start is when it began, in the system's own units.
+	Start uint64 `json:"start"`
+}
+
+// SessionEnd records that an agent closed a session. It may still be resumed.
+type SessionEnd struct {
+	Reason string `json:"reason,omitzero"`
+}
+
+// A Prompt records a message to the model, but never its text.
+type Prompt struct {
+	Length int `json:"length"`
+	// Hosts are those that the person named.
+	Hosts []string `json:"hosts,omitempty"`
+}
+
+// A Subagent is a helper that shares its session's state.
+type Subagent struct {
+	ID   string `json:"id,omitzero"`
+	Kind string `json:"kind,omitzero"`
+}
+
+// SubagentStart records that a [Subagent] began.
+type SubagentStart Subagent
+
+// SubagentStop records that a [Subagent] finished.
+type SubagentStop Subagent
+
+// TurnEnd records that the agent stopped and waits for the person.
+type TurnEnd struct{}
+
+// ConfigChange records that an agent's settings changed under a session.
+type ConfigChange struct {
+	Source string `json:"source,omitzero"`
+	Path   string `json:"path,omitzero"`
+	// Blocked says why the change was refused, if it was.
+	Blocked string `json:"blocked,omitzero"`
+}
+
+// A Notice records a hook event of a kind that fwlog has no use for.
+type Notice struct {
+	Name string `json:"name"`
+}
+
+// Malformed records input that could not be understood, and was refused.
+type Malformed struct {
+	Reason string `json:"reason"`
+	Input  Blob   `json:"input"`
+}
+
+// A Blob stands for content that the log does not hold.
+type Blob struct {
+	Size   int64  `json:"size"`
+	Digest Digest `json:"digest,omitzero"`
+}
+
+// EventType implements [Detail].
+func (*SessionStart) EventType() Type { return TypeSessionStart }
+
+// EventType implements [Detail].
+func (*SessionEnd) EventType() Type { return TypeSessionEnd }
+
+// EventType implements [Detail].
+func (*Prompt) EventType() Type { return TypePrompt }
+
+// EventType implements [Detail].
+func (*SubagentStart) EventType() Type { return TypeSubagentStart }
+
+// EventType implements [Detail].
+func (*SubagentStop) EventType() Type { return TypeSubagentStop }
+
+// EventType implements [Detail].
+func (*TurnEnd) EventType() Type { return TypeTurnEnd }
+
+// EventType implements [Detail].
+func (*ConfigChange) EventType() Type { return TypeConfigChange }
+
+// EventType implements [Detail].
+func (*Notice) EventType() Type { return TypeNotice }
+
+// EventType implements [Detail].
+func (*Malformed) EventType() Type { return TypeMalformed }

@@ -1,0 +1,162 @@
+package events
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// A Type names a kind of event.
+type Type string
+
+// A Detail is the private part of an event. Each type of this package has its
+// own, used by pointer; every other type is a [Custom].
+type Detail interface {
+	EventType() Type
+}
+
+// The event types.
+const (
+	TypeGenesis   Type = "genesis"
+	TypeSeal      Type = "seal"
+	TypeGap       Type = "gap"
+	TypeTornWrite Type = "torn-write"
+	TypeSnapshot  Type = "snapshot"
+
+	TypeSessionStart  Type = "session.start"
+	TypeSessionEnd    Type = "session.end"
+	TypePrompt        Type = "prompt"
+	TypeDecision      Type = "decision"
+	TypeResult        Type = "result"
+	TypeSubagentStart Type = "subagent.start"
+	TypeSubagentStop  Type = "subagent.stop"
+	TypeTurnEnd       Type = "turn.end"
+	TypeConfigChange  Type = "config.change"
+	TypeNotice        Type = "notice"
+	TypeMalformed     Type = "malformed"
+
+	TypePolicy     Type = "policy"
+	TypeRepoPolicy Type = "policy.repo"
+	TypeInstall    Type = "install"
+	TypeUninstall  Type = "uninstall"
+
+	TypeApproverEnrol  Type = "approver.enrol"
+	TypeApproverRotate Type = "approver.rotate"
+	TypeApproverReset  Type = "approver.reset"
+	TypeApproval       Type = "approval"
+	TypeRejection      Type = "rejection"
+	TypeSessionClear   Type = "session.clear"
+	TypeSessionStop    Type = "session.stop"
+	TypeSessionResume  Type = "session.resume"
+	TypePause          Type = "pause"
+
+	TypeVaultPut    Type = "vault.put"
+	TypeVaultRemove Type = "vault.remove"
+	TypeVaultAllow  Type = "vault.allow"
+	TypeVaultRevoke Type = "vault.revoke"
+	TypeVaultUse    Type = "vault.use"
+	TypeVaultLock   Type = "vault.lock"
+
+	TypeRemoteAdd      Type = "remote.add"
+	TypeRemoteRemove   Type = "remote.remove"
+	TypeRemoteDiverged Type = "remote.diverged"
+	TypeWitnessAdd     Type = "witness.add"
+	TypeWitnessRemove  Type = "witness.remove"
+)
+
+// Signing says when events of a type need the approver's signature to count.
+type Signing int
+
+// The kinds of signing.
+const (
+	NeverSigned Signing = iota
+	SignedOnceEnrolled
+	AlwaysSigned
+)
+
+type kind struct {
+	newDetail func() Detail
+	signing   Signing
+	critical  bool
+}
+
+func of[D any, P interface {
+	*D
+	Detail
+}]() Detail {
+	return P(new(D))
+}
+
+var kinds = map[Type]kind{
+	TypeGenesis:   {newDetail: of[GenesisDetail]},
+	TypeSeal:      {newDetail: of[SealDetail]},
+	TypeGap:       {newDetail: of[GapDetail], critical: true},
+	TypeTornWrite: {newDetail: of[TornWrite]},
+	TypeSnapshot:  {newDetail: of[Snapshot]},
+
+	TypeSessionStart:  {newDetail: of[SessionStart]},
+	TypeSessionEnd:    {newDetail: of[SessionEnd]},
+	TypePrompt:        {newDetail: of[Prompt]},
+	TypeDecision:      {newDetail: of[Decision]},
+	TypeResult:        {newDetail: of[Result]},
+	TypeSubagentStart: {newDetail: of[SubagentStart]},
+	TypeSubagentStop:  {newDetail: of[SubagentStop]},
+	TypeTurnEnd:       {newDetail: of[TurnEnd]},
+	TypeConfigChange:  {newDetail: of[ConfigChange]},
+	TypeNotice:        {newDetail: of[Notice]},
+	TypeMalformed:     {newDetail: of[Malformed]},
+
+	TypePolicy:     {newDetail: of[Policy], signing: SignedOnceEnrolled, critical: true},
+	TypeRepoPolicy: {newDetail: of[RepoPolicy]},
+	TypeInstall:    {newDetail: of[Install]},
+	TypeUninstall:  {newDetail: of[Uninstall]},
+
+	TypeApproverEnrol:  {newDetail: of[ApproverEnrol], signing: AlwaysSigned, critical: true},
+	TypeApproverRotate: {newDetail: of[ApproverRotate], signing: AlwaysSigned, critical: true},
+	TypeApproverReset:  {newDetail: of[ApproverReset], signing: AlwaysSigned, critical: true},
+	TypeApproval:       {newDetail: of[Approval], signing: AlwaysSigned},
+	TypeRejection:      {newDetail: of[Rejection], critical: true},
+	TypeSessionClear:   {newDetail: of[SessionClear], signing: AlwaysSigned},
+	TypeSessionStop:    {newDetail: of[SessionStop], critical: true},
+	TypeSessionResume:  {newDetail: of[SessionResume], signing: SignedOnceEnrolled},
+	TypePause:          {newDetail: of[Pause], signing: AlwaysSigned},
+
+	TypeVaultPut:    {newDetail: of[VaultPut]},
+	TypeVaultRemove: {newDetail: of[VaultRemove], critical: true},
+	TypeVaultAllow:  {newDetail: of[VaultAllow], signing: AlwaysSigned},
+	TypeVaultRevoke: {newDetail: of[VaultRevoke], critical: true},
+	TypeVaultUse:    {newDetail: of[VaultUse]},
+	TypeVaultLock:   {newDetail: of[VaultLock]},
+
+	TypeRemoteAdd:      {newDetail: of[RemoteAdd], signing: SignedOnceEnrolled},
+	TypeRemoteRemove:   {newDetail: of[RemoteRemove], signing: SignedOnceEnrolled},
+	TypeRemoteDiverged: {newDetail: of[RemoteDiverged]},
+	TypeWitnessAdd:     {newDetail: of[WitnessAdd], signing: SignedOnceEnrolled},
+	TypeWitnessRemove:  {newDetail: of[WitnessRemove], signing: SignedOnceEnrolled},
+}
+
+// Known reports whether this version of fwlog defines t.
+func (t Type) Known() bool {
+	_, known := kinds[t]
+	return known
+}
+
+// Signing says when events of type t need the approver's signature.
+func (t Type) Signing() Signing { return kinds[t].signing }
+
+// Custom is the detail of a type that this package does not define: one from a
+// later version, or from another program. Such events verify like any other.
+type Custom struct {
+	Type Type
+	// JSON is one object. In a stored event it also holds the member "salt".
+	JSON []byte
+}
+
+// EventType implements [Detail].
+func (c *Custom) EventType() Type { return c.Type }
+
+// MarshalJSON returns c.JSON on one line.
+func (c *Custom) MarshalJSON() ([]byte, error) {
+	if len(c.JSON) == 0 {
+		return []byte("{}"), nil
+	}
+	object := jsontext.Value(c.JSON).Clone()
+	err := object.Compact()
+	return object, err
+}

@@ -1,0 +1,100 @@
+// Package agent speaks each coding agent's hook protocol: payload in, reply out.
+package agent
+
+import (
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/effect"
+)
+
+// A Name is an agent as fwhook's --agent flag spells it.
+type Name string
+
+// The agents.
+const (
+	Claude Name = "claude"
+	Codex  Name = "codex"
+	Gemini Name = "gemini"
+	Cursor Name = "cursor"
+)
+
+// A Caller is what is known of the process that ran the hook.
+type Caller struct {
+	// Env holds the few variables that fwhook forwards, as NAME=value.
+	Env []string
+	// Args is the agent's command line, when its process was found.
+	Args []string
+	// Dir is the hook's working directory.
+	Dir string
+}
+
+// An Event is a hook payload in terms that are the same for every agent.
+type Event struct {
+	// Agent sent the payload, which may not be the agent whose hook this is.
+	Agent Name
+	Kind  Kind
+	// Name is the agent's own name for the event.
+	Name    string
+	Session string
+	// Once, when set, is the same for each delivery of an event that the agent
+	// may deliver more than once.
+	Once string
+
+	Dir            string
+	ProjectDir     string // where the session began, when the agent says
+	Transcript     string
+	PermissionMode string
+	Version        string
+	Subagent       events.Subagent
+	// Attended is set when the agent is known to show a prompt for "ask".
+	Attended bool
+
+	// Source is why a session starts or ends, or which settings changed.
+	Source     string
+	ConfigPath string
+	// Prompt is the whole message, and Typed the part that a person wrote.
+	Prompt, Typed string
+
+	Call   effect.Call
+	CallID string
+	// ParentCallID names a call, already judged, of which this one is a part.
+	ParentCallID string
+	Status       events.Status
+	// Output is the text of a result, without what changes from run to run.
+	Output string
+}
+
+// A Kind is a moment in a session.
+type Kind int
+
+// The kinds of event.
+const (
+	Other Kind = iota
+	SessionStart
+	SessionEnd
+	Prompt
+	BeforeTool
+	AfterTool
+	SubagentStart
+	SubagentStop
+	TurnEnd
+	ConfigChange
+)
+
+// An Answer is what fwlog has to say about an [Event].
+type Answer struct {
+	// Verdict applies to a tool call or a config change. Empty means allow.
+	Verdict events.Verdict
+	Reason  string
+	// Warning is shown to the person, and stops nothing.
+	Warning string
+	// Command, when set, runs in place of the call's shell command.
+	Command string
+	// Mask, when set, hides secrets in each piece of a result's text.
+	Mask func(string) string
+}
+
+// A Response is what the hook's process prints and exits with.
+type Response struct {
+	Stdout, Stderr []byte
+	Exit           int
+}
