@@ -1,0 +1,68 @@
+package signer
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"errors"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+const approverPurpose = "approver key"
+
+// An Approver holds the key with which a person signs what loosens. An
+// [Authority] checks its signatures.
+type Approver struct {
+	key ed25519.PrivateKey
+}
+
+// NewApprover returns an approver with a new key.
+func NewApprover() *Approver {
+	seed := make([]byte, ed25519.SeedSize)
+	rand.Read(seed)
+	return &Approver{ed25519.NewKeyFromSeed(seed)}
+}
+
+// OpenApprover returns the approver that [Approver.Seal] put in box.
+func OpenApprover(box Box, passphrase string) (*Approver, error) {
+	seed, err := box.Open(passphrase, approverPurpose)
+	if err != nil {
+		return nil, err
+	}
+	if len(seed) != ed25519.SeedSize {
+		return nil, errors.New("the sealed approver key is not an Ed25519 seed")
+	}
+	return &Approver{ed25519.NewKeyFromSeed(seed)}, nil
+}
+
+// Seal returns the approver's key under a passphrase, for keeping.
+func (p *Approver) Seal(passphrase string) (Box, error) {
+	return SealBox(passphrase, approverPurpose, p.key.Seed())
+}
+
+// Public returns the key that an enrolment announces in Leaf.Approver.
+func (p *Approver) Public() ed25519.PublicKey { return p.key.Public().(ed25519.PublicKey) }
+
+// Sign returns draft with a signature that counts once, in the log of origin.
+// shown is the last event of that log that the person could have seen.
+func (p *Approver) Sign(draft events.Draft, origin string, shown uint64) (events.Draft, error) {
+	event, err := draft.Event(0)
+	if err != nil {
+		return events.Draft{}, err
+	}
+	claims := statement{
+		Origin:   origin,
+		Nonce:    rand.Text(),
+		Shown:    shown,
+		Session:  event.Session,
+		Detail:   event.DetailHash,
+		Policy:   event.Policy,
+		Enforced: event.Enforced,
+		Approver: event.Approver,
+	}
+	if approval, ok := event.Detail.(*events.Approval); ok {
+		claims.Action, claims.Rules, claims.Expires = approval.Action, approval.Rules, approval.Expires.Unix()
+	}
+	draft.Leaf.Signature, err = SignJWS(p.key, statementType(event.Type), claims)
+	return draft, err
+}

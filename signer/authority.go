@@ -1,0 +1,150 @@
+package signer
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// ErrNoApprover reports an event that needs an approver where there is none.
+var ErrNoApprover = errors.New("no approver is enrolled")
+
+// An Authority follows who may approve in one log, and says which of the events
+// that loosen count. It needs leaves only. The zero value is ready for event 0,
+// and its JSON form is all of its state.
+type Authority struct {
+	Origin string `json:"origin,omitzero"`
+	// Key is the approver's public key, and Since the event that announced it.
+	Key   ed25519.PublicKey `json:"key,omitempty"`
+	Since uint64            `json:"since,omitzero"`
+	// Nonces holds the event that used each nonce under Key. Those of earlier
+	// keys need no keeping: their signatures name an event before Since.
+	Nonces map[string]uint64 `json:"nonces,omitempty"`
+}
+
+// Enrolled reports whether the log has an approver.
+func (a *Authority) Enrolled() bool { return len(a.Key) > 0 }
+
+// Needs reports whether an event of type t would count only if signed.
+func (a *Authority) Needs(t events.Type) bool {
+	signing := t.Signing()
+	return signing == events.AlwaysSigned || signing == events.SignedOnceEnrolled && a.Enrolled()
+}
+
+// Admit takes in the log's next leaf, and returns nil if its event counts. An
+// event that does not count changes nothing.
+func (a *Authority) Admit(leaf events.Leaf) error {
+	if leaf.Seq == 0 && leaf.Genesis != nil {
+		origin, _, _ := strings.Cut(leaf.Genesis.Key, "+")
+		// A successor log names the approver that it carries over.
+		*a = Authority{Origin: origin, Key: leaf.Approver}
+		return nil
+	}
+	if !a.Needs(leaf.Type) {
+		return nil
+	}
+	nonce, err := a.verify(leaf)
+	if err != nil {
+		return err
+	}
+	if announcesKey(leaf.Type) {
+		a.Key, a.Since, a.Nonces = leaf.Approver, leaf.Seq, nil
+		return nil
+	}
+	if a.Nonces == nil {
+		a.Nonces = make(map[string]uint64)
+	}
+	a.Nonces[nonce] = leaf.Seq
+	return nil
+}
+
+// Check returns what [Authority.Admit] would, and changes nothing. leaf.Seq
+// must be the place that the event would take.
+func (a *Authority) Check(leaf events.Leaf) error {
+	if !a.Needs(leaf.Type) {
+		return nil
+	}
+	_, err := a.verify(leaf)
+	return err
+}
+
+func (a *Authority) verify(leaf events.Leaf) (nonce string, err error) {
+	key, err := a.signingKey(leaf)
+	if err != nil {
+		return "", err
+	}
+	if leaf.Signature == "" {
+		return "", errors.New("the approver's signature is missing")
+	}
+	signed, err := VerifyJWS[statement](key, statementType(leaf.Type), leaf.Signature)
+	if err != nil {
+		return "", err
+	}
+	if first, used := a.Nonces[signed.Nonce]; used {
+		return "", fmt.Errorf("the signature was already used by event %d", first)
+	}
+	switch {
+	case signed.Origin != a.Origin:
+		return "", fmt.Errorf("the signature is for another log, %q", signed.Origin)
+	case !signed.covers(leaf):
+		return "", errors.New("the event is not the one that was signed")
+	case signed.Nonce == "":
+		return "", errors.New("the signature has no nonce")
+	case signed.Shown >= leaf.Seq:
+		return "", fmt.Errorf("the signature names event %d, which had not happened yet", signed.Shown)
+	case signed.Shown < a.Since:
+		return "", fmt.Errorf("the signature is older than the approver's key, from event %d", a.Since)
+	}
+	return signed.Nonce, nil
+}
+
+// signingKey returns the key that must have signed leaf.
+func (a *Authority) signingKey(leaf events.Leaf) (ed25519.PublicKey, error) {
+	enrols := leaf.Type == events.TypeApproverEnrol
+	switch {
+	case enrols && a.Enrolled():
+		return nil, errors.New("an approver is already enrolled")
+	case !enrols && !a.Enrolled():
+		return nil, ErrNoApprover
+	case announcesKey(leaf.Type) && len(leaf.Approver) != ed25519.PublicKeySize:
+		return nil, errors.New("the event announces no Ed25519 key")
+	case enrols, leaf.Type == events.TypeApproverReset:
+		return leaf.Approver, nil
+	default:
+		return a.Key, nil
+	}
+}
+
+func announcesKey(t events.Type) bool {
+	return t == events.TypeApproverEnrol || t == events.TypeApproverRotate || t == events.TypeApproverReset
+}
+
+// A statement is the payload of an approver's JWS. The detail's salted hash
+// binds what is private, such as a directory, without showing it.
+type statement struct {
+	Origin string `json:"origin"`
+	Nonce  string `json:"nonce"`
+	// Shown is the last event that the person could have seen.
+	Shown    uint64      `json:"shown"`
+	Session  string      `json:"session,omitzero"`
+	Detail   events.Hash `json:"detail"`
+	Policy   events.Hash `json:"policy,omitzero"`
+	Enforced bool        `json:"enforced,omitzero"`
+	Approver []byte      `json:"approver,omitempty"`
+
+	// An approval repeats these for auditors from whom details are withheld.
+	Action  events.Digest `json:"action,omitzero"`
+	Rules   []string      `json:"rules,omitempty"`
+	Expires int64         `json:"exp,omitzero"`
+}
+
+func statementType(t events.Type) string { return "fwlog." + string(t) + "+jws" }
+
+func (s *statement) covers(leaf events.Leaf) bool {
+	return s.Session == leaf.Session && s.Detail == leaf.DetailHash && s.Policy == leaf.Policy &&
+		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver)
+}
