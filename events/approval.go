@@ -53,6 +53,9 @@ type Pause struct {
 	Until time.Time `json:"until"`
 }
 
+// PauseEnd ends a [Pause] early. It tightens, so it needs no signature.
+type PauseEnd struct{}
+
 // HoldID names a held action in the queue. Identical holds share it.
 func HoldID(session string, action Digest) string {
 	sum := sha256.Sum256(append(action[:], session...))
@@ -85,3 +88,6 @@ func (*SessionResume) EventType() Type { return TypeSessionResume }
 
 // EventType implements [Detail].
 func (*Pause) EventType() Type { return TypePause }
+
+// EventType implements [Detail].
+func (*PauseEnd) EventType() Type { return "pause.end" }
