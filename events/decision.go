@@ -70,7 +70,8 @@ type Consequences struct {
 	Marks []Mark   `json:"marks,omitempty"`
 }
 
-// Taint says, in words, what a session read that lowers trust in it.
+// Taint says, in words, what a session read that lowers trust in it. It is
+// recorded at every such read, not only the first.
 type Taint struct {
 	// Untrusted names content that others wrote.
 	Untrusted string `json:"untrusted,omitzero"`
@@ -90,6 +91,8 @@ type Spend struct {
 type Mark struct {
 	Path       string `json:"path"`
 	Downloaded bool   `json:"downloaded,omitzero"`
+	// Folder is set when the mark covers all that lies under Path.
+	Folder bool `json:"folder,omitzero"`
 	// Content is known once the call has run.
 	Content Blob `json:"content,omitzero"`
 }

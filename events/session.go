@@ -27,8 +27,8 @@ type SessionStart struct {
 	GitCommit      string      `json:"git_commit,omitzero"`
 	AgentVersion   string      `json:"agent_version,omitzero"`
 	Process        Process     `json:"process,omitzero"`
-	// Untrusted says why the session starts untrusted, if it does.
-	Untrusted string `json:"untrusted,omitzero"`
+	// Taint is what the session may have read before the log met it.
+	Taint
 }
 
 // A Process identifies an agent's process, even after its id is used again.

@@ -39,6 +39,7 @@ const (
 	TypeApproverEnrol  Type = "approver.enrol"
 	TypeApproverRotate Type = "approver.rotate"
 	TypeApproverReset  Type = "approver.reset"
+	TypeApproverCarry  Type = "approver.carry"
 	TypeApproval       Type = "approval"
 	TypeRejection      Type = "rejection"
 	TypeSessionClear   Type = "session.clear"
@@ -50,6 +51,7 @@ const (
 	TypeVaultRemove Type = "vault.remove"
 	TypeVaultAllow  Type = "vault.allow"
 	TypeVaultRevoke Type = "vault.revoke"
+	TypeVaultCarry  Type = "vault.carry"
 	TypeVaultUse    Type = "vault.use"
 	TypeVaultLock   Type = "vault.lock"
 
@@ -110,6 +112,7 @@ var kinds = map[Type]kind{
 	TypeApproverEnrol:  {newDetail: of[ApproverEnrol], signing: AlwaysSigned, critical: true},
 	TypeApproverRotate: {newDetail: of[ApproverRotate], signing: AlwaysSigned, critical: true},
 	TypeApproverReset:  {newDetail: of[ApproverReset], signing: AlwaysSigned, critical: true},
+	TypeApproverCarry:  {newDetail: of[ApproverCarry], critical: true},
 	TypeApproval:       {newDetail: of[Approval], signing: AlwaysSigned},
 	TypeRejection:      {newDetail: of[Rejection], critical: true},
 	TypeSessionClear:   {newDetail: of[SessionClear], signing: AlwaysSigned},
@@ -121,6 +124,7 @@ var kinds = map[Type]kind{
 	TypeVaultRemove: {newDetail: of[VaultRemove], critical: true},
 	TypeVaultAllow:  {newDetail: of[VaultAllow], signing: AlwaysSigned},
 	TypeVaultRevoke: {newDetail: of[VaultRevoke], critical: true},
+	TypeVaultCarry:  {newDetail: of[VaultCarry]},
 	TypeVaultUse:    {newDetail: of[VaultUse]},
 	TypeVaultLock:   {newDetail: of[VaultLock]},
 
