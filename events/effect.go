@@ -31,7 +31,7 @@ type Effect struct {
 	Bytes int64 `json:"bytes,omitzero"`
 
 	Traits []Trait `json:"traits,omitempty"`
-	// Note says in a few words what could not be understood.
+	// Note says in a few words what could not be understood, or is unsafe.
 	Note string `json:"note,omitzero"`
 }
 
@@ -173,6 +173,18 @@ const (
 	TraitDeletes Trait = "deletes"
 	// TraitRepoDefined is an MCP server that the repository configured.
 	TraitRepoDefined Trait = "repo-defined"
+	// TraitConfigured is a fetch from one of a repository's existing remotes.
+	TraitConfigured Trait = "configured"
+	// TraitCut is a run whose Args are only the first of its words.
+	TraitCut Trait = "cut"
+	// TraitInteractive is an unparsable call that opens a shell, whose later
+	// input no hook sees.
+	TraitInteractive Trait = "interactive"
+	// TraitPlain is a use of a secret over http rather than https.
+	TraitPlain Trait = "plain"
+	// TraitUnsafe is a use of a secret by a request that could disclose it. The
+	// Note says how.
+	TraitUnsafe Trait = "unsafe"
 )
 
 // Has reports whether e has the trait.
