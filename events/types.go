@@ -46,6 +46,7 @@ const (
 	TypeSessionStop    Type = "session.stop"
 	TypeSessionResume  Type = "session.resume"
 	TypePause          Type = "pause"
+	TypePauseEnd       Type = "pause.end"
 
 	TypeVaultPut    Type = "vault.put"
 	TypeVaultRemove Type = "vault.remove"
@@ -119,6 +120,7 @@ var kinds = map[Type]kind{
 	TypeSessionStop:    {newDetail: of[SessionStop], critical: true},
 	TypeSessionResume:  {newDetail: of[SessionResume], signing: SignedOnceEnrolled},
 	TypePause:          {newDetail: of[Pause], signing: AlwaysSigned},
+	TypePauseEnd:       {newDetail: of[PauseEnd], critical: true},
 
 	TypeVaultPut:    {newDetail: of[VaultPut]},
 	TypeVaultRemove: {newDetail: of[VaultRemove], critical: true},

@@ -1,0 +1,203 @@
+// Package projections folds a log's events into the state that decisions are
+// made from: taint, budgets, counters, approvals, policy and vault bindings.
+//
+// The fold is pure. It does no I/O and reads no clock, so the same events give
+// the same [State] in any program at any time, and whatever proves the log
+// proves the state. Start from the zero State, or from a snapshot, and pass
+// each event in order to [State.Apply].
+package projections
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/signer"
+)
+
+// State is all that follows from the first Size events of a log. Its fields are
+// for reading. Any number of goroutines may read it while none calls Apply.
+type State struct {
+	Size uint64 `json:"size"`
+	// Keys are the verifier keys of this log's predecessors, and last its own.
+	Keys []string `json:"keys,omitempty"`
+	// Unknown is the first critical event of a type that this version does not
+	// know. While there is one, the state is not fit to decide from.
+	Unknown Cause `json:"unknown,omitzero"`
+	Gaps    []Gap `json:"gaps,omitempty"`
+
+	Policy Policy `json:"policy,omitzero"`
+	// RepoPolicies holds the text of each repository policy, by its hash.
+	RepoPolicies map[events.Hash]string `json:"repo_policies,omitempty"`
+	// LastRepoPolicy is the latest of them at each path.
+	LastRepoPolicy map[string]events.Hash `json:"last_repo_policy,omitempty"`
+
+	Authority signer.Authority `json:"authority"`
+	// Resets are the times that a forgotten passphrase was replaced.
+	Resets []Cause `json:"resets,omitempty"`
+	Queue  Queue   `json:"queue"`
+	Pause  Span    `json:"pause,omitzero"`
+	// Switch stops and resumes all sessions at once.
+	Switch Switch `json:"switch,omitzero"`
+
+	Marks   Marks   `json:"marks"`
+	Vault   Vault   `json:"vault"`
+	Offsite Offsite `json:"offsite"`
+	Agents  Agents  `json:"agents"`
+	// Days holds the totals of each UTC day, written as 2006-01-02.
+	Days map[string]*Totals `json:"days,omitempty"`
+
+	sessions sessions
+}
+
+// A Cause is the event behind a piece of state.
+type Cause struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
+	What string    `json:"what,omitzero"`
+}
+
+func causedBy(ev *events.Event, what string) Cause { return Cause{ev.Seq, ev.Time, what} }
+
+// IsZero reports whether there is no such event. Event 0 causes nothing.
+func (c Cause) IsZero() bool { return c.Seq == 0 }
+
+// Policy is the policy in force. The zero value is the built-in one.
+type Policy struct {
+	Seq  uint64      `json:"seq"`
+	Hash events.Hash `json:"hash,omitzero"`
+	Text string      `json:"text,omitzero"`
+}
+
+// Totals count tool calls by verdict, whether or not that was enforced.
+type Totals struct {
+	Calls  int   `json:"calls"`
+	Asked  int   `json:"asked,omitzero"`
+	Held   int   `json:"held,omitzero"`
+	Denied int   `json:"denied,omitzero"`
+	Sent   int64 `json:"sent,omitzero"` // bytes counted against budgets
+}
+
+func (t *Totals) count(verdict events.Verdict) {
+	t.Calls++
+	switch verdict {
+	case events.Allow:
+	case events.Ask:
+		t.Asked++
+	case events.Hold:
+		t.Held++
+	default:
+		t.Denied++
+	}
+}
+
+// IsSuccessor reports whether the log carries on from a damaged or lost one.
+func (s *State) IsSuccessor() bool { return len(s.Keys) > 1 }
+
+// Apply folds in the next event. It skips types that it does not know, and
+// events that lack the approver's signature where they need it. Of an event
+// whose detail is withheld it takes what the leaf says.
+func (s *State) Apply(ev events.Event) {
+	s.Size = ev.Seq + 1
+	s.expire(ev.Time)
+	if s.Authority.Admit(ev.Leaf) != nil {
+		return
+	}
+	s.applyLeaf(&ev)
+	s.applyDetail(&ev)
+}
+
+func (s *State) applyLeaf(ev *events.Event) {
+	if ev.Session != "" {
+		s.sessions.wake(ev)
+	}
+	switch {
+	case ev.Genesis != nil && ev.Seq == 0:
+		if before := ev.Genesis.Predecessor; before != nil {
+			s.Keys = slices.Clone(before.Keys)
+		}
+		s.Keys = append(s.Keys, ev.Genesis.Key)
+	case ev.Type == events.TypeDecision:
+		s.day(ev.Time).count(ev.Verdict)
+		s.sessions.wake(ev).Totals.count(ev.Verdict)
+		put(&s.Agents.LastCall, ev.Agent, ev.Time)
+	case ev.Type == events.TypeGap && ev.Gap != nil:
+		s.applyGap(ev)
+	case ev.Type == events.TypeApproverReset:
+		s.applyReset(ev)
+	case ev.Critical && !ev.Type.Known() && s.Unknown.IsZero():
+		s.Unknown = causedBy(ev, string(ev.Type))
+	}
+}
+
+func (s *State) applyDetail(ev *events.Event) {
+	switch detail := ev.Detail.(type) {
+	case *events.SessionStart:
+		s.sessions.wake(ev).start(ev, detail)
+		s.Agents.sawProcess(detail.Process)
+	case *events.SessionEnd:
+		s.sessions.end(ev)
+	case *events.Prompt:
+		s.sessions.wake(ev).name(detail.Hosts)
+	case *events.Decision:
+		s.applyDecision(ev, detail)
+	case *events.Result:
+		s.applyResult(ev, detail)
+
+	case *events.Policy:
+		s.Policy = Policy{ev.Seq, ev.Policy, detail.Text}
+	case *events.RepoPolicy:
+		put(&s.RepoPolicies, ev.Policy, detail.Text)
+		put(&s.LastRepoPolicy, detail.Path, ev.Policy)
+
+	case *events.Approval:
+		s.Queue.approve(ev, detail)
+	case *events.Rejection:
+		s.Queue.reject(ev, detail)
+	case *events.SessionClear:
+		s.sessions.wake(ev).clear(detail.Through)
+	case *events.SessionStop:
+		s.switchFor(ev).Stop = causedBy(ev, detail.Reason)
+	case *events.SessionResume:
+		s.switchFor(ev).Resume = ev.Seq
+	case *events.Pause:
+		s.Pause = Span{ev.Time, detail.Until}
+	case *events.PauseEnd:
+		s.Pause = Span{}
+
+	default:
+		s.Vault.apply(ev)
+		s.Offsite.apply(ev)
+		s.Agents.apply(ev)
+	}
+}
+
+func (s *State) day(t time.Time) *Totals {
+	var buf [len(time.DateOnly)]byte
+	date := t.UTC().AppendFormat(buf[:0], time.DateOnly)
+	totals := s.Days[string(date)]
+	if totals == nil {
+		totals = new(Totals)
+		put(&s.Days, string(date), totals)
+	}
+	return totals
+}
+
+// put sets a key in a map that may not have been made yet.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = make(map[K]V)
+	}
+	(*m)[key] = value
+}
+
+// with returns list with item in it once.
+func with[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// newest returns the last n items of list.
+func newest[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }
