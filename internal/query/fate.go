@@ -1,0 +1,110 @@
+package query
+
+import (
+	"bytes"
+	"crypto/sha256"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// A Fate is what became of a tool call.
+type Fate uint8
+
+// The fates. A call is Unknown while it runs, when the person said no in the
+// agent's own prompt, and when the agent never reported back.
+const (
+	Unknown Fate = iota
+	Ran
+	Failed
+	Refused
+)
+
+func (f Fate) String() string {
+	return [...]string{"unknown", "ran", "failed", "refused"}[f]
+}
+
+// Fates remembers how calls ended, in about a byte an event. The zero value is
+// ready to use.
+type Fates struct {
+	pages map[uint64]*[fatePage]Fate
+	// withheld holds the calls whose result has no detail to name its decision.
+	withheld map[callKey]struct{}
+}
+
+const fatePage = 512
+
+type callKey [12]byte
+
+func keyOf(leaf events.Leaf) callKey {
+	sum := sha256.Sum256([]byte(leaf.Session + "\x00" + leaf.Call))
+	return callKey(sum[:])
+}
+
+// Note learns from e, if it is a result.
+func (f *Fates) Note(e events.Event) {
+	if result, ok := e.Detail.(*events.Result); ok {
+		f.set(result.Decision, result.Status)
+	} else if e.Type == events.TypeResult && e.Call != "" {
+		if f.withheld == nil {
+			f.withheld = make(map[callKey]struct{})
+		}
+		f.withheld[keyOf(e.Leaf)] = struct{}{}
+	}
+}
+
+// noteRecord is Note for a scan, which decodes as little as it can.
+func (f *Fates) noteRecord(record events.Record) {
+	if !bytes.Contains(record.Leaf, []byte(`"type":"result"`)) {
+		return
+	}
+	var result struct {
+		Decision uint64        `json:"decision"`
+		Status   events.Status `json:"status"`
+	}
+	if json.Unmarshal(record.Detail, &result) == nil {
+		f.set(result.Decision, result.Status)
+	} else if e, err := record.Decode(); err == nil {
+		f.Note(e)
+	}
+}
+
+func (f *Fates) set(decision uint64, status events.Status) {
+	if f.pages == nil {
+		f.pages = make(map[uint64]*[fatePage]Fate)
+	}
+	page := f.pages[decision/fatePage]
+	if page == nil {
+		page = new([fatePage]Fate)
+		f.pages[decision/fatePage] = page
+	}
+	page[decision%fatePage] = fateOf(status)
+}
+
+func fateOf(status events.Status) Fate {
+	if status == events.Succeeded {
+		return Ran
+	}
+	return Failed
+}
+
+// Of returns the fate of the call that e decides or reports on. A result
+// outranks the verdict: a call that ran in spite of a refusal shows as run.
+func (f *Fates) Of(e events.Event) Fate {
+	if result, ok := e.Detail.(*events.Result); ok {
+		return fateOf(result.Status)
+	}
+	if page := f.pages[e.Seq/fatePage]; page != nil && page[e.Seq%fatePage] != Unknown {
+		return page[e.Seq%fatePage]
+	}
+	if e.Enforced && e.Verdict.Stricter(events.Ask) {
+		return Refused
+	}
+	if len(f.withheld) > 0 {
+		if _, ran := f.withheld[keyOf(e.Leaf)]; ran {
+			return Ran
+		}
+	}
+	return Unknown
+}
