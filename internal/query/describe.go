@@ -116,6 +116,8 @@ func describeControl(e events.Event) string {
 		return "resumed " + whom
 	case *events.Pause:
 		return "enforcement paused until " + stamp(d.Until)
+	case *events.PauseEnd:
+		return "enforcement resumed"
 	case *events.VaultPut:
 		return "stored " + d.Ref
 	case *events.VaultRemove:
@@ -180,7 +182,7 @@ func TaintOf(row Row) events.Taint {
 	case *events.Result:
 		return d.Taint
 	case *events.SessionStart:
-		return events.Taint{Untrusted: d.Untrusted}
+		return events.Taint{Untrusted: d.Untrusted, Sensitive: d.Sensitive}
 	}
 	return events.Taint{}
 }

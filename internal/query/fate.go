@@ -82,6 +82,13 @@ func (f *Fates) set(decision uint64, status events.Status) {
 	page[decision%fatePage] = fateOf(status)
 }
 
+func (f *Fates) at(decision uint64) Fate {
+	if page := f.pages[decision/fatePage]; page != nil {
+		return page[decision%fatePage]
+	}
+	return Unknown
+}
+
 func fateOf(status events.Status) Fate {
 	if status == events.Succeeded {
 		return Ran
@@ -95,8 +102,8 @@ func (f *Fates) Of(e events.Event) Fate {
 	if result, ok := e.Detail.(*events.Result); ok {
 		return fateOf(result.Status)
 	}
-	if page := f.pages[e.Seq/fatePage]; page != nil && page[e.Seq%fatePage] != Unknown {
-		return page[e.Seq%fatePage]
+	if fate := f.at(e.Seq); fate != Unknown {
+		return fate
 	}
 	if e.Enforced && e.Verdict.Stricter(events.Ask) {
 		return Refused

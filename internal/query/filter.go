@@ -54,6 +54,11 @@ func (t *Terms) List() []Term {
 type Filter struct {
 	// Brief leaves out [Routine] events, unless their type was asked for.
 	Brief bool
+	// Shown is how many events were shown earlier. The results of those calls
+	// are news, so Brief keeps them.
+	Shown uint64
+	// WholeSession takes the session term for a whole id, and not a prefix.
+	WholeSession bool
 
 	session                               string
 	agents, tools, verdicts, rules, types []string
@@ -115,6 +120,13 @@ func list(text string) []string {
 	return values
 }
 
+// OfSession returns the filter that picks the events of one session.
+func OfSession(id string) *Filter {
+	f := &Filter{session: id, WholeSession: true}
+	f.prepare()
+	return f
+}
+
 // Since returns the start of the filter's period, or the zero time.
 func (f *Filter) Since() time.Time { return f.since }
 
@@ -137,11 +149,18 @@ func (f *Filter) matchLeaf(leaf events.Leaf) bool {
 		return ok && (rest == "" || rest[0] == '.')
 	}
 	fired := func(rule string) bool { return among(f.rules, rule) }
-	return strings.HasPrefix(strings.ToLower(leaf.Session), strings.ToLower(f.session)) &&
+	return f.matchSession(leaf.Session) &&
 		among(f.agents, leaf.Agent) && among(f.tools, leaf.Tool) && among(f.verdicts, string(leaf.Verdict)) &&
 		(f.types == nil || slices.ContainsFunc(f.types, isType)) &&
 		(f.rules == nil || slices.ContainsFunc(leaf.Rules, fired)) &&
 		f.inPeriod(leaf.Time)
+}
+
+func (f *Filter) matchSession(id string) bool {
+	if f.WholeSession {
+		return id == f.session
+	}
+	return len(id) >= len(f.session) && strings.EqualFold(id[:len(f.session)], f.session)
 }
 
 func among(wanted []string, value string) bool {
@@ -154,7 +173,9 @@ func (f *Filter) inPeriod(t time.Time) bool {
 
 func (f *Filter) matchDetail(row Row) bool {
 	if f.Brief && f.types == nil && Routine(row.Event) {
-		return false
+		if result, ok := row.Detail.(*events.Result); !ok || result.Decision >= f.Shown {
+			return false
+		}
 	}
 	if f.grep != "" && !holdsText(row.Record.Leaf, f.grep) && !holdsText(row.Record.Detail, f.grep) {
 		return false

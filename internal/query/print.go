@@ -2,8 +2,10 @@ package query
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -79,6 +81,20 @@ func (p *Printer) Print(row Row) error {
 		return p.Flush()
 	}
 	return nil
+}
+
+// PrintAll writes and flushes rows up to the first error, and counts them.
+func (p *Printer) PrintAll(rows iter.Seq2[Row, error]) (printed int, err error) {
+	for row, err := range rows {
+		if err == nil {
+			err = p.Print(row)
+		}
+		if err != nil {
+			return printed, errors.Join(err, p.Flush())
+		}
+		printed++
+	}
+	return printed, p.Flush()
 }
 
 // Flush writes the rows that wait.

@@ -54,6 +54,21 @@ func Before(ctx context.Context, src Source, filter *Filter, end uint64, n int) 
 	return Page{withFates(rows, &fates), Span{start, end}}, err
 }
 
+// Last yields the rows of [Before], and then its error if it has one.
+func Last(ctx context.Context, src Source, filter *Filter, end uint64, n int) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		page, err := Before(ctx, src, filter, end, n)
+		for _, row := range page.Rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(Row{}, err)
+		}
+	}
+}
+
 // After returns the first n matches from the event start on. Fates come from
 // the results that it passes. On an error the page holds what was found.
 func After(ctx context.Context, src Source, filter *Filter, start uint64, n int) (Page, error) {

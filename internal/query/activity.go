@@ -1,0 +1,94 @@
+package query
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// A Bar counts the calls in one step of a chart.
+type Bar struct {
+	Start time.Time
+	Counts
+}
+
+// ActivityBars is the most bars that a session's chart has.
+const ActivityBars = 48
+
+// An Activity says when a session was at work, and where its events lie.
+type Activity struct {
+	ID, Agent, Workspace string
+	First, Last          time.Time
+	LastSeq              uint64
+	Counts
+
+	// spans take in short runs of other events, to keep their number down.
+	spans []Span
+	// bars begin at First. Their step doubles whenever they would be too many.
+	bars []packedCounts
+	step time.Duration
+}
+
+// packedCounts halves the memory that thousands of charts take.
+type packedCounts [len(Verdicts)]int32
+
+func (p *packedCounts) add(c Counts) {
+	for i, n := range [...]int{c.Allow, c.Ask, c.Hold, c.Deny} {
+		p[i] += int32(n)
+	}
+}
+
+func (p packedCounts) counts() Counts { return Counts{int(p[0]), int(p[1]), int(p[2]), int(p[3])} }
+
+func newActivity(e events.Event) *Activity {
+	return &Activity{ID: e.Session, First: e.Time, step: time.Minute / 16}
+}
+
+func (a *Activity) add(e events.Event) {
+	const maxSkip = 128
+	if last := len(a.spans) - 1; last >= 0 && e.Seq-a.spans[last].To <= maxSkip {
+		a.spans[last].To = e.Seq + 1
+	} else {
+		a.spans = append(a.spans, Span{e.Seq, e.Seq + 1})
+	}
+	a.Last, a.LastSeq = e.Time, e.Seq
+	if a.Agent == "" {
+		a.Agent = e.Agent
+	}
+	if start, ok := e.Detail.(*events.SessionStart); ok && a.Workspace == "" {
+		a.Workspace = start.Workspace
+	}
+	if e.Type == events.TypeDecision {
+		a.Counts = a.plus(countOf(e.Verdict))
+		a.barAt(e.Time).add(countOf(e.Verdict))
+	}
+}
+
+func (a *Activity) barAt(t time.Time) *packedCounts {
+	age := max(t.Sub(a.First), 0) // A clock can step back.
+	for ; age/a.step >= ActivityBars; a.step *= 2 {
+		wider := make([]packedCounts, (len(a.bars)+1)/2)
+		for i, bar := range a.bars {
+			wider[i/2].add(bar.counts())
+		}
+		a.bars = wider
+	}
+	i := int(age / a.step)
+	for len(a.bars) <= i {
+		a.bars = append(a.bars, packedCounts{})
+	}
+	return &a.bars[i]
+}
+
+// Chart returns the session's calls over time.
+func (a *Activity) Chart() []Bar {
+	chart := make([]Bar, len(a.bars))
+	for i, bar := range a.bars {
+		chart[i] = Bar{a.First.Add(time.Duration(i) * a.step), bar.counts()}
+	}
+	return chart
+}
+
+// Spans returns parts of the log that hold all of the session's events.
+func (a *Activity) Spans() []Span { return slices.Clone(a.spans) }
