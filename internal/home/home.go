@@ -44,3 +44,6 @@ func (d Dir) Cache() string { return d.Path("cache") }
 
 // DaemonLog is where the daemon writes what it cannot put in the log.
 func (d Dir) DaemonLog() string { return d.Path("daemon.log") }
+
+// Socket is where the daemon listens.
+func (d Dir) Socket() string { return d.Path("daemon.sock") }

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/fwlog/fwlog/internal/wire"
+)
+
+// failure is the reply when the daemon gave none. It blocks a tool call, and
+// anything that might be one, but never swallows a prompt or traps a Stop.
+func (r *run) failure(err error) wire.Output {
+	payload := r.payload.Load()
+	if payload == nil || mayBeToolCall(eventName(*payload)) {
+		return blocked(err)
+	}
+	warning := "fwlog did not record this event: " + err.Error()
+	output := wire.Output{Stderr: []byte(warning + "\n")}
+	// Agents show a hook's stderr only when it fails. Cursor has no such field.
+	if r.agent != "cursor" {
+		quoted, _ := jsontext.AppendQuote(nil, strings.ToValidUTF8(warning, "?"))
+		output.Stdout = []byte(`{"systemMessage":` + string(quoted) + "}\n")
+	}
+	return output
+}
+
+// blocked is the one reply that every agent takes as a refusal.
+func blocked(err error) wire.Output {
+	return wire.Output{Stderr: []byte("fwlog blocked this call because it could not judge it: " + err.Error() + "\n"), Exit: 2}
+}
+
+func mayBeToolCall(event string) bool {
+	switch event {
+	case "", "FWLOG_PROBE", "PreToolUse", "BeforeTool", "preToolUse",
+		"beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead":
+		return true
+	}
+	return false
+}
+
+// eventName returns the payload's own hook_event_name, never one that is nested
+// in a tool's input, or "" when there is not exactly one.
+func eventName(payload []byte) string {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(payload, []byte("\ufeff"))),
+		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' {
+		return ""
+	}
+	var name string
+	for seen := false; ; {
+		key, err := dec.ReadToken()
+		if err != nil || key.Kind() != '"' {
+			return name
+		}
+		if key.String() != "hook_event_name" {
+			if dec.SkipValue() != nil {
+				return name
+			}
+			continue
+		}
+		value, err := dec.ReadToken()
+		if err != nil || value.Kind() != '"' || seen {
+			return ""
+		}
+		name, seen = value.String(), true
+	}
+}
