@@ -2,6 +2,8 @@
 package agent
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/effect"
 )
@@ -17,12 +19,25 @@ const (
 	Cursor Name = "cursor"
 )
 
+// Names lists every agent.
+func Names() []Name { return []Name{Claude, Codex, Gemini, Cursor} }
+
+// Title is the agent's name as its maker writes it.
+func (n Name) Title() string {
+	if a := adapters[n]; a != nil {
+		return a.title
+	}
+	return string(n)
+}
+
 // A Caller is what is known of the process that ran the hook.
 type Caller struct {
 	// Env holds the few variables that fwhook forwards, as NAME=value.
 	Env []string
 	// Args is the agent's command line, when its process was found.
 	Args []string
+	// Terminal is set when that process reads from and writes to a terminal.
+	Terminal bool
 	// Dir is the hook's working directory.
 	Dir string
 }
@@ -36,7 +51,7 @@ type Event struct {
 	Name    string
 	Session string
 	// Once, when set, is the same for each delivery of an event that the agent
-	// may deliver more than once.
+	// may deliver more than once. It is an unkeyed digest, so not for the log.
 	Once string
 
 	Dir            string
@@ -54,14 +69,27 @@ type Event struct {
 	// Prompt is the whole message, and Typed the part that a person wrote.
 	Prompt, Typed string
 
-	Call   effect.Call
+	Call effect.Call
+	// CallID is empty where the agent has no ids. A result then belongs to the
+	// earlier call with the same tool, input and directory.
 	CallID string
 	// ParentCallID names a call, already judged, of which this one is a part.
 	ParentCallID string
 	Status       events.Status
 	// Output is the text of a result, without what changes from run to run.
 	Output string
+
+	// rewritable is set when the call's input holds a command that a reply can replace.
+	rewritable bool
+	// response is the result as the agent sent it, when a reply can replace it.
+	response jsontext.Value
 }
+
+// CanRewrite reports whether [Answer.Command] would take effect.
+func (ev Event) CanRewrite() bool { return ev.rewritable }
+
+// CanMask reports whether [Answer.Mask] would take effect.
+func (ev Event) CanMask() bool { return ev.response != nil }
 
 // A Kind is a moment in a session.
 type Kind int
@@ -79,6 +107,13 @@ const (
 	TurnEnd
 	ConfigChange
 )
+
+func (k Kind) String() string {
+	return [...]string{
+		"other", "session start", "session end", "prompt", "before tool", "after tool",
+		"subagent start", "subagent stop", "turn end", "config change",
+	}[k]
+}
 
 // An Answer is what fwlog has to say about an [Event].
 type Answer struct {

@@ -1,0 +1,177 @@
+package agent
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/effect"
+)
+
+// The adapter for Cursor follows its documentation and has not met the real
+// program. Cursor does not enforce "ask" on preToolUse, so it is never attended.
+var cursor = adapter{
+	title:  "Cursor",
+	resume: "cursor-agent --resume",
+	kinds: map[string]Kind{
+		"sessionStart": SessionStart, "sessionEnd": SessionEnd, "beforeSubmitPrompt": Prompt,
+		"preToolUse": BeforeTool, "postToolUse": AfterTool, "postToolUseFailure": AfterTool,
+		"subagentStart": SubagentStart, "subagentStop": SubagentStop, "stop": TurnEnd,
+
+		// The narrower events, for hooks that were set up by hand.
+		"beforeShellExecution": BeforeTool, "beforeMCPExecution": BeforeTool, "beforeReadFile": BeforeTool,
+		"afterShellExecution": AfterTool, "afterMCPExecution": AfterTool,
+
+		// The names in Claude Code's settings, whose hooks Cursor also runs.
+		"SessionStart": SessionStart, "SessionEnd": SessionEnd, "UserPromptSubmit": Prompt,
+		"PreToolUse": BeforeTool, "PostToolUse": AfterTool, "SubagentStop": SubagentStop, "Stop": TurnEnd,
+	},
+	complete: completeCursor,
+	reply:    replyCursor,
+}
+
+type cursorPayload struct {
+	CursorVersion  text           `json:"cursor_version"`
+	Conversation   text           `json:"conversation_id"`
+	Generation     text           `json:"generation_id"`
+	WorkspaceRoots jsontext.Value `json:"workspace_roots"`
+	SubagentID     text           `json:"subagent_id"`
+	SubagentType   text           `json:"subagent_type"`
+	Command        jsontext.Value `json:"command"`
+	ServerName     text           `json:"mcp_server_name"`
+	ToolOutput     jsontext.Value `json:"tool_output"`
+	ShellOutput    jsontext.Value `json:"output"`
+	MCPOutput      jsontext.Value `json:"result_json"`
+	ErrorMessage   jsontext.Value `json:"error_message"`
+}
+
+// cursorPath lists the names under which Cursor's tools are reported to give a path.
+var cursorPath = []string{"file_path", "path", "target_file", "target_notebook"}
+
+var cursorTools = toolbox{
+	"Grep":             searchFiles("path", "glob"),
+	"Write":            cursorWrite,
+	"Delete":           cursorDelete,
+	"WebSearch":        searchWeb("query", "search_term"),
+	"ListMcpResources": listResources,
+	"FetchMcpResource": readResource,
+}.
+	with(shell("working_directory", "cwd"), "Shell Bash").
+	with(readFile(cursorPath...), "Read ReadFile").
+	with(listFiles("path", "target_directory"), "Glob LS List").
+	with(editFile(cursorPath...), "Edit StrReplace MultiEdit EditNotebook").
+	with(fetchURL, "WebFetch Fetch").
+	with(bookkeeping, "Task TodoWrite ReadLints SemanticSearch AskQuestion CreatePlan SwitchMode Await AwaitShell")
+
+func completeCursor(ev *Event, p *payload, caller Caller) (err error) {
+	ev.Version = safeID(p.CursorVersion)
+	ev.Subagent = events.Subagent{ID: safeID(p.SubagentID), Kind: safeID(p.SubagentType)}
+	if roots := peek[[]string](p.WorkspaceRoots); len(roots) > 0 && len(roots[0]) <= maxPath {
+		// A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
+		ev.ProjectDir, ev.Dir = roots[0], resolve(roots[0], string(p.Dir))
+	}
+	if !ev.isTool() {
+		if ev.Kind != Other {
+			ev.Once = once(ev.Session, ev.Kind.String(), string(p.Generation), ev.Subagent.ID, ev.Prompt)
+		}
+		return nil
+	}
+
+	t, name, input := cursorTool(p)
+	ev.Call, err = newCall(t, name, input, ev.Dir)
+	noteRepoServer(&ev.Call, ".cursor/mcp.json", caller)
+	// Without an id, a second delivery looks just like a second call, and a call
+	// must never go unrecorded.
+	if ev.CallID != "" {
+		ev.Once = once(ev.Session, ev.Kind.String(), ev.CallID, name, string(input), ev.Call.Dir)
+	}
+	switch strings.ToLower(ev.Name) {
+	case "pretooluse":
+		ev.rewritable = ev.Call.Kind == effect.Shell
+	case "posttoolusefailure":
+		ev.Output, ev.Status = outputText(p.ErrorMessage, ev.Call.Kind), p.failure()
+	case "posttooluse":
+		result := unwrapJSON(p.ToolOutput)
+		if result == nil {
+			result = p.Response
+		}
+		ev.Output = outputText(result, ev.Call.Kind)
+		if ev.Call.Kind == effect.MCP {
+			ev.response = result
+		}
+	case "aftershellexecution":
+		ev.Output = outputText(p.ShellOutput, ev.Call.Kind)
+	case "aftermcpexecution":
+		ev.Output = outputText(unwrapJSON(p.MCPOutput), ev.Call.Kind)
+	}
+	return err
+}
+
+// cursorTool gives every tool event the form of preToolUse.
+func cursorTool(p *payload) (t tool, name string, input jsontext.Value) {
+	name, input = string(p.Tool), unwrapJSON(p.Input)
+	switch p.Event {
+	case "beforeShellExecution", "afterShellExecution":
+		return shell(), "Shell", object("command", p.Command)
+	case "beforeReadFile":
+		return readFile("file_path"), "Read", object("file_path", p.FilePath)
+	case "beforeMCPExecution", "afterMCPExecution":
+		name = "MCP:" + strings.TrimPrefix(name, "MCP:")
+	}
+	rest, isMCP := strings.CutPrefix(name, "MCP:")
+	if !isMCP {
+		return cursorTools.lookup(name), name, input
+	}
+	if server, inner, ok := strings.Cut(rest, ":"); ok {
+		return mcpTool(cmp.Or(string(p.ServerName), server), inner), name, input
+	}
+	return mcpTool(string(p.ServerName), rest), name, input
+}
+
+// object returns a JSON object with one member, or nil.
+func object[T any](name string, value T) jsontext.Value {
+	encoded, _ := json.Marshal(map[string]T{name: value}, allowSurrogates)
+	return encoded
+}
+
+// unwrapJSON returns the object or array that a JSON string spells out, and any
+// other value as it is.
+func unwrapJSON(value jsontext.Value) jsontext.Value {
+	if value.Kind() != '"' {
+		return value
+	}
+	inner := jsontext.Value(peek[string](value))
+	if kind := inner.Kind(); kind != '{' && kind != '[' || nestsDeeper(inner, maxDepth) || !inner.IsValid(allowSurrogates) {
+		return value
+	}
+	return inner
+}
+
+func replyCursor(ev Event, answer Answer) (r *reply, err error) {
+	r = &reply{}
+	switch {
+	case answer.Verdict != events.Allow:
+		r.Permission, r.UserMessage, r.AgentMessage = "deny", answer.Reason, answer.Reason
+	case answer.Command != "":
+		r.UpdatedInput, err = rewrittenInput(ev, answer.Command)
+	case answer.Mask != nil:
+		r.UpdatedMCPOutput, err = maskJSON(ev.response, answer.Mask)
+	}
+	return r, err
+}
+
+// cursorWrite stands for both kinds of change: Cursor reports edits as Write too.
+func cursorWrite(call *effect.Call, in *toolInput) {
+	if in.find("content", "contents") == nil {
+		editFile(cursorPath...)(call, in)
+	} else {
+		writeFile(cursorPath...)(call, in)
+	}
+}
+
+func cursorDelete(call *effect.Call, in *toolInput) {
+	call.Kind, call.Edits = effect.Change, []effect.Edit{{Path: in.target(cursorPath...), Delete: true}}
+}

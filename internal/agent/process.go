@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ResumeCommand returns the command line that continues a session, or "" for an
+// agent that is not known.
+func ResumeCommand(name Name, session string) string {
+	if adapters[name] == nil {
+		return ""
+	}
+	return adapters[name].resume + " " + safeID(session)
+}
+
+// IsProcess reports whether a command line looks like that of a coding agent.
+func IsProcess(args []string) bool {
+	name, _ := program(args)
+	return name != ""
+}
+
+// programs tells the agents by the name of their program or a folder that holds it.
+var programs = []struct {
+	agent   Name
+	names   []string
+	folders []string
+}{
+	{Claude, []string{"claude", "claude.exe"}, []string{"/@anthropic-ai/claude-code/", "/claude/versions/"}},
+	{Codex, []string{"codex", "codex.js"}, []string{"/@openai/codex/"}},
+	{Gemini, []string{"gemini", "gemini.js"}, []string{"/@google/gemini-cli/"}},
+	{Cursor, []string{"cursor-agent"}, []string{"/cursor-agent/versions/"}},
+}
+
+// program returns the agent that a command line runs, and the agent's own arguments.
+func program(args []string) (Name, []string) {
+	if len(args) > 0 && slices.Contains([]string{"node", "nodejs", "bun"}, filepath.Base(args[0])) {
+		for args = args[1:]; len(args) > 0 && strings.HasPrefix(args[0], "-"); {
+			args = args[1:]
+		}
+	}
+	if len(args) == 0 {
+		return "", nil
+	}
+	for _, p := range programs {
+		inFolder := func(folder string) bool { return strings.Contains(args[0], folder) }
+		if slices.Contains(p.names, filepath.Base(args[0])) || slices.ContainsFunc(p.folders, inFolder) {
+			return p.agent, args[1:]
+		}
+	}
+	return "", nil
+}
+
+// markers are variables that agents set for the commands they run, and that people
+// have no reason to set themselves.
+var markers = []string{
+	"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT",
+	"CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+	"GEMINI_CLI", "CURSOR_AGENT", "AI_AGENT",
+}
+
+// EnvMarker returns the name of a variable that shows environ to be that of an
+// agent's shell.
+func EnvMarker(environ []string) (name string, found bool) {
+	for _, name := range markers {
+		if (Caller{Env: environ}).getenv(name) != "" {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func (c Caller) getenv(name string) string {
+	for _, entry := range slices.Backward(c.Env) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
