@@ -1,0 +1,217 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	dialTimeout = 3 * time.Second
+	// requestTimeout is the least that an answer is waited for.
+	requestTimeout = 2 * time.Second
+)
+
+var (
+	// ErrUnreachable means that no server answered, as opposed to one refusing.
+	ErrUnreachable = errors.New("no server answers")
+	// ErrNoStream means that the server has no stream of copies for this user.
+	ErrNoStream = errors.New("the server offers no " + Stream + " stream to this user")
+
+	errTimedOut = fmt.Errorf("%w in time", ErrUnreachable)
+	errRefused  = errors.New("the server refused")
+	// errOvertaken means that a copy no longer ends where an append expected.
+	errOvertaken = errors.New("the copy has moved on")
+)
+
+// A Conn is an outbound connection to a remote.
+type Conn struct {
+	nc *nats.Conn
+	js jetstream.JetStream
+}
+
+// Dial connects to one of a remote's servers.
+func Dial(ctx context.Context, access Access) (*Conn, error) {
+	options, err := access.options()
+	if err != nil {
+		return nil, err
+	}
+	options = append(options,
+		nats.Name("fwlog"),
+		nats.Timeout(dialTimeout),
+		// Enough to move to another node. Longer outages are the caller's to wait out.
+		nats.MaxReconnects(2), nats.ReconnectWait(100*time.Millisecond), nats.ReconnectBufSize(-1),
+		nats.PingInterval(30*time.Second),
+		// The default prints to stderr; explain finds these errors instead.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	)
+	servers := strings.Join(access.URLs, ",")
+	nc, err := connect(ctx, servers, options)
+	if _, network := errors.AsType[net.Error](err); network && !isTLSAlert(err) ||
+		errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%w at %s (%w)", ErrUnreachable, servers, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", servers, err)
+	}
+	js, err := jetstream.New(nc)
+	if err != nil {
+		nc.Close()
+		return nil, err
+	}
+	return &Conn{nc, js}, nil
+}
+
+// isTLSAlert reports whether err is a server turning down our certificate,
+// which crypto/tls dresses as a network error.
+func isTLSAlert(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error"
+}
+
+// connect is nats.Connect, which takes no context, made to give up with ctx.
+func connect(ctx context.Context, servers string, options []nats.Option) (*nats.Conn, error) {
+	type result struct {
+		nc  *nats.Conn
+		err error
+	}
+	done := make(chan result)
+	go func() {
+		nc, err := nats.Connect(servers, options...)
+		select {
+		case done <- result{nc, err}:
+		case <-ctx.Done():
+			nc.Close()
+		}
+	}()
+	select {
+	case r := <-done:
+		return r.nc, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Close ends the connection.
+func (c *Conn) Close() { c.nc.Close() }
+
+// moveOn leaves a server that has stopped answering for the cluster's next one.
+// A hung server keeps its sockets open, so nothing else would for minutes.
+func (c *Conn) moveOn(ctx context.Context) {
+	if c.nc.IsConnected() && c.nc.FlushTimeout(requestTimeout/2) != nil {
+		_ = c.nc.ForceReconnect() // fails only on a closed connection, which the next request finds
+	}
+	for c.nc.IsReconnecting() && ctx.Err() == nil {
+		pause(ctx, minBackoff/5, nil)
+	}
+}
+
+// explain turns the ways in which NATS says no into ours.
+func (c *Conn) explain(err error) error {
+	switch {
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse),
+		errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+		return ErrNoStream
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrTimeout):
+		// A forbidden request is dropped, and the reason comes separately.
+		if last := c.nc.LastError(); errors.Is(last, nats.ErrPermissionViolation) {
+			return fmt.Errorf("%w: %w", errRefused, last)
+		}
+		return errTimedOut
+	case errors.Is(err, nats.ErrConnectionClosed), errors.Is(err, nats.ErrReconnectBufExceeded):
+		return fmt.Errorf("%w: the connection was lost", ErrUnreachable)
+	}
+	return err
+}
+
+// The codes that nats.go has no name for.
+const (
+	codeNoPeers      jetstream.ErrorCode = 10005
+	codeNotClustered jetstream.ErrorCode = 10074
+)
+
+func hasCode(err error, code jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == code
+}
+
+// CreateStream makes the stream. It is no error if it exists as it would be made.
+func (c *Conn) CreateStream(ctx context.Context, replicas int) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	_, err := c.js.CreateStream(ctx, streamConfig(replicas))
+	if err = c.explain(err); errors.Is(err, ErrNoStream) {
+		return fmt.Errorf("%w, and no JetStream to make one: start it with -js, or have its administrator run 'fwlog fleet init'", err)
+	}
+	return err
+}
+
+// prepare makes the stream on a server that nobody has prepared, with as many
+// replicas, up to three, as there are nodes.
+func (c *Conn) prepare(ctx context.Context) error {
+	for replicas := 3; ; replicas-- {
+		err := c.CreateStream(ctx, replicas)
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return nil
+		}
+		// A node that is only down must not cost the stream a replica for good.
+		tooFew := hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers) && !strings.Contains(err.Error(), "offline")
+		if !tooFew || replicas == 1 {
+			return err
+		}
+	}
+}
+
+// last returns the last message of this machine's copy of a log, or of any of
+// its logs if origin is empty. If there is none, its Seq is zero.
+func (c *Conn) last(ctx context.Context, origin string, timeout time.Duration) (Message, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := c.nc.RequestWithContext(ctx, "$JS.API.DIRECT.GET."+Stream+"."+Copy{Self, origin}.subject(), nil)
+	if err != nil {
+		return Message{}, c.explain(err)
+	}
+	if reply.Header.Get(jetstream.SequenceHeader) == "" && reply.Header.Get("Status") == "404" {
+		return Message{}, nil
+	}
+	seq, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
+	if err != nil {
+		return Message{}, ErrNoStream // JetStream's refusal, in JSON, rather than a stored message
+	}
+	return Message{Copy: copyAt(reply.Header.Get(jetstream.SubjectHeader)), Seq: seq, run: reply.Data}, nil
+}
+
+// Probe reports whether a machine could keep a copy here, and makes the stream
+// if there is none and it may.
+func (c *Conn) Probe(ctx context.Context) error {
+	_, err := c.last(ctx, "", requestTimeout)
+	if errors.Is(err, ErrNoStream) {
+		return c.prepare(ctx)
+	}
+	return err
+}
+
+// append stores run after the message with the sequence after, or not at all.
+func (c *Conn) append(ctx context.Context, origin string, after uint64, run []byte, timeout time.Duration) (seq uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	ack, err := c.js.Publish(ctx, Copy{Self, origin}.subject(), run,
+		jetstream.WithExpectStream(Stream), jetstream.WithExpectLastSequencePerSubject(after), jetstream.WithRetryAttempts(0))
+	switch {
+	case err == nil:
+		return ack.Sequence, nil
+	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence), hasCode(err, jetstream.JSErrCodeStreamWrongLastSequenceConstant):
+		return 0, errOvertaken
+	case errors.Is(err, nats.ErrMaxPayload):
+		return 0, fmt.Errorf("a commit of %d bytes is more than the server takes: raise its max_payload to 1MB", len(run))
+	}
+	return 0, c.explain(err)
+}

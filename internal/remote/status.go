@@ -1,0 +1,137 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// Progress is how far a copy has got.
+type Progress struct {
+	// Copied is how many events the remote held when it was last Reached.
+	Copied  uint64    `json:"copied"`
+	Reached time.Time `json:"reached,omitzero"`
+	// Error says why the last try failed, and is empty if it did not.
+	Error string `json:"error,omitzero"`
+}
+
+// A progressFile counts only for the log and the remote.add event that it names.
+type progressFile struct {
+	Key      string   `json:"key"`
+	Added    uint64   `json:"added"`
+	Progress Progress `json:"progress"`
+}
+
+// A Condition sums up a remote in a word.
+type Condition string
+
+// The conditions.
+const (
+	Current  Condition = "current"  // it holds every event
+	Behind   Condition = "behind"   // the rest is on its way, or waits for the daemon
+	Failing  Condition = "failing"  // the last try failed, and the daemon tries again
+	Removing Condition = "removing" // it is yet to be sent its own removal
+	Diverged Condition = "diverged" // its copy is no prefix of this log
+	Orphaned Condition = "orphaned" // the home copied to it, but this log does not say so
+)
+
+// Status is what a home knows of one remote, without asking it.
+type Status struct {
+	Name            string    `json:"name"`
+	URLs            []string  `json:"urls"`
+	WithholdDetails bool      `json:"withhold_details"`
+	Condition       Condition `json:"state"`
+	// Pending counts the events that it is still owed.
+	Pending uint64 `json:"pending"`
+	Progress
+}
+
+// Statuses describes a home's remotes, in order of name. It needs no daemon and
+// no network. For a home whose log cannot be read, pass the zero state.
+func Statuses(dir home.Dir, state *projections.State) []Status {
+	var statuses []Status
+	for name, r := range state.Offsite.Remotes {
+		if !owed(dir, r) {
+			continue
+		}
+		s := Status{Name: name, URLs: r.URLs, WithholdDetails: r.WithholdDetails}
+		if file, _ := readJSON[progressFile](progressPath(dir, name)); file.Key == keyOf(state) && file.Added == r.Added {
+			s.Progress = file.Progress
+		}
+		s.Pending = max(target(r, state.Size), s.Copied) - s.Copied
+		switch {
+		case !r.Diverged.IsZero():
+			s.Condition = Diverged
+		case r.Removed != 0:
+			s.Condition = Removing
+		case s.Error != "":
+			s.Condition = Failing
+		case s.Pending > 0:
+			s.Condition = Behind
+		default:
+			s.Condition = Current
+		}
+		statuses = append(statuses, s)
+	}
+	bookmarks, _ := Bookmarks(dir) // verify --remote reports one that is damaged
+	for _, b := range bookmarks {
+		if r := b.Remote; state.Offsite.Remotes[r.Name] == nil {
+			statuses = append(statuses, Status{Name: r.Name, URLs: r.URLs, WithholdDetails: r.WithholdDetails, Condition: Orphaned})
+		}
+	}
+	slices.SortFunc(statuses, func(a, b Status) int { return cmp.Compare(a.Name, b.Name) })
+	return statuses
+}
+
+// Fault reports whether the remote shows that the local log is not what it was.
+// A remote that is merely out of reach is no fault.
+func (s Status) Fault() bool { return s.Condition == Diverged || s.Condition == Orphaned }
+
+// Describe says how the remote stands and what to do about it, in a phrase that
+// may quote a server: whoever shows it must escape it.
+func (s Status) Describe(now time.Time) string {
+	switch s.Condition {
+	case Diverged:
+		return "its copy is no prefix of this log, which was rolled back or rewritten, and nothing more is sent; see 'fwlog verify --remote'"
+	case Orphaned:
+		return "this home copied a log there, but the present log does not name it; see 'fwlog verify --remote'"
+	case Current:
+		return "holds all " + term.Count(s.Copied, "event")
+	}
+	text := term.Count(s.Pending, "event") + " to send"
+	if s.Condition == Removing {
+		text = "removed, with " + text + " first"
+	}
+	if !s.Reached.IsZero() {
+		text += ", last reached " + term.Ago(s.Reached, now)
+	}
+	if s.Error != "" {
+		text = fmt.Sprintf("%s: %s", text, s.Error)
+	}
+	return text
+}
+
+// owed reports whether r is in force, or yet to be sent its removal.
+func owed(dir home.Dir, r *projections.Remote) bool {
+	return CheckName(r.Name) == nil && (r.Removed == 0 || bookmarked(dir, r.Name))
+}
+
+// target returns how many events of a log of size r is to hold.
+func target(r *projections.Remote, size uint64) uint64 {
+	if r.Removed != 0 {
+		return r.Removed + 1
+	}
+	return size
+}
+
+func keyOf(state *projections.State) string {
+	if len(state.Keys) == 0 {
+		return ""
+	}
+	return state.Keys[len(state.Keys)-1]
+}
