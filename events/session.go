@@ -19,6 +19,7 @@ type SessionStart struct {
 	Source         StartSource `json:"source"`
 	Dir            string      `json:"dir"`
 	Workspace      string      `json:"workspace"`
+	Home           string      `json:"home,omitzero"`
 	Machine        string      `json:"machine,omitzero"`
 	User           string      `json:"user,omitzero"`
 	PermissionMode string      `json:"permission_mode,omitzero"`

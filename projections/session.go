@@ -9,9 +9,13 @@ import (
 
 // A Session is what is known of one agent session and its subagents.
 type Session struct {
-	ID         string `json:"id"`
-	Agent      string `json:"agent,omitzero"`
-	Workspace  string `json:"workspace,omitzero"`
+	ID        string `json:"id"`
+	Agent     string `json:"agent,omitzero"`
+	Workspace string `json:"workspace,omitzero"`
+	// Home is the home folder of the user that it runs as.
+	Home string `json:"home,omitzero"`
+	// GitRemote is the workspace's origin as it was when the session began.
+	GitRemote  string `json:"git_remote,omitzero"`
 	Transcript string `json:"transcript,omitzero"`
 	First      Cause  `json:"first"`
 	Last       Cause  `json:"last"`
@@ -96,7 +100,7 @@ type Secret struct {
 func (s *Session) start(ev *events.Event, start *events.SessionStart) {
 	// A session keeps the workspace that it began in, wherever it is resumed.
 	if s.Workspace == "" {
-		s.Workspace = start.Workspace
+		s.Workspace, s.Home, s.GitRemote = start.Workspace, start.Home, start.GitRemote
 	}
 	if start.Transcript != "" {
 		s.Transcript = start.Transcript
