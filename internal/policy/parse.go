@@ -1,0 +1,247 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// Parse reads a policy.toml. The empty text is the built-in policy. The error
+// joins an [*Error] for each fault.
+func Parse(text string) (*Policy, error) {
+	r := reader{Policy: &Policy{limits: limits{cleanBudget: defaultCleanBudget, untrustedBudget: defaultUntrustedBudget}}}
+	if err := r.read(text); err != nil {
+		return nil, err
+	}
+	return r.Policy, nil
+}
+
+// ParseRepo reads a repository's .fwlog.toml, which is written as a policy is.
+// A setting that could loosen is no error, since that would void the ones that
+// tighten; it is left out, and listed by [Repo.Ignored].
+func ParseRepo(text string) (*Repo, error) {
+	r := reader{Policy: &Policy{limits: limits{cleanBudget: noBudget, untrustedBudget: noBudget}}, repo: true}
+	if err := r.read(text); err != nil {
+		return nil, err
+	}
+	return &Repo{r.limits, r.ignored}, nil
+}
+
+// A reader fills in a policy from the entries of its text.
+type reader struct {
+	*Policy
+	repo    bool
+	ignored []*Error
+}
+
+// A setting is one key of a policy.
+type setting struct {
+	set func(*reader, entry) *Error
+	// loosens is set when a repository may not use the key.
+	loosens bool
+}
+
+var settings = map[string]setting{
+	"mode": {loosens: true, set: func(r *reader, e entry) *Error {
+		mode, err := e.oneOf("enforce", "shadow")
+		r.shadow = mode == "shadow"
+		return err
+	}},
+	"notify": {loosens: true, set: func(r *reader, e entry) (err *Error) {
+		r.notify, err = e.words()
+		return err
+	}},
+
+	"hosts.allow": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.allowedHosts, e, parseHost) }},
+	"hosts.deny":  {set: func(r *reader, e entry) *Error { return readList(&r.deniedHosts, e, parseDeniedHost) }},
+	"hosts.defaults": {loosens: true, set: func(r *reader, e entry) *Error {
+		on, err := e.boolean()
+		r.noDefaultHosts = !on
+		return err
+	}},
+
+	"paths.writable":  {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.writablePaths, e, parsePath) }},
+	"paths.untrusted": {set: func(r *reader, e entry) *Error { return readList(&r.untrustedPaths, e, parsePath) }},
+	"paths.secret":    {set: func(r *reader, e entry) *Error { return readList(&r.secretPaths, e, parsePath) }},
+	"paths.deny":      {set: func(r *reader, e entry) *Error { return readList(&r.deniedPaths, e, parsePath) }},
+
+	"mcp.trust":      {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.trustedServers, e, parseName) }},
+	"mcp.deny":       {set: func(r *reader, e entry) *Error { return readList(&r.deniedServers, e, parseName) }},
+	"packages.allow": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.packages, e, parseName) }},
+
+	"send.allow": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.destinations, e, parseDestination) }},
+	"send.preset": {loosens: true, set: func(r *reader, e entry) *Error {
+		preset, err := e.oneOf("none", "overnight")
+		r.overnight = preset == "overnight"
+		return err
+	}},
+
+	"budgets.clean.host_bytes":      {set: func(r *reader, e entry) *Error { return e.size(&r.cleanBudget.HostBytes) }},
+	"budgets.clean.total_bytes":     {set: func(r *reader, e entry) *Error { return e.size(&r.cleanBudget.TotalBytes) }},
+	"budgets.clean.requests":        {set: func(r *reader, e entry) *Error { return e.count(&r.cleanBudget.Requests) }},
+	"budgets.untrusted.host_bytes":  {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.HostBytes) }},
+	"budgets.untrusted.total_bytes": {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.TotalBytes) }},
+	"budgets.untrusted.requests":    {set: func(r *reader, e entry) *Error { return e.count(&r.untrustedBudget.Requests) }},
+}
+
+var tables = []string{"hosts", "paths", "mcp", "packages", "send", "budgets", "budgets.clean", "budgets.untrusted", "rules"}
+
+// maxFaults keeps the answer short when the file is no policy at all.
+const maxFaults = 10
+
+func (r *reader) read(text string) error {
+	entries, err := readDocument(strings.TrimPrefix(text, byteOrderMark))
+	if err != nil {
+		return err
+	}
+	r.verdicts = map[string]Verdicts{}
+	var faults []error
+	for len(entries) > 0 && len(faults) < maxFaults {
+		e := entries[0]
+		entries = entries[1:]
+		var fault *Error
+		if e.key == "custom" && e.kind == unstable.ArrayTable {
+			members := membersOf(e, entries)
+			fault, entries = r.addCustom(e, members), entries[len(members):]
+		} else if fault = r.set(e); fault != nil && e.isTable() {
+			entries = entries[len(membersOf(e, entries)):] // they would only repeat the fault
+		}
+		if fault != nil {
+			faults = append(faults, fault)
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func membersOf(table entry, following []entry) []entry {
+	end := slices.IndexFunc(following, func(e entry) bool { return !strings.HasPrefix(e.key, table.key+".") })
+	if end < 0 {
+		return following
+	}
+	return following[:end]
+}
+
+func (r *reader) set(e entry) *Error {
+	if rule, ok := strings.CutPrefix(e.key, "rules."); ok {
+		return r.setVerdict(rule, e)
+	}
+	s, known := settings[e.key]
+	switch {
+	case e.key == "custom":
+		return e.errorf("begin each rule of your own with [[custom]], in double brackets")
+	case slices.Contains(tables, e.key):
+		if e.kind != unstable.Table {
+			return e.errorf("this is a table; write [%s] on a line of its own, and its keys below", e.key)
+		}
+		return nil
+	case !known:
+		return unknownKey(e)
+	case s.loosens && r.repo:
+		r.ignore(e)
+		return nil
+	}
+	return s.set(r, e)
+}
+
+func (r *reader) ignore(e entry) {
+	r.ignored = append(r.ignored, e.errorf("ignored, because a repository's policy can only tighten"))
+}
+
+// setVerdict reads `id = "ask"`, or `id.clean = "ask"` for one kind of session.
+func (r *reader) setVerdict(key string, e entry) *Error {
+	id, session, _ := strings.Cut(key, ".")
+	i, known := catalogueIndex[id]
+	switch {
+	case !known:
+		if near, ok := NearRule(id); ok {
+			return e.errorf("no such rule; did you mean %q?", near)
+		}
+		if misplaced := misplacedKey(e); misplaced != nil {
+			return misplaced
+		}
+		return e.errorf("no such rule; 'fwlog explain' lists them")
+	case session == "" && e.kind == unstable.Table:
+		return nil
+	case session != "" && session != "clean" && session != "untrusted":
+		return e.errorf("unknown key%s", suggest(session, "clean", "untrusted"))
+	}
+	verdict, err := e.verdict()
+	switch {
+	case err != nil:
+		return err
+	case r.repo && (verdict == events.Allow || catalogue[i].Fixed && verdict != events.Deny):
+		r.ignore(e)
+		return nil
+	case catalogue[i].Fixed && verdict != events.Deny:
+		return e.errorf("this rule always denies, and no policy can change that; remove the line")
+	}
+	set := r.verdicts[id]
+	if session != "untrusted" {
+		set.Clean = verdict
+	}
+	if session != "clean" {
+		set.Untrusted = verdict
+	}
+	r.verdicts[id] = set
+	return nil
+}
+
+func unknownKey(e entry) *Error {
+	if misplaced := misplacedKey(e); misplaced != nil {
+		return misplaced
+	}
+	table, name := splitKey(e.key)
+	var siblings []string
+	for _, key := range allKeys() {
+		if in, sibling := splitKey(key); in == table {
+			siblings = append(siblings, sibling)
+		}
+	}
+	if _, ok := nearest(name, siblings); !ok {
+		if near, ok := nearest(e.key, allKeys()); ok {
+			return e.errorf("unknown key; did you mean %q?", near)
+		}
+	}
+	return e.errorf("unknown key%s", suggest(name, siblings...))
+}
+
+// misplacedKey recognises a good key in the wrong table, most often a top-level
+// one that was added at the end of the file.
+func misplacedKey(e entry) *Error {
+	_, name := splitKey(e.key)
+	if _, ok := settings[name]; ok {
+		return e.errorf("%q belongs at the top of the file, above the first [table]", name)
+	}
+	if _, ok := catalogueIndex[name]; ok && !e.isTable() {
+		return e.errorf("a rule's verdict belongs under [rules]")
+	}
+	return nil
+}
+
+func allKeys() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(settings)), tables, []string{"custom"})
+}
+
+func splitKey(key string) (table, name string) {
+	if i := strings.LastIndexByte(key, '.'); i >= 0 {
+		return key[:i], key[i+1:]
+	}
+	return "", key
+}
+
+// suggest ends a message with the near miss, or else with all the choices.
+func suggest(word string, choices ...string) string {
+	if near, ok := nearest(word, choices); ok {
+		return fmt.Sprintf("; did you mean %q?", near)
+	}
+	if len(choices) == 0 {
+		return "; 'fwlog policy init --print' shows every key"
+	}
+	return "; the choices are " + strings.Join(choices, ", ")
+}
