@@ -110,14 +110,44 @@ func (c customRule) occursIn(args []string) bool {
 	return len(want) == 0
 }
 
-// namesProgram lets a rule that stops "git" stop "/usr/bin/git" too, but not a
-// rule that allows "git" allow "./git".
 func (c customRule) namesProgram(args []string) bool {
-	if len(c.command) == 0 || len(args) == 0 {
-		return false
+	return len(c.command) > 0 && len(args) > 0 && matchName(path.Base(c.command[0]), path.Base(args[0]))
+}
+
+// applyCustom raises the objections of the policies' own rules.
+func (j *judgement) applyCustom() {
+	for _, rule := range slices.Concat(j.policy.custom, j.repo.custom) {
+		if rule.verdict == events.Allow {
+			continue
+		}
+		runs := func(e events.Effect) bool { return e.Kind == events.EffectRun && rule.occursIn(e.Args) }
+		if rule.matchesTool(j.call.Tool) || slices.ContainsFunc(j.call.Facts.Effects, runs) {
+			subject := rule.pattern()
+			if rule.reason != "" {
+				subject += ": " + rule.reason
+			}
+			j.record(rule.verdict, events.Reason{Rule: rule.id, Subject: subject})
+		}
 	}
-	if c.verdict == events.Allow {
-		return matchName(c.command[0], args[0])
+}
+
+// customAllows reports whether the person's own rules allow what caused e. An
+// effect names only its program, so every run of that program must be allowed.
+func (j *judgement) customAllows(e events.Effect) bool {
+	allows := func(match func(customRule) bool) bool {
+		return slices.ContainsFunc(j.policy.custom, func(c customRule) bool { return c.verdict == events.Allow && match(c) })
 	}
-	return matchName(path.Base(c.command[0]), path.Base(args[0]))
+	if allows(func(c customRule) bool { return c.matchesTool(j.call.Tool) }) {
+		return true
+	}
+	found := false
+	for _, run := range j.call.Facts.Effects {
+		if run.Kind != events.EffectRun || run.By != e.By {
+			continue
+		}
+		if found = allows(func(c customRule) bool { return c.begins(run.Args) }); !found {
+			break
+		}
+	}
+	return found
 }

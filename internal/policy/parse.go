@@ -83,7 +83,6 @@ var settings = map[string]setting{
 	}},
 
 	"budgets.clean.host_bytes":      {set: func(r *reader, e entry) *Error { return e.size(&r.cleanBudget.HostBytes) }},
-	"budgets.clean.total_bytes":     {set: func(r *reader, e entry) *Error { return e.size(&r.cleanBudget.TotalBytes) }},
 	"budgets.clean.requests":        {set: func(r *reader, e entry) *Error { return e.count(&r.cleanBudget.Requests) }},
 	"budgets.untrusted.host_bytes":  {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.HostBytes) }},
 	"budgets.untrusted.total_bytes": {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.TotalBytes) }},

@@ -63,6 +63,8 @@ const (
 	RuleUnscanned     = "unscanned-upload"
 	RuleAutorun       = "edit-autorun"
 	RuleEditSettings  = "edit-agent-settings"
+	RuleEditCredentials = "edit-credentials"
+	RuleInteractive = "interactive-shell"
 	RuleUnknownTool   = "unknown-tool"
 	RuleUnparsable    = "unparsable"
 	RuleLoop          = "loop"
@@ -214,7 +216,7 @@ var catalogue = []Rule{
 	},
 	{
 		ID: RuleSecretLeak, Verdicts: alwaysAsk,
-		Reason:  "sends a secret that the session saw to a host that did not issue it",
+		Reason:  "could send a known secret to someone who did not issue it",
 		Instead: "leave the secret out",
 		Quiet:   allowed(RuleSecretLeak),
 	},
@@ -235,6 +237,18 @@ var catalogue = []Rule{
 		Reason:  "changes an agent's settings",
 		Instead: "describe the change for the person to make",
 		Quiet:   allowed(RuleEditSettings),
+	},
+	{
+		ID: RuleEditCredentials, Verdicts: alwaysAsk,
+		Reason:  "changes a credential store",
+		Instead: "describe the change for the person to make",
+		Quiet:   allowed(RuleEditCredentials),
+	},
+	{
+		ID: RuleInteractive, Verdicts: alwaysAsk,
+		Reason:  "opens a shell whose later input no hook sees",
+		Instead: "run each command as a call of its own",
+		Quiet:   allowed(RuleInteractive),
 	},
 	{
 		ID: RuleUnknownTool, Verdicts: alwaysAsk,

@@ -1,0 +1,207 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// Names for the destinations that have no host.
+const (
+	webSearch   = "web-search"
+	unknownHost = "an unknown host"
+)
+
+// destinationOf names where a request goes, in budgets, grants and messages.
+func destinationOf(e events.Effect) string {
+	switch {
+	case e.Channel == events.ChannelMCP:
+		return mcpPrefix + e.Target
+	case e.Channel == events.ChannelSearch:
+		return webSearch
+	case e.Host == "" && e.Has(events.TraitUnresolved):
+		return unknownHost
+	}
+	return cmp.Or(e.Host, e.By)
+}
+
+// isRemote reports whether e is a request that leaves the machine, for a place
+// that the call itself chose.
+func isRemote(e events.Effect) bool {
+	return e.Network != events.NetworkLoopback &&
+		(e.Kind == events.EffectSend || e.Kind == events.EffectFetch && !e.Has(events.TraitConfigured))
+}
+
+func (j *judgement) leavesMachine() bool { return slices.ContainsFunc(j.call.Facts.Effects, isRemote) }
+
+func (j *judgement) weighRequest(e events.Effect) {
+	if j.bringsForeignText(e) {
+		j.taintUntrusted(j.describeRequest(e))
+	}
+	if e.Has(events.TraitForce) && (!e.Has(events.TraitLeased) || !e.Has(events.TraitTopic)) {
+		j.raise(e, concern{rule: RuleForcePush, subject: cmp.Or(e.Target, e.By)})
+	}
+	if !isRemote(e) {
+		return
+	}
+	if e.Channel != events.ChannelGit && e.Channel != events.ChannelPackage {
+		j.outcome.IfRun.Spend = append(j.outcome.IfRun.Spend, events.Spend{To: destinationOf(e), Bytes: e.Bytes})
+	}
+	if e.Kind == events.EffectFetch {
+		j.weighFetch(e)
+	} else {
+		j.weighSend(e)
+	}
+}
+
+func (j *judgement) weighFetch(e events.Effect) {
+	to := destinationOf(e)
+	c := concern{subject: to, waived: j.maySendTo(e)}
+	if to != unknownHost {
+		c.grant = events.Grant{Kind: events.GrantFetch, Target: to}
+	}
+	if !j.mayFetchFrom(e) {
+		c.rule = RuleFetch
+		j.raise(e, c)
+	}
+	if e.Has(events.TraitCarriesData) && (j.readsSecret || j.session.Sensitive.Active()) {
+		if e.Channel == events.ChannelMCP && j.granted(events.Grant{Kind: events.GrantMCP, Target: e.Target}) {
+			return // the person lets it write there, which shows no less
+		}
+		c.rule, c.cause = RuleSensitiveRequest, j.session.Sensitive.Cause.Seq
+		j.raise(e, c)
+	}
+}
+
+func (j *judgement) mayFetchFrom(e events.Effect) bool {
+	if e.Host == "" {
+		return !e.Has(events.TraitUnresolved) // a search, an MCP read, or a tool's own service
+	}
+	named := func(host string) bool {
+		name, port := splitPort(host)
+		return hostPattern{name: name, port: port}.matches(e.Host)
+	}
+	return e.Channel == events.ChannelForge && e.Has(events.TraitOrigin) ||
+		slices.ContainsFunc(j.session.NamedHosts, named) || j.policy.allowedHosts.has(e.Host) ||
+		!j.policy.noDefaultHosts && defaultHosts.has(e.Host)
+}
+
+func (j *judgement) weighSend(e events.Effect) {
+	c := concern{rule: RuleSend, subject: destinationOf(e), waived: j.maySendTo(e)}
+	switch e.Channel {
+	case events.ChannelMCP:
+		if !e.Has(events.TraitDeletes) {
+			c.grant = events.Grant{Kind: events.GrantMCP, Target: e.Target}
+		}
+	case events.ChannelGit, events.ChannelForge:
+		c.subject = cmp.Or(e.Target, c.subject)
+		if kind, routine := routineWrite(e); routine {
+			c.grant = events.Grant{Kind: kind, Target: e.Target}
+			c.waived = c.waived || j.isOvernightWork(e)
+		}
+	}
+	j.raise(e, c)
+}
+
+// routineWrite reports whether e is a write to a repository that one yes can
+// stand for: a push of a topic branch, or a word in a discussion.
+func routineWrite(e events.Effect) (events.GrantKind, bool) {
+	switch {
+	case e.Has(events.TraitUnresolved):
+		return "", false
+	case e.Channel == events.ChannelForge:
+		return events.GrantForge, e.Has(events.TraitDiscussion)
+	}
+	return events.GrantPush, e.Has(events.TraitTopic) && (!e.Has(events.TraitForce) || e.Has(events.TraitLeased))
+}
+
+// isOvernightWork holds a routine write against the origin that the session
+// began with, since the session itself can point "origin" elsewhere.
+func (j *judgement) isOvernightWork(e events.Effect) bool {
+	return j.policy.overnight && e.Has(events.TraitOrigin) && !slices.Contains(strings.Fields(e.By), "issue") &&
+		sameRepository(j.session.Remote, e.Target)
+}
+
+// sameRepository reports whether a remote's address names "host/owner/name".
+func sameRepository(address, target string) bool {
+	return address != "" && repositoryOf(address) == repositoryOf(target)
+}
+
+// repositoryOf reduces the ways to write a remote to one, without user or port.
+func repositoryOf(address string) string {
+	address = strings.TrimSuffix(strings.TrimRight(strings.ToLower(address), "/"), ".git")
+	_, rest, isURL := strings.Cut(address, "://")
+	if !isURL {
+		rest = address
+	}
+	host, name, _ := strings.Cut(rest, "/")
+	host = host[strings.LastIndexByte(host, '@')+1:]
+	host, after, _ := strings.Cut(host, ":")
+	if !isURL && strings.Trim(after, "0123456789") != "" {
+		name = strings.TrimSuffix(after+"/"+name, "/") // the scp form, host:owner/name
+	}
+	return host + "/" + name
+}
+
+func (j *judgement) maySendTo(e events.Effect) bool {
+	switch e.Channel {
+	case events.ChannelMCP:
+		return j.policy.destinations.hasServer(e.Target)
+	case events.ChannelSearch:
+		return j.policy.destinations.has(webSearch, "")
+	case events.ChannelGit, events.ChannelForge:
+		return j.policy.destinations.has(e.Host, e.Target)
+	}
+	return j.policy.destinations.has(e.Host, "")
+}
+
+// bringsForeignText reports whether the answer to a request is text that
+// someone other than the person may have written.
+func (j *judgement) bringsForeignText(e events.Effect) bool {
+	switch e.Channel {
+	case events.ChannelWeb, events.ChannelSearch:
+		return true
+	case events.ChannelHTTP:
+		return e.Network != events.NetworkLoopback
+	case events.ChannelMCP:
+		return e.Has(events.TraitRepoDefined) || !j.policy.trustedServers.has(e.Target)
+	}
+	return e.Has(events.TraitAuthored)
+}
+
+// describeRequest names a request so that the person will recognise it.
+func (j *judgement) describeRequest(e events.Effect) string {
+	switch e.Channel {
+	case events.ChannelWeb:
+		return cmp.Or(addressIn(strings.Fields(j.call.Facts.Command), e.Host), destinationOf(e)) + " (" + j.call.Tool + ")"
+	case events.ChannelSearch:
+		return "the results of a web search"
+	case events.ChannelMCP:
+		return "a result from the MCP server " + e.Target + " (" + e.By + ")"
+	}
+	for _, run := range j.call.Facts.Effects {
+		if run.Kind != events.EffectRun || run.By != e.By {
+			continue
+		}
+		if e.Channel == events.ChannelForge {
+			return "the output of " + strings.Join(run.Args[:min(len(run.Args), 4)], " ")
+		}
+		if address := addressIn(run.Args, e.Host); address != "" {
+			return address + " (" + e.By + ")"
+		}
+	}
+	return destinationOf(e) + " (" + e.By + ")"
+}
+
+// addressIn finds the word that is an address at host, without its query.
+func addressIn(words []string, host string) string {
+	for _, word := range words {
+		if host != "" && strings.Contains(word, "://") && strings.Contains(strings.ToLower(word), host) {
+			address, _, _ := strings.Cut(word, "?")
+			return address
+		}
+	}
+	return ""
+}
