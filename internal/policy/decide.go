@@ -77,12 +77,14 @@ func newJudgement(p *Policy, repo *Repo, state *projections.State, call Call) *j
 	}
 	j := &judgement{
 		policy: p, repo: cmp.Or(repo, noRepo), state: state, session: session, call: call,
-		roots:     roots{session.Home, session.Workspace},
+		roots:     rootsOf(session),
 		untrusted: session.Untrusted.Active(),
 	}
 	j.readsSecret = slices.ContainsFunc(call.Facts.Effects, j.isSecretRead)
 	return j
 }
+
+func rootsOf(session *projections.Session) roots { return roots{workspace: session.Workspace} }
 
 // weigh judges one effect.
 func (j *judgement) weigh(e events.Effect) {

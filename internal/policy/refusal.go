@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/projections"
@@ -165,10 +163,4 @@ func bindCommand(b events.Binding) string {
 func plain(s string) string { return strings.ReplaceAll(term.Escape(s), "`", "'") }
 
 // quote makes logged text one word of a command.
-func quote(s string) string {
-	s = plain(clip(s, maxWords))
-	if quoted, err := syntax.Quote(s, syntax.LangBash); err == nil {
-		return quoted
-	}
-	return "''"
-}
+func quote(s string) string { return term.Quote(plain(clip(s, maxWords))) }

@@ -96,7 +96,9 @@ func (j *judgement) weighSend(e events.Effect) {
 			c.grant = events.Grant{Kind: events.GrantMCP, Target: e.Target}
 		}
 	case events.ChannelGit, events.ChannelForge:
-		c.subject = cmp.Or(e.Target, c.subject)
+		if strings.Count(e.Target, "/") >= 2 {
+			c.subject = e.Target
+		}
 		if kind, routine := routineWrite(e); routine {
 			c.grant = events.Grant{Kind: kind, Target: e.Target}
 			c.waived = c.waived || j.isOvernightWork(e)
@@ -121,7 +123,7 @@ func routineWrite(e events.Effect) (events.GrantKind, bool) {
 // began with, since the session itself can point "origin" elsewhere.
 func (j *judgement) isOvernightWork(e events.Effect) bool {
 	return j.policy.overnight && e.Has(events.TraitOrigin) && !slices.Contains(strings.Fields(e.By), "issue") &&
-		sameRepository(j.session.Remote, e.Target)
+		sameRepository(j.roots.remote, e.Target)
 }
 
 // sameRepository reports whether a remote's address names "host/owner/name".
@@ -149,12 +151,10 @@ func (j *judgement) maySendTo(e events.Effect) bool {
 	switch e.Channel {
 	case events.ChannelMCP:
 		return j.policy.destinations.hasServer(e.Target)
-	case events.ChannelSearch:
-		return j.policy.destinations.has(webSearch, "")
 	case events.ChannelGit, events.ChannelForge:
-		return j.policy.destinations.has(e.Host, e.Target)
+		return j.policy.destinations.has(destinationOf(e), e.Target)
 	}
-	return j.policy.destinations.has(e.Host, "")
+	return j.policy.destinations.has(destinationOf(e), "")
 }
 
 // bringsForeignText reports whether the answer to a request is text that

@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
+
+	"github.com/fwlog/fwlog/internal/redact"
 )
 
 // Template is a first policy.toml. It explains every key and sets none.
@@ -41,4 +43,19 @@ func WithShadow(text string) (string, error) {
 		newline = "\r\n"
 	}
 	return mark + "mode = " + shadow + newline + body, nil
+}
+
+// CheckRecordable refuses a text that holds a recognisable secret, since a
+// policy goes into the log as it is. It is apart from [Parse] so that a policy
+// already in the log stays readable when more kinds of secret are recognised.
+func CheckRecordable(text string) error {
+	if secrets := redact.Find(text); len(secrets) > 0 {
+		secret := secrets[0]
+		before, _, _ := strings.Cut(text, secret.Value)
+		return &Error{
+			Line:    strings.Count(before, "\n") + 1,
+			Problem: "this line holds a secret (" + secret.Kind + "), and a policy is copied into the log; keep it in a script that notify runs",
+		}
+	}
+	return nil
 }
