@@ -13,31 +13,44 @@ const approverPurpose = "approver key"
 // An Approver holds the key with which a person signs what loosens. An
 // [Authority] checks its signatures.
 type Approver struct {
-	key ed25519.PrivateKey
+	key    ed25519.PrivateKey
+	secret [32]byte
 }
 
 // NewApprover returns an approver with a new key.
 func NewApprover() *Approver {
+	var p Approver
+	rand.Read(p.secret[:])
+	return p.Rotated()
+}
+
+// Rotated returns an approver with a new key and the same [Approver.Secret].
+func (p *Approver) Rotated() *Approver {
 	seed := make([]byte, ed25519.SeedSize)
 	rand.Read(seed)
-	return &Approver{ed25519.NewKeyFromSeed(seed)}
+	return &Approver{ed25519.NewKeyFromSeed(seed), p.secret}
 }
+
+// Secret returns random bytes that are sealed with the key. What is encrypted
+// under them needs no rewriting when the passphrase changes.
+func (p *Approver) Secret() [32]byte { return p.secret }
 
 // OpenApprover returns the approver that [Approver.Seal] put in box.
 func OpenApprover(box Box, passphrase string) (*Approver, error) {
-	seed, err := box.Open(passphrase, approverPurpose)
+	plain, err := box.Open(passphrase, approverPurpose)
 	if err != nil {
 		return nil, err
 	}
-	if len(seed) != ed25519.SeedSize {
-		return nil, errors.New("the sealed approver key is not an Ed25519 seed")
+	if len(plain) != ed25519.SeedSize+len(Approver{}.secret) {
+		return nil, errors.New("the sealed approver key has the wrong length")
 	}
-	return &Approver{ed25519.NewKeyFromSeed(seed)}, nil
+	seed, secret := plain[:ed25519.SeedSize], plain[ed25519.SeedSize:]
+	return &Approver{ed25519.NewKeyFromSeed(seed), [32]byte(secret)}, nil
 }
 
 // Seal returns the approver's key under a passphrase, for keeping.
 func (p *Approver) Seal(passphrase string) (Box, error) {
-	return SealBox(passphrase, approverPurpose, p.key.Seed())
+	return SealBox(passphrase, approverPurpose, append(p.key.Seed(), p.secret[:]...))
 }
 
 // Public returns the key that an enrolment announces in Leaf.Approver.

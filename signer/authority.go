@@ -18,6 +18,9 @@ var ErrNoApprover = errors.New("no approver is enrolled")
 // and its JSON form is all of its state.
 type Authority struct {
 	Origin string `json:"origin,omitzero"`
+	// Successor is set in a log that carries on from another, and so may take
+	// over its approver unsigned.
+	Successor bool `json:"successor,omitzero"`
 	// Key is the approver's public key, and Since the event that announced it.
 	Key   ed25519.PublicKey `json:"key,omitempty"`
 	Since uint64            `json:"since,omitzero"`
@@ -40,41 +43,38 @@ func (a *Authority) Needs(t events.Type) bool {
 func (a *Authority) Admit(leaf events.Leaf) error {
 	if leaf.Seq == 0 && leaf.Genesis != nil {
 		origin, _, _ := strings.Cut(leaf.Genesis.Key, "+")
-		// A successor log names the approver that it carries over.
-		*a = Authority{Origin: origin, Key: leaf.Approver}
+		*a = Authority{Origin: origin, Successor: leaf.Genesis.Predecessor != nil}
 		return nil
 	}
-	if !a.Needs(leaf.Type) {
-		return nil
-	}
-	nonce, err := a.verify(leaf)
-	if err != nil {
+	nonce, err := a.verify(&leaf)
+	switch {
+	case err != nil:
 		return err
-	}
-	if announcesKey(leaf.Type) {
+	case announcesKey(leaf.Type):
 		a.Key, a.Since, a.Nonces = leaf.Approver, leaf.Seq, nil
-		return nil
+	case nonce != "":
+		if a.Nonces == nil {
+			a.Nonces = make(map[string]uint64)
+		}
+		a.Nonces[nonce] = leaf.Seq
 	}
-	if a.Nonces == nil {
-		a.Nonces = make(map[string]uint64)
-	}
-	a.Nonces[nonce] = leaf.Seq
 	return nil
 }
 
 // Check returns what [Authority.Admit] would, and changes nothing. leaf.Seq
 // must be the place that the event would take.
 func (a *Authority) Check(leaf events.Leaf) error {
-	if !a.Needs(leaf.Type) {
-		return nil
-	}
-	_, err := a.verify(leaf)
+	_, err := a.verify(&leaf)
 	return err
 }
 
-func (a *Authority) verify(leaf events.Leaf) (nonce string, err error) {
+// verify returns the nonce of leaf's signature, or none if it needs none.
+func (a *Authority) verify(leaf *events.Leaf) (nonce string, err error) {
+	if !a.Needs(leaf.Type) && !announcesKey(leaf.Type) {
+		return "", nil
+	}
 	key, err := a.signingKey(leaf)
-	if err != nil {
+	if err != nil || key == nil {
 		return "", err
 	}
 	if leaf.Signature == "" {
@@ -102,17 +102,22 @@ func (a *Authority) verify(leaf events.Leaf) (nonce string, err error) {
 	return signed.Nonce, nil
 }
 
-// signingKey returns the key that must have signed leaf.
-func (a *Authority) signingKey(leaf events.Leaf) (ed25519.PublicKey, error) {
-	enrols := leaf.Type == events.TypeApproverEnrol
+// signingKey returns the key that must have signed leaf, if any must.
+func (a *Authority) signingKey(leaf *events.Leaf) (ed25519.PublicKey, error) {
+	carries := leaf.Type == events.TypeApproverCarry
+	first := carries || leaf.Type == events.TypeApproverEnrol
 	switch {
-	case enrols && a.Enrolled():
+	case first && a.Enrolled():
 		return nil, errors.New("an approver is already enrolled")
-	case !enrols && !a.Enrolled():
+	case !first && !a.Enrolled():
 		return nil, ErrNoApprover
 	case announcesKey(leaf.Type) && len(leaf.Approver) != ed25519.PublicKeySize:
 		return nil, errors.New("the event announces no Ed25519 key")
-	case enrols, leaf.Type == events.TypeApproverReset:
+	case carries && !a.Successor:
+		return nil, errors.New("only a successor log can carry an approver over")
+	case carries:
+		return nil, nil
+	case first, leaf.Type == events.TypeApproverReset:
 		return leaf.Approver, nil
 	default:
 		return a.Key, nil
@@ -120,7 +125,11 @@ func (a *Authority) signingKey(leaf events.Leaf) (ed25519.PublicKey, error) {
 }
 
 func announcesKey(t events.Type) bool {
-	return t == events.TypeApproverEnrol || t == events.TypeApproverRotate || t == events.TypeApproverReset
+	switch t {
+	case events.TypeApproverEnrol, events.TypeApproverCarry, events.TypeApproverRotate, events.TypeApproverReset:
+		return true
+	}
+	return false
 }
 
 // A statement is the payload of an approver's JWS. The detail's salted hash
@@ -144,7 +153,7 @@ type statement struct {
 
 func statementType(t events.Type) string { return "fwlog." + string(t) + "+jws" }
 
-func (s *statement) covers(leaf events.Leaf) bool {
+func (s *statement) covers(leaf *events.Leaf) bool {
 	return s.Session == leaf.Session && s.Detail == leaf.DetailHash && s.Policy == leaf.Policy &&
 		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver)
 }

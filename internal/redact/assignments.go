@@ -107,6 +107,7 @@ func (sc *scanner) field(nameStart, i int, r role, quotedName bool) {
 	for end < len(sc.text) && !is(sc.text[end], space|quote) && !sc.substitutes(end) && (sc.text[end] != '\\' || open == 0) {
 		end++
 	}
+	sc.budget -= end - i
 	if quotedName {
 		if length := strings.IndexAny(sc.text[i:end], ",}"); length >= 0 {
 			end = i + length
@@ -173,7 +174,6 @@ func (sc *scanner) header(i int, r role) {
 		v.end = v.start + length
 	}
 	sc.hideValue(v, r)
-	sc.valueEnd = max(sc.valueEnd, min(v.end, v.start+1))
 }
 
 func isPath(text string) bool {

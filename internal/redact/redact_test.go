@@ -266,6 +266,18 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestTextMadeToBeRereadIsHiddenInstead(t *testing.T) {
+	for _, unit := range []string{"Authorization: Bearer a ", `\ -ua`} {
+		text := strings.Repeat(unit, 10000) + " PASSWORD=abc " + githubToken
+		if got := Text(text); len(got) > len(text)/10 || !strings.HasSuffix(got, Mark) {
+			t.Errorf("%q: %d of %d bytes are left", unit, len(got), len(text))
+		}
+		if len(Find(text)) != 1 {
+			t.Errorf("%q: the token was not found", unit)
+		}
+	}
+}
+
 func TestOrdinaryTextIsNotCopied(t *testing.T) {
 	if allocs := testing.AllocsPerRun(10, func() { Text(ordinaryCases[0]) }); allocs > 1 {
 		t.Errorf("%v allocations", allocs)

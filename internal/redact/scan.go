@@ -50,13 +50,19 @@ type scanner struct {
 	// open is the quote that is open at the offset quoted, or zero.
 	open   byte
 	quoted int
+	// budget is how many more bytes may be read as values. Only text made to be
+	// read again and again runs out of it, and the rest of that is hidden whole.
+	budget int
 }
 
 // scan returns the secrets in text by their start. They may overlap.
 func scan(text string) []span {
-	sc := scanner{text: text}
+	sc := scanner{text: text, budget: 16*len(text) + 64*reach}
 	for i := 0; i+1 < len(text); i++ {
 		c := text[i]
+		if sc.budget < 0 && sc.valueEnd < len(text) {
+			sc.hide(i, len(text), ordinary)
+		}
 		if (c == '=' || c == ':') && i >= sc.valueEnd {
 			sc.assignment(i)
 		}

@@ -27,6 +27,7 @@ func (sc *scanner) word(i int) value {
 		}
 		end++
 	}
+	sc.budget -= end - i
 	return value{start: i, end: min(end, len(sc.text))}
 }
 
@@ -87,6 +88,7 @@ func (sc *scanner) quotedString(i int, open byte) (v value, ok bool) {
 		i += 2
 	}
 	v = value{start: i + 1, quote: mark}
+	defer func() { sc.budget -= v.end - v.start }()
 	backslashes := 0
 	for end := v.start; end < len(sc.text); end++ {
 		switch c := sc.text[end]; {
@@ -110,6 +112,7 @@ func (sc *scanner) quotedString(i int, open byte) (v value, ok bool) {
 // restOfLine returns where the line at i ends, or the string that it is in.
 func (sc *scanner) restOfLine(i int, open byte) int {
 	for ; i < len(sc.text); i++ {
+		sc.budget--
 		c := sc.text[i]
 		if is(c, lineBreak) || open != '\'' && sc.substitutes(i) ||
 			open != 0 && (c == open || c == '\\' && strings.IndexByte(`nr"`, sc.at(i+1)) >= 0) {
