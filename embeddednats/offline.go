@@ -1,0 +1,95 @@
+package embeddednats
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fwlog/fwlog/internal/durable"
+)
+
+// Import fills a store that has no blocks yet, with no server and one fsync a
+// block. It stops at the first error in messages, and returns it.
+func (s Store) Import(messages iter.Seq2[[]byte, error]) error {
+	if blocks, err := s.Blocks(); err != nil {
+		return err
+	} else if len(blocks) > 0 {
+		return fmt.Errorf("import into %s: it already holds messages", s)
+	}
+	if err := durable.MkdirAll(s.blockDir(), 0o700); err != nil {
+		return err
+	}
+	at := First()
+	sums := newChecksummer(at.Block)
+	var block []byte
+	for data, err := range messages {
+		if err != nil {
+			return err
+		}
+		if len(data) > MaxMessage {
+			return errTooLarge
+		}
+		if at.After(len(data)).Offset > blockSize {
+			if err := durable.WriteFile(s.BlockPath(at.Block), block, 0o600); err != nil {
+				return err
+			}
+			at = at.nextBlock()
+			sums, block = newChecksummer(at.Block), block[:0]
+		}
+		block = le.AppendUint32(block, uint32(len(data)+overhead))
+		block = le.AppendUint64(block, at.Seq)
+		block = le.AppendUint64(block, uint64(time.Now().UnixNano()))
+		block = append(append(block, subjectField...), data...)
+		block = append(block, sums.of(block[at.Offset:])...)
+		at = at.After(len(data))
+	}
+	return durable.WriteFile(s.BlockPath(at.Block), block, 0o600)
+}
+
+// Trim removes all that follows end, the end of the last good message, and has
+// the next server learn the store's state from the blocks. No server may be
+// running.
+func (s Store) Trim(end Position) error {
+	if err := removeIfExists(filepath.Join(s.blockDir(), indexFile)); err != nil {
+		return err
+	}
+	blocks, err := s.Blocks()
+	if err != nil {
+		return err
+	}
+	for i := len(blocks) - 1; i >= 0 && blocks[i] > end.Block; i-- {
+		if err := os.Remove(s.BlockPath(blocks[i])); err != nil {
+			return err
+		}
+	}
+	path := s.BlockPath(end.Block)
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > end.Offset {
+		err = os.Truncate(path, end.Offset)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(durable.SyncFile(path), durable.SyncDir(s.blockDir()))
+}
+
+// Files returns the files from which a server learns what the store holds.
+func (s Store) Files() ([]string, error) {
+	entries, err := os.ReadDir(s.blockDir())
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = filepath.Join(s.blockDir(), entry.Name())
+	}
+	return paths, err
+}
+
+func removeIfExists(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

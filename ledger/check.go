@@ -1,0 +1,172 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/fwlog/fwlog/embeddednats"
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/signer"
+	"github.com/fwlog/fwlog/verify"
+)
+
+// Verify checks the log in dir: every record and commit, the outside head, and
+// that the home holds the seal key announced last. It changes nothing, and a
+// [Ledger] may be appending. A bad log gives a [*verify.Fault].
+func Verify(ctx context.Context, dir string, opts verify.Options) (verify.Report, error) {
+	s, err := home(dir).survey(ctx, opts, nil)
+	return s.report, err
+}
+
+// A place is where a commit is stored, and the seq of its first event.
+type place struct {
+	at    embeddednats.Position
+	first uint64
+}
+
+func firstPlace() place { return place{at: embeddednats.First()} }
+
+// stored is a commit in the store.
+type stored struct {
+	events.Commit
+	place
+	next place
+}
+
+// commits reads the store from a place to its end. What is not a commit gives
+// an [embeddednats.RecordError].
+func (h home) commits(from place) iter.Seq2[stored, error] {
+	return func(yield func(stored, error) bool) {
+		first := from.first
+		for msg, err := range h.store().Messages(from.at) {
+			if err != nil {
+				yield(stored{}, err)
+				return
+			}
+			commit, err := events.ParseCommit(msg.Data)
+			if err != nil {
+				yield(stored{}, &embeddednats.RecordError{At: msg.At, Problem: "its " + err.Error()})
+				return
+			}
+			next := place{msg.At.After(len(msg.Data)), first + uint64(len(commit.Records))}
+			if !yield(stored{commit, place{msg.At, first}, next}, nil) {
+				return
+			}
+			first = next.first
+		}
+	}
+}
+
+// genesis returns event 0, unchecked, or nil if it cannot be read.
+func (h home) genesis() *events.Genesis {
+	for c, err := range h.commits(firstPlace()) {
+		if err != nil {
+			break
+		}
+		if leaf, err := events.ParseLeaf(c.Records[0].Leaf); err == nil {
+			return leaf.Genesis
+		}
+		break
+	}
+	return nil
+}
+
+// announcedKey returns the key in event 0, unchecked, or nil.
+func (h home) announcedKey() *signer.Verifier {
+	if genesis := h.genesis(); genesis != nil {
+		if key, err := signer.ParseVerifier(genesis.Key); err == nil {
+			return key
+		}
+	}
+	return nil
+}
+
+// A survey is what a check of a whole home found.
+type survey struct {
+	report  verify.Report
+	outside outsideHead
+	end     place
+	torn    []byte // an unacknowledged write that follows end
+}
+
+// survey checks the whole home, and adds its commits to idx if given.
+func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (survey, error) {
+	outside, _, err := h.readOutside()
+	if err != nil {
+		return survey{}, err
+	}
+	opts.RequireDetails, opts.Anchors = true, slices.Clip(opts.Anchors)
+	for _, head := range outside.heads {
+		opts.Anchors = append(opts.Anchors, verify.Anchor{Head: head, Source: "the file head"})
+	}
+	checker, err := verify.New(opts)
+	if err != nil {
+		return survey{}, err
+	}
+	s := survey{outside: outside, end: firstPlace()}
+	for {
+		before := s.end
+		if err := s.checkToEnd(ctx, h, checker, idx); err != nil {
+			if _, isFault := errors.AsType[*verify.Fault](err); !isFault {
+				return s, err
+			}
+		}
+		if s.report, err = checker.Finish(); err != nil {
+			return s, err
+		}
+		if fault := outside.check(s.report.Size); fault != nil {
+			return s, fault
+		}
+		if _, err := h.sealKey(s.report.SealKey); !errors.Is(err, errLostKey) {
+			return s, err
+		}
+		// A writer may have sealed, and erased the key, since we saw the end.
+		if s.end == before {
+			return s, &verify.Fault{Kind: verify.BadSeal, Intact: s.report.Sealed, Problem: fmt.Sprintf(
+				"the home does not hold the seal key that event %d announced: the log was cut back behind a later seal, or the key was removed",
+				s.report.Sealed)}
+		}
+	}
+}
+
+func (s *survey) checkToEnd(ctx context.Context, h home, checker *verify.Checker, idx *index) error {
+	s.torn = nil
+	err := checker.AddAll(ctx, func(yield func(events.Commit, error) bool) {
+		for c, err := range h.commits(s.end) {
+			if err == nil {
+				if s.end = c.next; idx != nil {
+					idx.add(c)
+				}
+			}
+			if !yield(c.Commit, err) {
+				return
+			}
+		}
+	})
+	bad, ok := errors.AsType[*embeddednats.RecordError](err)
+	if !ok {
+		return err
+	}
+	seq := checker.Size()
+	switch {
+	case bad.Tail != nil && seq >= s.outside.size() && seq > 0:
+		s.torn = bad.Tail
+		return nil
+	case bad.Data == nil && (bad.Tail != nil || bad.At.Offset == 0):
+		return checker.Fail(verify.Cut, fmt.Sprintf("the log was cut at event %d: %s", seq, bad.Problem))
+	}
+	// What is in the record may tell more than its checksum does.
+	if commit, err := events.ParseCommit(bad.Data); err == nil {
+		if err := checker.Add(commit); err != nil {
+			return err
+		}
+		if _, err := checker.State(); err != nil {
+			return err
+		}
+		return checker.Fail(verify.Malformed, fmt.Sprintf("the store was changed around event %d: %s", seq, bad.Problem))
+	}
+	return checker.Fail(verify.Malformed, fmt.Sprintf("event %d was changed and cannot be read: %s", seq, bad.Problem))
+}

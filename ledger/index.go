@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"os"
+
+	"github.com/fwlog/fwlog/embeddednats"
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/signer"
+)
+
+// A tile is a run of events whose leaves make a perfect subtree.
+const (
+	tileHeight = 8
+	tileWidth  = 1 << tileHeight
+
+	// A tile in the cache is its hash and a place.
+	tileEntrySize = 32 + 4*8
+)
+
+// An index holds the tree above the tiles, and where each tile is stored. That
+// is 128 bytes for 256 events, and takes the reading of any event, and any
+// proof, down to reading a tile or two.
+//
+// Nothing in it is trusted: its root is held against the signed head, and each
+// tile that is read against its hash. It only ever appends, so a copy is a
+// snapshot.
+type index struct {
+	// levels[n] are the hashes of the subtrees over 2ⁿ tiles.
+	levels [64 - tileHeight][]events.Hash
+	// ends are the commits that hold each tile's last event.
+	ends []place
+	// open are the hashes of the leaves after the last tile.
+	open []events.Hash
+	// next is where reading carries on.
+	next place
+}
+
+func newIndex() index { return index{next: firstPlace()} }
+
+func (x *index) tiles() uint64 { return uint64(len(x.ends)) }
+func (x *index) size() uint64  { return x.tiles()*tileWidth + uint64(len(x.open)) }
+
+// start returns a commit at or before the first event of a tile.
+func (x *index) start(tile uint64) place {
+	if tile == 0 {
+		return firstPlace()
+	}
+	return x.ends[tile-1]
+}
+
+// add takes in the events of c that are new.
+func (x *index) add(c stored) {
+	for i, r := range c.Records {
+		if c.first+uint64(i) == x.size() {
+			x.addLeaf(r.LeafHash(), c.place)
+		}
+	}
+	x.next = c.next
+}
+
+func (x *index) addLeaf(hash events.Hash, in place) {
+	if x.open = append(x.open, hash); len(x.open) == tileWidth {
+		x.addTile(subtreeHash(x.open), in)
+		x.open = make([]events.Hash, 0, tileWidth)
+	}
+}
+
+func (x *index) addTile(hash events.Hash, end place) {
+	x.ends = append(x.ends, end)
+	for n := 0; ; n++ {
+		level := append(x.levels[n], hash)
+		if x.levels[n] = level; len(level)%2 == 1 {
+			return
+		}
+		hash = signer.HashChildren(level[len(level)-2], hash)
+	}
+}
+
+// subtreeHash returns the root over leaves, whose number is a power of two.
+func subtreeHash(leaves []events.Hash) events.Hash {
+	if len(leaves) == 1 {
+		return leaves[0]
+	}
+	half := len(leaves) / 2
+	return signer.HashChildren(subtreeHash(leaves[:half]), subtreeHash(leaves[half:]))
+}
+
+// loadIndex returns the tiles in the cache, as far as there are any.
+func (h home) loadIndex() index {
+	x := newIndex()
+	data, _ := os.ReadFile(h.path(cacheDir, tilesFile)) // without it, all is read again
+	for ; len(data) >= tileEntrySize; data = data[tileEntrySize:] {
+		field := func(i int) uint64 { return binary.BigEndian.Uint64(data[32+8*i:]) }
+		at := embeddednats.Position{Block: uint32(field(0)), Offset: int64(field(1)), Seq: field(2)}
+		x.next = place{at, field(3)}
+		x.addTile(events.Hash(data), x.next)
+	}
+	return x
+}
+
+// saveIndex writes the tiles from one on to the cache, or all of them if the
+// file does not end there. A failure only costs readers time.
+func (h home) saveIndex(x *index, from uint64) {
+	path := h.path(cacheDir, tilesFile)
+	flags := os.O_APPEND
+	if from == 0 || stampOf(path).Size != int64(from)*tileEntrySize {
+		from, flags = 0, os.O_TRUNC
+	}
+	var data []byte
+	for tile := from; tile < x.tiles(); tile++ {
+		end := x.ends[tile]
+		data = append(data, x.levels[0][tile][:]...)
+		for _, field := range [...]uint64{uint64(end.at.Block), uint64(end.at.Offset), end.at.Seq, end.first} {
+			data = binary.BigEndian.AppendUint64(data, field)
+		}
+	}
+	_ = os.Mkdir(h.path(cacheDir), dirMode)
+	if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, fileMode); err == nil {
+		_, _ = f.Write(data)
+		f.Close()
+	}
+}

@@ -1,0 +1,215 @@
+// Package ledger keeps a fwlog log in a folder, the home: events under signed
+// Merkle heads, in an embedded NATS JetStream store.
+//
+// [Open] returns the one writer, a [Ledger]. Any number of processes may use a
+// [Reader] or [Verify] beside it, or without it. Nothing here changes damaged
+// files: [Recover] and [Restore] move them aside, untouched.
+//
+// docs/format.md specifies what is stored.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/signer"
+	"github.com/fwlog/fwlog/signer/keystore"
+)
+
+// Options change how a log is opened. The zero value suits most callers.
+type Options struct {
+	// MustExist makes a home with no log an [ErrNoLog], rather than a new log.
+	MustExist bool
+	// Keys keeps the log key. By default it is a file in the home, as the other
+	// keys always are.
+	Keys keystore.Store
+	// Machine is the name that a new log announces; by default the host's name.
+	Machine string
+	// NoSync acknowledges commits before they are on disk, for filling a log
+	// that nobody would miss.
+	NoSync bool
+}
+
+func (o Options) logKeyStore(h home) keystore.Store {
+	if o.Keys != nil {
+		return o.Keys
+	}
+	return h.keys()
+}
+
+// A Ledger is the one writer of a log. It is safe for concurrent use.
+type Ledger struct {
+	home home
+	opts Options
+
+	// turn is held by the goroutine that writes, and guards the fields below it.
+	turn chan struct{}
+	lock *os.File // nil once closed
+	w    *writer
+	// doubtful are the groups of the last commit that failed, by first event.
+	// landed are those that Reopen then found in the store.
+	doubtful, landed map[ulid.ULID]uint64
+
+	queueMu sync.Mutex
+	queue   []*request
+
+	status atomic.Pointer[status]
+}
+
+// status is what can be asked without waiting for a write.
+type status struct {
+	head     signer.Head
+	key      string
+	digest   signer.DigestKey
+	unsealed bool
+}
+
+// Open takes the lock on the home dir and opens its log for appending. In a
+// home with no log it makes one, unless opts.MustExist is set.
+//
+// After a clean stop it checks the last block, and that no other file has
+// changed; otherwise it checks everything. Damage gives a [*DamageError] and
+// changes nothing. A torn write is set aside, and recorded in an event.
+func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
+	h, lock, err := takeHome(dir, !opts.MustExist)
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{home: h, opts: opts, lock: lock, turn: make(chan struct{}, 1)}
+	if err := h.ensureLog(opts); err != nil {
+		unlock(lock)
+		return nil, err
+	}
+	if err := l.start(ctx); err != nil {
+		unlock(lock)
+		return nil, err
+	}
+	return l, nil
+}
+
+// takeHome locks a home, and finishes a change of log that was interrupted.
+func takeHome(dir string, create bool) (home, *os.File, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", nil, err
+	}
+	if create {
+		if err := durable.MkdirAll(dir, dirMode); err != nil {
+			return "", nil, unwritable(err)
+		}
+	}
+	h := home(dir)
+	lock, err := h.lock()
+	if err != nil {
+		return "", nil, err
+	}
+	if err := h.moveNextIntoPlace(); err != nil {
+		unlock(lock)
+		return "", nil, err
+	}
+	return h, lock, nil
+}
+
+// start replaces the writer, which is absent or has failed.
+func (l *Ledger) start(ctx context.Context) error {
+	w, err := openWriter(ctx, l.home, l.opts, l.w)
+	if err != nil {
+		return asDamage(err)
+	}
+	l.w = w
+	for id, first := range l.doubtful {
+		if first < w.head.Size {
+			if l.landed == nil {
+				l.landed = make(map[ulid.ULID]uint64)
+			}
+			l.landed[id] = first
+		}
+	}
+	l.doubtful = nil
+	err = w.recordTornWrites()
+	l.publish()
+	if err != nil {
+		w.fail(err)
+		w.stop()
+	}
+	return err
+}
+
+func (l *Ledger) publish() {
+	w := l.w
+	l.status.Store(&status{w.head, w.keys.log.String(), w.keys.digest, w.unsealed()})
+}
+
+// exclusively runs write while no other goroutine writes.
+func (l *Ledger) exclusively(ctx context.Context, write func() error) error {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if l.lock == nil {
+		return ErrClosed
+	}
+	return write()
+}
+
+// Head returns the latest head, which is on disk.
+func (l *Ledger) Head() signer.Head { return l.status.Load().head }
+
+// Key returns the log's verifier key.
+func (l *Ledger) Key() string { return l.status.Load().key }
+
+// DigestKey returns the key for digests of what the log must not hold.
+func (l *Ledger) DigestKey() signer.DigestKey { return l.status.Load().digest }
+
+// Unsealed reports whether there are events after the last seal.
+func (l *Ledger) Unsealed() bool { return l.status.Load().unsealed }
+
+// Seal appends a seal over all events so far, and erases the key that signed
+// it. With nothing to seal it does nothing. Errors are as for [Ledger.Append].
+func (l *Ledger) Seal(ctx context.Context) error {
+	return l.exclusively(ctx, func() error {
+		defer l.publish()
+		return l.w.seal()
+	})
+}
+
+// Reopen returns nil if the log can be written again after an [ErrUnwritable].
+// While the disk is full, or if nothing has failed, it costs one system call.
+// Otherwise it restarts the server, and may record a torn write as [Open] does.
+//
+// The append that failed may turn out to be stored. Either way it is safe to
+// append the same group again: it will be in the log once.
+func (l *Ledger) Reopen(ctx context.Context) error {
+	return l.exclusively(ctx, func() error {
+		if err := l.home.checkRoom(0); err != nil || l.w.failure == nil {
+			return err
+		}
+		l.w.stop()
+		err := l.start(ctx)
+		if _, damaged := errors.AsType[*DamageError](err); damaged {
+			l.w.failure = err
+		}
+		return err
+	})
+}
+
+// Close stops the server and releases the lock. It does not seal.
+func (l *Ledger) Close() error {
+	err := l.exclusively(context.Background(), func() error {
+		defer func() { unlock(l.lock); l.lock = nil }()
+		return l.w.close()
+	})
+	if errors.Is(err, ErrClosed) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,239 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fwlog/fwlog/embeddednats"
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/signer"
+	"github.com/fwlog/fwlog/verify"
+)
+
+// A writer is one run of the embedded server, and what it takes to make the
+// next commit. After a failed write it only refuses.
+type writer struct {
+	home   home
+	keys   keyring
+	server *embeddednats.Server // nil once stopped
+
+	head   signer.Head
+	tree   signer.Tree
+	index  index
+	sealed uint64 // the seq of the last seal, or 0
+
+	outside  *os.File
+	nextSlot int64
+	// stamps are those of the blocks, from block 1, and outsideStamp that of the
+	// outside head, as the writer found or left them.
+	stamps       []stamp
+	outsideStamp stamp
+
+	failure error
+}
+
+// openWriter checks the home and starts its server. failed is the writer that
+// this one replaces, if any.
+func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*writer, error) {
+	w := &writer{home: h}
+	report, err := w.resume()
+	clean := err == nil
+	var found survey
+	if !clean {
+		var checks verify.Options
+		if failed != nil {
+			checks.Anchors = []verify.Anchor{{Head: failed.head, Source: "the last head that was acknowledged"}}
+		}
+		w.index = newIndex()
+		if found, err = h.survey(ctx, checks, &w.index); err != nil {
+			return nil, err
+		}
+		report = found.report
+	}
+	if w.keys, err = h.loadKeys(opts, report); err != nil {
+		return nil, err
+	}
+	if w.head, err = w.keys.log.Open([]byte(report.Head)); err != nil {
+		return nil, err
+	}
+	if w.tree, err = (&view{home: h, index: w.index}).tree(w.head.Size); err != nil {
+		return nil, err
+	}
+	w.sealed = report.Sealed
+
+	// The log is sound, and only now may its files change.
+	if err := unix.Access(string(h), unix.W_OK); err != nil {
+		return nil, unwritable(&fs.PathError{Op: "write to", Path: string(h), Err: err})
+	}
+	if err := h.checkRoom(len(found.torn)); err != nil {
+		return nil, err
+	}
+	if !clean {
+		if err := w.mend(found); err != nil {
+			return nil, unwritable(err)
+		}
+	}
+	if err := w.start(ctx, opts); err != nil {
+		w.stop()
+		return nil, unwritable(err)
+	}
+	return w, nil
+}
+
+// mend clears up after a stop that was not clean.
+func (w *writer) mend(found survey) error {
+	if found.torn != nil {
+		if err := w.home.keepTornWrite(w.head.Size, found.torn); err != nil {
+			return err
+		}
+	}
+	if err := w.home.store().Trim(found.end.at); err != nil {
+		return err
+	}
+	w.home.saveIndex(&w.index, 0)
+	return w.home.writeOutside(w.head.Note)
+}
+
+func (w *writer) start(ctx context.Context, opts Options) (err error) {
+	if err := w.home.eraseSealKeys(w.keys.seal.Public()); err != nil {
+		return err
+	}
+	if w.outside, err = os.OpenFile(w.home.path(headFile), os.O_WRONLY, 0); err != nil {
+		return err
+	}
+	end := w.index.next.at
+	if w.server, err = w.home.store().Start(ctx, end, embeddednats.Options{NoSync: opts.NoSync}); err != nil {
+		return err
+	}
+	w.stamps, w.outsideStamp = w.home.blockStamps(end.Block), stampOf(w.home.path(headFile))
+	return nil
+}
+
+func (w *writer) unsealed() bool { return w.sealed == 0 || w.head.Size > w.sealed+1 }
+
+func (w *writer) fail(err error) error {
+	w.failure = unwritable(err)
+	return w.failure
+}
+
+// ready returns nil if size bytes can be appended. It looks for changes to the
+// files that a commit writes, so as not to write over evidence.
+func (w *writer) ready(size int) error {
+	if w.failure != nil {
+		return w.failure
+	}
+	last := w.home.store().BlockPath(uint32(len(w.stamps)))
+	if stampOf(last) != w.stamps[len(w.stamps)-1] || stampOf(w.home.path(headFile)) != w.outsideStamp {
+		return w.fail(errors.New("another program changed its files"))
+	}
+	return w.home.checkRoom(size)
+}
+
+// commit stores records under a new head. inDoubt says that it failed, and that
+// they may be in the store all the same.
+func (w *writer) commit(records []events.Record) (inDoubt bool, err error) {
+	hashes, tree := make([]events.Hash, len(records)), w.tree.Clone()
+	for i, r := range records {
+		hashes[i] = r.LeafHash()
+		tree.Append(hashes[i])
+	}
+	head := w.keys.log.Sign(tree.Size(), tree.Root())
+	data, err := events.Commit{Records: records, Head: head.Note}.Encode()
+	if err != nil {
+		return false, err
+	}
+	if err := w.ready(len(data)); err != nil {
+		return false, err
+	}
+	at, err := w.server.Append(data)
+	if err != nil {
+		return true, w.fail(err)
+	}
+	if _, err := w.outside.WriteAt(encodeSlot(head.Note), w.nextSlot*slotSize); err != nil {
+		return true, w.fail(err)
+	}
+	w.nextSlot = (w.nextSlot + 1) % slotCount
+	w.stamps = append(w.stamps[:at.Block-1], stampOf(w.home.store().BlockPath(at.Block)))
+	w.outsideStamp = stampOf(w.home.path(headFile))
+
+	tiles := w.index.tiles()
+	for _, hash := range hashes {
+		w.index.addLeaf(hash, place{at, w.head.Size})
+	}
+	w.index.next = place{at.After(len(data)), head.Size}
+	if w.index.tiles() > tiles {
+		w.home.saveIndex(&w.index, tiles)
+	}
+	w.head, w.tree = head, tree
+	return false, nil
+}
+
+// commitOne stores one event of the ledger's own.
+func (w *writer) commitOne(leaf events.Leaf, detail events.Detail) error {
+	draft, err := events.NewDraft(leaf, detail)
+	if err != nil {
+		return err
+	}
+	record, err := draft.Record(w.head.Size, w.head.Hash())
+	if err != nil {
+		return err
+	}
+	_, err = w.commit([]events.Record{record})
+	return err
+}
+
+// seal has both keys on disk until the seal is, so that after a crash at any
+// step the home holds the key that the log announced last.
+func (w *writer) seal() error {
+	if !w.unsealed() {
+		return w.failure
+	}
+	if err := w.ready(0); err != nil {
+		return err
+	}
+	next := signer.NewSealKey()
+	if err := w.home.putSealKey(next); err != nil {
+		return err
+	}
+	seal := w.keys.seal.Seal(w.head, next.Public())
+	if err := w.commitOne(events.Leaf{Seal: seal}, &events.SealDetail{}); err != nil {
+		return err
+	}
+	clear(w.keys.seal)
+	w.keys.seal, w.sealed = next, seal.Size
+	if err := errors.Join(w.outside.Sync(), w.home.eraseSealKeys(next.Public())); err != nil {
+		return w.fail(fmt.Errorf("finish the seal: %w", err))
+	}
+	return nil
+}
+
+func (w *writer) stop() {
+	if w.server != nil {
+		w.server.Close()
+		w.server = nil
+	}
+	if w.outside != nil {
+		w.outside.Close()
+		w.outside = nil
+	}
+}
+
+// close stops the server, and vouches for the files if they are as it left them.
+func (w *writer) close() error {
+	untouched := w.failure == nil && w.untouched()
+	var err error
+	if untouched {
+		err = w.outside.Sync()
+	}
+	w.stop()
+	w.failure = ErrClosed
+	if untouched && err == nil {
+		w.leaveClean()
+	}
+	return unwritable(err)
+}
