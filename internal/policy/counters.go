@@ -9,7 +9,7 @@ import (
 
 // checkBudgets objects if the call's requests, all together, would overspend.
 func (j *judgement) checkBudgets() {
-	budget := j.policy.budget(j.untrusted).within(j.repo.budget(j.untrusted))
+	budget := j.policy.Budget(j.untrusted).within(j.repo.Budget(j.untrusted))
 	type tally struct{ bytes, requests int64 }
 	tallies := map[string]tally{}
 	total := j.session.UntrustedBytes

@@ -26,6 +26,8 @@ type Ruling struct {
 	// approval lets through keeps them.
 	Rules   []string
 	Outcome events.Outcome
+	// Standing are the person's earlier yeses that spared a question.
+	Standing []events.Grant
 }
 
 // Decide judges a call. It changes nothing, and its answer depends on its
@@ -59,6 +61,7 @@ type judgement struct {
 
 	objections []objection
 	outcome    events.Outcome
+	standing   []events.Grant
 	// written are the files that the call has so far filled with its own text.
 	written []string
 }
@@ -77,14 +80,12 @@ func newJudgement(p *Policy, repo *Repo, state *projections.State, call Call) *j
 	}
 	j := &judgement{
 		policy: p, repo: cmp.Or(repo, noRepo), state: state, session: session, call: call,
-		roots:     rootsOf(session),
+		roots:     roots{session.Home, session.Workspace},
 		untrusted: session.Untrusted.Active(),
 	}
 	j.readsSecret = slices.ContainsFunc(call.Facts.Effects, j.isSecretRead)
 	return j
 }
-
-func rootsOf(session *projections.Session) roots { return roots{workspace: session.Workspace} }
 
 // weigh judges one effect.
 func (j *judgement) weigh(e events.Effect) {
@@ -193,7 +194,11 @@ func (j *judgement) raise(e events.Effect, c concern) {
 // granted reports whether an earlier yes stands. It does not for a call that
 // reads a secret, just as it will not for the calls after that one.
 func (j *judgement) granted(grant events.Grant) bool {
-	return !j.readsSecret && j.state.Granted(j.session, grant, j.call.Time)
+	if j.readsSecret || !j.state.Granted(j.session, grant, j.call.Time) {
+		return false
+	}
+	j.standing = appendNew(j.standing, grant)
+	return true
 }
 
 // Bounds on what a decision says about itself, beside the facts.
@@ -259,7 +264,7 @@ func (j *judgement) sum() Ruling {
 		}
 		return 0
 	})
-	r := Ruling{Verdict: events.Allow, Outcome: j.outcome}
+	r := Ruling{Verdict: events.Allow, Outcome: j.outcome, Standing: j.standing}
 	for _, o := range j.objections {
 		r.Verdict = strictest(r.Verdict, o.verdict)
 		r.Rules = appendNew(r.Rules, o.Rule)

@@ -110,8 +110,8 @@ func inDomain(name, domain string) bool {
 // A glob is absolute, begins with "~", or is relative to the workspace.
 type pathSet []string
 
-// roots say where a session began.
-type roots struct{ home, workspace, remote string }
+// roots are what a session's globs are relative to.
+type roots struct{ home, workspace string }
 
 func parsePath(text string) (string, error) {
 	for _, home := range []string{"$HOME/", "${HOME}/"} {

@@ -80,9 +80,6 @@ func (p *Policy) Shadow() bool { return p.shadow }
 // Notify returns the program and arguments that announce a hold, if any.
 func (p *Policy) Notify() []string { return slices.Clone(p.notify) }
 
-// Budget returns the budget of a clean or an untrusted session.
-func (p *Policy) Budget(untrusted bool) Budget { return p.budget(untrusted) }
-
 // Verdicts returns what the policy makes of a rule of the catalogue.
 func (p *Policy) Verdicts(rule Rule) Verdicts {
 	set := p.verdicts[rule.ID]
@@ -92,7 +89,8 @@ func (p *Policy) Verdicts(rule Rule) Verdicts {
 // Ignored lists the settings that have no effect because they could loosen.
 func (r *Repo) Ignored() []*Error { return slices.Clone(r.ignored) }
 
-func (l *limits) budget(untrusted bool) Budget {
+// Budget returns the budget of a clean or an untrusted session.
+func (l *limits) Budget(untrusted bool) Budget {
 	if untrusted {
 		return l.untrustedBudget
 	}

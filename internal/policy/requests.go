@@ -123,7 +123,7 @@ func routineWrite(e events.Effect) (events.GrantKind, bool) {
 // began with, since the session itself can point "origin" elsewhere.
 func (j *judgement) isOvernightWork(e events.Effect) bool {
 	return j.policy.overnight && e.Has(events.TraitOrigin) && !slices.Contains(strings.Fields(e.By), "issue") &&
-		sameRepository(j.roots.remote, e.Target)
+		sameRepository(j.session.GitRemote, e.Target)
 }
 
 // sameRepository reports whether a remote's address names "host/owner/name".

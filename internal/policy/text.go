@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -15,13 +16,18 @@ var Template string
 
 // WithShadow returns text with mode = "shadow", and all else as it was. The
 // empty text stands for the [Template].
-func WithShadow(text string) (string, error) {
-	const shadow = `"shadow"`
-	if text == "" {
-		text = Template
-	}
-	if p, err := Parse(text); err != nil || p.shadow {
+func WithShadow(text string) (string, error) { return withMode(cmp.Or(text, Template), true) }
+
+// WithoutShadow returns text with its verdicts enforced, and all else as it was.
+func WithoutShadow(text string) (string, error) { return withMode(text, false) }
+
+func withMode(text string, shadow bool) (string, error) {
+	if p, err := Parse(text); err != nil || p.shadow == shadow {
 		return text, err
+	}
+	mode := `"enforce"`
+	if shadow {
+		mode = `"shadow"`
 	}
 	body := strings.TrimPrefix(text, byteOrderMark)
 	mark := text[:len(text)-len(body)]
@@ -31,18 +37,18 @@ func WithShadow(text string) (string, error) {
 	}
 	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key == "mode" }); i >= 0 {
 		raw := entries[i].raw
-		return mark + body[:raw.Offset] + shadow + body[raw.Offset+raw.Length:], nil
+		return mark + body[:raw.Offset] + mode + body[raw.Offset+raw.Length:], nil
 	}
 	// The template's own line is the natural place, while no table begins above it.
 	before, after, found := strings.Cut(body, "\n# mode = \"enforce\"")
 	if found && (len(entries) == 0 || entries[0].line > strings.Count(before, "\n")+1) {
-		return mark + before + "\nmode = " + shadow + after, nil
+		return mark + before + "\nmode = " + mode + after, nil
 	}
 	newline := "\n"
 	if strings.Contains(body, "\r\n") {
 		newline = "\r\n"
 	}
-	return mark + "mode = " + shadow + newline + body, nil
+	return mark + "mode = " + mode + newline + body, nil
 }
 
 // CheckRecordable refuses a text that holds a recognisable secret, since a
