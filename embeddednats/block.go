@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -173,5 +174,33 @@ func looksTorn(tail []byte, seq uint64, problem error) bool {
 			return false
 		}
 		rest = rest[at+1:]
+	}
+}
+
+// scavenge finds records by their subject, which is the same in all of them.
+func scavenge(data []byte) iter.Seq[[]byte] {
+	// next returns the start of the first record at or after from.
+	next := func(from int) int {
+		if from+subjectLenAt < len(data) {
+			if at := bytes.Index(data[from+subjectLenAt:], subjectField); at >= 0 {
+				return from + at
+			}
+		}
+		return len(data)
+	}
+	return func(yield func([]byte) bool) {
+		for start := next(0); start < len(data); {
+			// Our payloads hold no bare control bytes, so the next subject is the
+			// next record's. A length that reaches past it is wrong.
+			limit := next(start + 1)
+			end := limit
+			if length := int64(le.Uint32(data[start:])); length >= int64(overhead) && length < int64(limit-start) {
+				end = start + int(length)
+			}
+			if end-start >= overhead && !yield(data[start+payloadAt:end-checksumSize]) {
+				return
+			}
+			start = limit
+		}
 	}
 }

@@ -154,3 +154,36 @@ func (sc *scanner) findLastBlock() error {
 	}
 	return err
 }
+
+// Scavenge returns the payload of all that looks like a record, in every block
+// that is left, passing over damage. It vouches for nothing.
+func (s Store) Scavenge() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		blocks, err := s.Blocks()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, block := range blocks {
+			data, err := s.readBlock(block)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for payload := range scavenge(data) {
+				if !yield(payload, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Store) readBlock(block uint32) ([]byte, error) {
+	file, err := os.Open(s.BlockPath(block))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 2*blockSize))
+}

@@ -143,6 +143,8 @@ func (h home) fill(commits iter.Seq2[events.Commit, error]) error {
 		return sourceErr
 	case err != nil:
 		return unwritable(err)
+	case head == nil:
+		return errors.New("there are no commits")
 	}
 	return h.writeOutside(head)
 }
