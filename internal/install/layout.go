@@ -1,0 +1,186 @@
+// Package install puts fwlog's hooks into the agents' settings, takes them out
+// again, and says what would keep them from firing.
+//
+// It never writes unasked: [Site.Install] and [Site.Uninstall] return a [Plan],
+// which can be shown as a diff or applied.
+package install
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/fwlog/fwlog/internal/agent"
+)
+
+// A Scope says for whom a settings file applies.
+type Scope string
+
+// The scopes.
+const (
+	User    Scope = "user"
+	Project Scope = "project" // in the repository, for all who work on it
+	Local   Scope = "local"   // in the repository, for one person
+	Managed Scope = "managed" // the whole machine, by an administrator
+)
+
+// A Site is where the agents' files are.
+type Site struct {
+	UserHome string
+	// Project is the repository's root, if there is one.
+	Project string
+	// Env may move an agent's folder, as CODEX_HOME does.
+	Env []string
+	// Root is put before the paths of managed files. It is empty but in tests.
+	Root string
+}
+
+// A Target is a settings file that can hold one agent's hooks.
+type Target struct {
+	Agent agent.Name
+	Scope Scope
+	Path  string
+}
+
+// A layout is how one agent is configured.
+type layout struct {
+	// programs start the agent, and npm is the package that may hold them.
+	programs []string
+	npm      string
+	// folder holds file, under the user's home and under a project.
+	folder, file, localFile string
+	// managed is the administrator's file, on Linux and on macOS.
+	managed [2]string
+	events  []hookEvent
+	// flat is set when handlers are listed directly, rather than in groups.
+	flat bool
+	// timeout is in the agent's unit, and longer than fwhook's own deadline.
+	timeout float64
+}
+
+type hookEvent struct {
+	name string
+	role role
+}
+
+// A role says what a failure of the hook does to an event.
+type role int
+
+const (
+	records     role = iota // the event goes on, with a warning
+	guardsTool              // the tool call is blocked
+	guardsHooks             // the changed settings are not loaded
+)
+
+func hookEvents(beforeTool, others string) []hookEvent {
+	list := []hookEvent{{beforeTool, guardsTool}}
+	for name := range strings.FieldsSeq(others) {
+		list = append(list, hookEvent{name, records})
+	}
+	return list
+}
+
+var layouts = map[agent.Name]layout{
+	agent.Claude: {
+		programs: []string{"claude"}, npm: "@anthropic-ai/claude-code",
+		folder: ".claude", file: "settings.json", localFile: "settings.local.json",
+		managed: [2]string{"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"},
+		events: append(
+			hookEvents("PreToolUse", "PostToolUse PostToolUseFailure UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop"),
+			hookEvent{"ConfigChange", guardsHooks}),
+		timeout: 10,
+	},
+	agent.Codex: {
+		programs: []string{"codex"}, npm: "@openai/codex",
+		folder: ".codex", file: "hooks.json",
+		managed: [2]string{"/etc/codex/requirements.toml", "/etc/codex/requirements.toml"},
+		events:  hookEvents("PreToolUse", "PostToolUse UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop"),
+		timeout: 10,
+	},
+	agent.Gemini: {
+		programs: []string{"gemini"}, npm: "@google/gemini-cli",
+		folder: ".gemini", file: "settings.json",
+		managed: [2]string{"/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json"},
+		events:  hookEvents("BeforeTool", "AfterTool BeforeAgent AfterAgent SessionStart SessionEnd"),
+		timeout: 10_000,
+	},
+	agent.Cursor: {
+		programs: []string{"cursor-agent", "cursor"},
+		folder:   ".cursor", file: "hooks.json",
+		managed: [2]string{"/etc/cursor/hooks.json", "/Library/Application Support/Cursor/hooks.json"},
+		events:  hookEvents("preToolUse", "postToolUse postToolUseFailure beforeSubmitPrompt sessionStart sessionEnd subagentStart subagentStop stop"),
+		flat:    true, // and no timeout, since sources disagree on its unit
+	},
+}
+
+// Folder returns the agent's own folder for this user.
+func (s Site) Folder(name agent.Name) string {
+	switch claude, codex, gemini := s.getenv("CLAUDE_CONFIG_DIR"), s.getenv("CODEX_HOME"), s.getenv("GEMINI_CLI_HOME"); {
+	case name == agent.Claude && claude != "":
+		return absolute(claude)
+	case name == agent.Codex && codex != "":
+		return realPath(absolute(codex)) // as Codex does, and its trust goes by the path
+	case name == agent.Gemini && gemini != "":
+		return filepath.Join(absolute(gemini), layouts[name].folder)
+	}
+	return filepath.Join(s.UserHome, layouts[name].folder)
+}
+
+// Target returns the agent's file for a scope, if it has one.
+func (s Site) Target(name agent.Name, scope Scope) (Target, bool) {
+	l, t := layouts[name], Target{Agent: name, Scope: scope}
+	switch {
+	case scope == User:
+		t.Path = filepath.Join(s.Folder(name), l.file)
+	case scope == Project && s.Project != "":
+		t.Path = filepath.Join(s.Project, l.folder, l.file)
+	case scope == Local && s.Project != "" && l.localFile != "":
+		t.Path = filepath.Join(s.Project, l.folder, l.localFile)
+	case scope == Managed && runtime.GOOS == "darwin":
+		t.Path = s.Root + l.managed[1]
+	case scope == Managed:
+		t.Path = s.Root + l.managed[0]
+	}
+	return t, t.Path != ""
+}
+
+// Targets returns each file from which the agent would read hooks here.
+func (s Site) Targets(name agent.Name) []Target {
+	var targets []Target
+	for _, scope := range []Scope{User, Project, Local, Managed} {
+		t, ok := s.Target(name, scope)
+		// The project may be the user's home.
+		if ok && !slices.ContainsFunc(targets, func(other Target) bool { return other.Path == t.Path }) {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+func (s Site) getenv(name string) string {
+	for _, variable := range s.Env {
+		if key, value, _ := strings.Cut(variable, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+// realPath follows the symlinks in as much of path as exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
