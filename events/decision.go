@@ -93,6 +93,9 @@ type Mark struct {
 	Downloaded bool   `json:"downloaded,omitzero"`
 	// Folder is set when the mark covers all that lies under Path.
 	Folder bool `json:"folder,omitzero"`
+	// Copy is set for a copy of a file that bears no mark. Its content is not
+	// followed, or the original would bear one too.
+	Copy bool `json:"copy,omitzero"`
 	// Content is known once the call has run.
 	Content Blob `json:"content,omitzero"`
 }

@@ -89,7 +89,7 @@ func NewDraft(leaf Leaf, detail Detail) (Draft, error) {
 	if leaf.Time.IsZero() {
 		leaf.Time = time.Now()
 	}
-	leaf.Time = leaf.Time.UTC().Truncate(time.Microsecond)
+	leaf.Time = Stamp(leaf.Time)
 	if leaf.ID.IsZero() {
 		if leaf.ID, err = ulid.New(uint64(max(leaf.Time.UnixMilli(), 0)), rand.Reader); err != nil {
 			return Draft{}, fmt.Errorf("make event id: %w", err)
@@ -101,6 +101,9 @@ func NewDraft(leaf Leaf, detail Detail) (Draft, error) {
 	leaf.DetailHash = sha256.Sum256(stored)
 	return Draft{leaf, stored}, nil
 }
+
+// Stamp returns t as a leaf stores it: in UTC, to the microsecond.
+func Stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
 
 // Record gives d its place in a log. prev is the hash of the previous signed
 // head for the first event of a commit, and zero otherwise.

@@ -38,7 +38,7 @@ func (m *Marks) On(file string, content events.Blob) (Mark, bool) {
 			return mark, true
 		}
 	}
-	if mark, ok := m.ByPath[file]; ok && (!known || mark.Content.Digest.IsZero()) {
+	if mark, ok := m.ByPath[file]; ok && (!known || mark.Content.Digest.IsZero() || mark.Content == content) {
 		return mark, true
 	}
 	for dir := path.Dir(file); len(dir) > 1; dir = path.Dir(dir) {
@@ -54,7 +54,7 @@ func (m *Marks) add(ev *events.Event, marks []events.Mark) {
 		mark := Mark{made, ev.Session, ev.Seq}
 		put(&m.ByPath, mark.Path, mark)
 		// Empty files are all alike, so their content says nothing.
-		if mark.Content.Size == 0 || mark.Content.Digest.IsZero() {
+		if mark.Copy || mark.Content.Size == 0 || mark.Content.Digest.IsZero() {
 			continue
 		}
 		same := m.BySize[mark.Content.Size]

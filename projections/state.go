@@ -91,6 +91,14 @@ func (t *Totals) count(verdict events.Verdict) {
 	}
 }
 
+// Key returns the log's verifier key, or "" before event 0.
+func (s *State) Key() string {
+	if len(s.Keys) == 0 {
+		return ""
+	}
+	return s.Keys[len(s.Keys)-1]
+}
+
 // IsSuccessor reports whether the log carries on from a damaged or lost one.
 func (s *State) IsSuccessor() bool { return len(s.Keys) > 1 }
 

@@ -47,3 +47,7 @@ func peerOf(fd int) (Peer, error) {
 	pid, err := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
 	return Peer{pid, int(cred.Uid)}, err
 }
+
+// AtTerminal reports whether the process pid reads and writes a terminal. macOS
+// shows another process's files only through cgo, so here it is never known.
+func AtTerminal(int) bool { return false }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
@@ -65,4 +66,15 @@ func peerOf(fd int) (Peer, error) {
 		return Peer{}, err
 	}
 	return Peer{int(cred.Pid), int(cred.Uid)}, nil
+}
+
+// AtTerminal reports whether the process pid reads and writes a terminal.
+func AtTerminal(pid int) bool {
+	for _, fd := range []string{"0", "1"} {
+		file, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + fd)
+		if !strings.HasPrefix(file, "/dev/pts/") && !strings.HasPrefix(file, "/dev/tty") {
+			return false
+		}
+	}
+	return true
 }

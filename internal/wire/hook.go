@@ -76,9 +76,9 @@ func ParseOutput(r Reply) (Output, error) {
 // inherits the agent's API keys, so this lists what to keep, not what to drop.
 func Forwarded(environ []string) []string {
 	return keep(environ,
-		"HOME", "PATH", "TMPDIR", "AI_AGENT",
-		"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR",
-		"CODEX_HOME", "GEMINI_CLI_HOME", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR", "CURSOR_VERSION")
+		"HOME", "PATH", "TMPDIR", "CI", "GITHUB_ACTIONS",
+		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR",
+		"CODEX_HOME", "GEMINI_CLI_HOME", "GEMINI_PROJECT_DIR")
 }
 
 func keep(environ []string, names ...string) []string {
