@@ -18,6 +18,8 @@ type Install struct {
 	Scope        string `json:"scope"`
 	Path         string `json:"path"`
 	AgentVersion string `json:"agent_version,omitzero"`
+	// Command is the hook's command line, without the shell around it.
+	Command string `json:"command,omitzero"`
 }
 
 // Uninstall records that hooks were removed from the leaf's agent.

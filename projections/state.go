@@ -26,6 +26,10 @@ type State struct {
 	Unknown Cause `json:"unknown,omitzero"`
 	Gaps    []Gap `json:"gaps,omitempty"`
 
+	// SetUp is the seq of the last event that set something up: any that does not
+	// merely record the course of a session or of the log.
+	SetUp uint64 `json:"set_up,omitzero"`
+
 	Policy Policy `json:"policy,omitzero"`
 	// RepoPolicies holds the text of each repository policy, by its hash.
 	RepoPolicies map[events.Hash]string `json:"repo_policies,omitempty"`
@@ -39,6 +43,8 @@ type State struct {
 	Pause  Span    `json:"pause,omitzero"`
 	// Switch stops and resumes all sessions at once.
 	Switch Switch `json:"switch,omitzero"`
+	// EverStopped are the sessions that have been stopped by name.
+	EverStopped []string `json:"ever_stopped,omitempty"`
 
 	Marks   Marks   `json:"marks"`
 	Vault   Vault   `json:"vault"`
@@ -151,13 +157,21 @@ func (s *State) applyDetail(ev *events.Event) {
 		s.applyDecision(ev, detail)
 	case *events.Result:
 		s.applyResult(ev, detail)
-
-	case *events.Policy:
-		s.Policy = Policy{ev.Seq, ev.Policy, detail.Text}
 	case *events.RepoPolicy:
 		put(&s.RepoPolicies, ev.Policy, detail.Text)
 		put(&s.LastRepoPolicy, detail.Path, ev.Policy)
+	case *events.SubagentStart, *events.SubagentStop, *events.TurnEnd, *events.ConfigChange, *events.Notice,
+		*events.Malformed, *events.SealDetail, *events.Snapshot, *events.VaultUse, *events.Custom:
+	default:
+		s.SetUp = ev.Seq
+		s.applySetUp(ev)
+	}
+}
 
+func (s *State) applySetUp(ev *events.Event) {
+	switch detail := ev.Detail.(type) {
+	case *events.Policy:
+		s.Policy = Policy{ev.Seq, ev.Policy, detail.Text}
 	case *events.Approval:
 		s.Queue.approve(ev, detail)
 	case *events.Rejection:
@@ -166,13 +180,15 @@ func (s *State) applyDetail(ev *events.Event) {
 		s.sessions.wake(ev).clear(detail.Through)
 	case *events.SessionStop:
 		s.switchFor(ev).Stop = causedBy(ev, detail.Reason)
+		if ev.Session != "" {
+			s.EverStopped = with(s.EverStopped, ev.Session)
+		}
 	case *events.SessionResume:
 		s.switchFor(ev).Resume = ev.Seq
 	case *events.Pause:
 		s.Pause = Span{ev.Time, detail.Until}
 	case *events.PauseEnd:
 		s.Pause = Span{}
-
 	default:
 		s.Vault.apply(ev)
 		s.Offsite.apply(ev)
