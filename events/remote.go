@@ -21,8 +21,9 @@ type RemoteRemove struct {
 // RemoteDiverged records that a remote's copy is no prefix of this log.
 type RemoteDiverged struct {
 	Name string `json:"name"`
-	// Head is the remote copy's last signed head.
-	Head string `json:"head"`
+	// Head is the remote copy's last signed head, if it ends in one.
+	Head   string `json:"head"`
+	Reason string `json:"reason,omitzero"`
 }
 
 // WitnessAdd starts having heads cosigned by a C2SP witness.

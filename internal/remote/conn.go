@@ -23,8 +23,9 @@ const (
 var (
 	// ErrUnreachable means that no server answered, as opposed to one refusing.
 	ErrUnreachable = errors.New("no server answers")
-	// ErrNoStream means that the server has no stream of copies for this user.
-	ErrNoStream = errors.New("the server offers no " + Stream + " stream to this user")
+	// ErrNoStream means that the stream was never made, has no leader, or is not
+	// this user's to use in that way. NATS answers all three alike.
+	ErrNoStream = errors.New("no " + Stream + " stream answers this user")
 
 	errTimedOut = fmt.Errorf("%w in time", ErrUnreachable)
 	errRefused  = errors.New("the server refused")
@@ -149,7 +150,7 @@ func (c *Conn) CreateStream(ctx context.Context, replicas int) error {
 	defer cancel()
 	_, err := c.js.CreateStream(ctx, streamConfig(replicas))
 	if err = c.explain(err); errors.Is(err, ErrNoStream) {
-		return fmt.Errorf("%w, and no JetStream to make one: start it with -js, or have its administrator run 'fwlog fleet init'", err)
+		return fmt.Errorf("%w, who cannot make one: check that JetStream is on (-js), that most nodes are up, and that the administrator has run 'fwlog fleet init'", err)
 	}
 	return err
 }
@@ -186,7 +187,7 @@ func (c *Conn) last(ctx context.Context, origin string, timeout time.Duration) (
 	if err != nil {
 		return Message{}, ErrNoStream // JetStream's refusal, in JSON, rather than a stored message
 	}
-	return Message{Copy: copyAt(reply.Header.Get(jetstream.SubjectHeader)), Seq: seq, run: reply.Data}, nil
+	return Message{Copy: copyAt(reply.Header.Get(jetstream.SubjectHeader)), Seq: seq, Run: reply.Data}, nil
 }
 
 // Probe reports whether a machine could keep a copy here, and makes the stream

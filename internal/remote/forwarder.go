@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -16,14 +17,14 @@ const (
 	maxTimeout             = time.Minute
 )
 
-// A Forwarder keeps one copy up to date, through any outage. Only Run and Wait
-// block; the other methods are fit for the path of a hook.
+// A Forwarder keeps one copy up to date, through any outage. Advance never
+// blocks, so it is fit for the path of a hook.
 type Forwarder struct {
 	log Log
 	// access is asked anew for each connection, since credentials get replaced.
 	access func() (Access, error)
-	// report is told of all progress before anyone who waits for it.
-	report func(Progress)
+	// report is told how each try ended, before anyone who waits for it.
+	report func(Progress, error)
 	// wake ends a wait for commits, and hurry also a wait after a failure.
 	wake, hurry chan struct{}
 
@@ -44,8 +45,8 @@ type standing struct {
 	waiters         int
 }
 
-// NewForwarder returns a forwarder of log, which is the forwarder's alone while it runs.
-func NewForwarder(log Log, access func() (Access, error), report func(Progress)) *Forwarder {
+// NewForwarder returns a forwarder of log.
+func NewForwarder(log Log, access func() (Access, error), report func(Progress, error)) *Forwarder {
 	return &Forwarder{
 		log: log, access: access, report: report,
 		wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), changed: make(chan struct{}),
@@ -58,6 +59,13 @@ func (f *Forwarder) Advance(size uint64) {
 	f.now.target = size
 	f.mu.Unlock()
 	signal(f.wake)
+}
+
+// resume starts from what an earlier run knew. That is only shown, never relied on.
+func (f *Forwarder) resume(p Progress) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.now.Progress = p
 }
 
 func signal(c chan<- struct{}) {
@@ -97,42 +105,35 @@ func (f *Forwarder) Run(ctx context.Context) error {
 		case s.size < now.target:
 			err = s.send(ctx, now.target, timeout)
 		default:
-			// Only being up to date ends an outage: a link that answers small
-			// requests may still be too slow for a full message.
-			failingSince, timeout = time.Time{}, requestTimeout
-			pause(ctx, linger, f.hurry)
-			f.awaitWork(ctx)
+			select {
+			case <-f.wake:
+			case <-f.hurry:
+			case <-ctx.Done():
+			}
 			continue
 		}
 		if ctx.Err() != nil {
 			break
 		}
-		if _, diverged := errors.AsType[*DivergedError](err); diverged {
-			return err
-		}
 		f.record(s, now.asked, err)
-		if located = err == nil; located {
-			continue
+		switch located = err == nil; {
+		case isDiverged(err):
+			return err
+		case err != nil:
+			if failingSince.IsZero() {
+				failingSince = time.Now()
+			}
+			outage := time.Since(failingSince)
+			timeout = min(max(outage/2, requestTimeout), maxTimeout)
+			pause(ctx, f.backoff(outage), f.hurry)
+		case s.size >= now.target:
+			// Only being up to date ends an outage: a link that answers small
+			// requests may still be too slow for a full message.
+			failingSince, timeout = time.Time{}, requestTimeout
+			pause(ctx, linger, f.hurry)
 		}
-		if failingSince.IsZero() {
-			failingSince = time.Now()
-		}
-		outage := time.Since(failingSince)
-		timeout = min(max(outage/2, requestTimeout), maxTimeout)
-		pause(ctx, f.backoff(outage), f.hurry)
 	}
 	return ctx.Err()
-}
-
-func (f *Forwarder) awaitWork(ctx context.Context) {
-	if now, _ := f.standing(); now.asked != now.answered {
-		return
-	}
-	select {
-	case <-f.wake:
-	case <-f.hurry:
-	case <-ctx.Done():
-	}
 }
 
 // backoff grows with the outage, and is spread so that a fleet does not come
@@ -177,9 +178,7 @@ func (f *Forwarder) record(s *sender, answered int, err error) {
 	} else {
 		progress = Progress{Copied: s.size, Reached: time.Now().UTC()}
 	}
-	if progress != now.Progress {
-		f.report(progress)
-	}
+	f.report(progress, err)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.now.Progress, f.now.err, f.now.answered = progress, err, answered
@@ -188,9 +187,13 @@ func (f *Forwarder) record(s *sender, answered int, err error) {
 }
 
 // Wait has the copy looked at afresh, and returns once it holds all that was
-// durable at the call. It gives up, with the last failure, when nothing has been
-// sent for as long as patience; with none, at the first failure.
-func (f *Forwarder) Wait(ctx context.Context, patience time.Duration) error {
+// durable at the call. If ctx ends first, it returns the last failure.
+func (f *Forwarder) Wait(ctx context.Context) error { return f.wait(ctx, true) }
+
+// Try is like Wait, but gives up at the first failure.
+func (f *Forwarder) Try(ctx context.Context) error { return f.wait(ctx, false) }
+
+func (f *Forwarder) wait(ctx context.Context, persist bool) error {
 	f.mu.Lock()
 	f.now.asked++
 	f.now.waiters++
@@ -203,26 +206,23 @@ func (f *Forwarder) Wait(ctx context.Context, patience time.Duration) error {
 	}()
 	signal(f.hurry)
 
-	var expired <-chan time.Time
-	for copied := start.Copied; ; {
+	for {
 		now, changed := f.standing()
-		if fresh := now.answered >= start.asked; fresh && now.err == nil && now.Copied >= start.target {
-			return nil
-		} else if fresh && now.err != nil && patience == 0 {
+		switch fresh := now.answered >= start.asked; {
+		case isDiverged(now.err), fresh && now.err != nil && !persist:
 			return now.err
-		}
-		if patience > 0 && (expired == nil || now.Copied > copied) {
-			copied, expired = now.Copied, time.After(patience)
+		case fresh && now.err == nil && now.Copied >= start.target:
+			return nil
 		}
 		select {
 		case <-changed:
-		case <-expired:
-			if now.err != nil {
-				return now.err
-			}
-			return errTimedOut
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return cmp.Or(now.err, errTimedOut)
 		}
 	}
+}
+
+func isDiverged(err error) bool {
+	_, diverged := errors.AsType[*DivergedError](err)
+	return diverged
 }

@@ -113,6 +113,9 @@ func parseRun(run []byte) ([]events.Commit, error) {
 	return commits, nil
 }
 
+// ErrForeign is the error of a message that holds no commits.
+var ErrForeign = errors.New("was not written by fwlog")
+
 // A Message is one message of the stream. Nothing in it has been checked.
 type Message struct {
 	Copy
@@ -120,15 +123,14 @@ type Message struct {
 	Seq uint64
 	// Stored is when it arrived, by the cluster's clock.
 	Stored time.Time
-
-	run []byte
+	Run []byte
 }
 
 // Commits returns the commits that m holds, at least one.
 func (m Message) Commits() ([]events.Commit, error) {
-	commits, err := parseRun(m.run)
+	commits, err := parseRun(m.Run)
 	if err != nil {
-		return nil, fmt.Errorf("message %d of the stream: %w", m.Seq, err)
+		return nil, fmt.Errorf("message %d of the stream %w: %w", m.Seq, ErrForeign, err)
 	}
 	return commits, nil
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fwlog/fwlog/events"
 )
 
 const (
@@ -31,12 +34,10 @@ type Span struct {
 	// After and Through bound the stream sequence. With Through zero, the span
 	// ends at the last message that it finds.
 	After, Through uint64
-	// Since, if After is zero, skips what was stored earlier.
-	Since time.Time
 
 	// consumer is the name to read under, for a user who is allowed only one.
 	consumer string
-	// lastOnly selects the last message of each copy.
+	// lastOnly selects the last message of each copy, without its commits.
 	lastOnly bool
 }
 
@@ -89,13 +90,15 @@ func (c *Conn) Read(ctx context.Context, span Span) iter.Seq2[Message, error] {
 			err := retry(ctx, func() error {
 				before := span.After
 				err := c.consume(ctx, &span, func(m Message) bool { return yield(m, nil) })
-				done = err == nil
+				if done = err == nil; !done {
+					c.moveOn(ctx)
+				}
 				if span.After > before {
 					return nil // it got somewhere, so the count of tries starts anew
 				}
 				return c.explain(err)
 			})
-			if err != nil {
+			if err = cmp.Or(ctx.Err(), err); err != nil && !done {
 				yield(Message{}, fmt.Errorf("read the stream: %w", err))
 				return
 			}
@@ -117,11 +120,9 @@ func (s Span) config() jetstream.ConsumerConfig {
 	}
 	switch {
 	case s.lastOnly:
-		config.DeliverPolicy = jetstream.DeliverLastPerSubjectPolicy
+		config.DeliverPolicy, config.HeadersOnly = jetstream.DeliverLastPerSubjectPolicy, true
 	case s.After > 0:
 		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, s.After+1
-	case !s.Since.IsZero():
-		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &s.Since
 	}
 	return config
 }
@@ -212,4 +213,39 @@ func (c *Conn) own(ctx context.Context) (span Span, found bool, err error) {
 		span.consumer = last.Sender
 	}
 	return span, last.Seq != 0, err
+}
+
+// Commits yields the commits that the messages of one copy hold. A message that
+// holds none ends them with an [ErrForeign].
+func Commits(messages iter.Seq2[Message, error]) iter.Seq2[events.Commit, error] {
+	return func(yield func(events.Commit, error) bool) {
+		for message, err := range messages {
+			var commits []events.Commit
+			if err == nil {
+				commits, err = message.Commits()
+			}
+			if err != nil {
+				yield(events.Commit{}, err)
+				return
+			}
+			for _, commit := range commits {
+				if !yield(commit, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// origins lists the logs of the sender that span selects, the last written last.
+func (c *Conn) origins(ctx context.Context, span Span) ([]string, error) {
+	span.lastOnly = true
+	var origins []string
+	for message, err := range c.Read(ctx, span) {
+		if err != nil {
+			return nil, err
+		}
+		origins = append(origins, message.Origin)
+	}
+	return origins, nil
 }

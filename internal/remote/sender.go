@@ -62,7 +62,7 @@ func (s *sender) locate(ctx context.Context, timeout time.Duration) error {
 	}
 	commits, err := last.Commits()
 	if err != nil {
-		return &DivergedError{Reason: "the copy ends in something that fwlog did not write: " + err.Error()}
+		return &DivergedError{Reason: "the copy cannot be continued: " + err.Error()}
 	}
 	size, err := checkPrefix(s.log, commits[len(commits)-1])
 	if err == nil {

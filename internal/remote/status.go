@@ -27,6 +27,14 @@ type progressFile struct {
 	Progress Progress `json:"progress"`
 }
 
+func savedProgress(dir home.Dir, r *projections.Remote, key string) Progress {
+	file, _ := readJSON[progressFile](progressPath(dir, r.Name)) // a cache, which the next try mends
+	if file.Key != key || file.Added != r.Added {
+		return Progress{}
+	}
+	return file.Progress
+}
+
 // A Condition sums up a remote in a word.
 type Condition string
 
@@ -59,10 +67,7 @@ func Statuses(dir home.Dir, state *projections.State) []Status {
 		if !owed(dir, r) {
 			continue
 		}
-		s := Status{Name: name, URLs: r.URLs, WithholdDetails: r.WithholdDetails}
-		if file, _ := readJSON[progressFile](progressPath(dir, name)); file.Key == keyOf(state) && file.Added == r.Added {
-			s.Progress = file.Progress
-		}
+		s := Status{Name: name, URLs: r.URLs, WithholdDetails: r.WithholdDetails, Progress: savedProgress(dir, r, state.Key())}
 		s.Pending = max(target(r, state.Size), s.Copied) - s.Copied
 		switch {
 		case !r.Diverged.IsZero():
@@ -129,9 +134,3 @@ func target(r *projections.Remote, size uint64) uint64 {
 	return size
 }
 
-func keyOf(state *projections.State) string {
-	if len(state.Keys) == 0 {
-		return ""
-	}
-	return state.Keys[len(state.Keys)-1]
-}
