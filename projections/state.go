@@ -25,6 +25,8 @@ type State struct {
 	// know. While there is one, the state is not fit to decide from.
 	Unknown Cause `json:"unknown,omitzero"`
 	Gaps    []Gap `json:"gaps,omitempty"`
+	// Sealed is the latest seal.
+	Sealed Cause `json:"sealed,omitzero"`
 
 	// SetUp is the seq of the last event that set something up: any that does not
 	// merely record the course of a session or of the log.
@@ -135,6 +137,8 @@ func (s *State) applyLeaf(ev *events.Event) {
 		s.day(ev.Time).count(ev.Verdict)
 		s.sessions.wake(ev).Totals.count(ev.Verdict)
 		put(&s.Agents.LastCall, ev.Agent, ev.Time)
+	case ev.Type == events.TypeSeal:
+		s.Sealed = causedBy(ev, "")
 	case ev.Type == events.TypeGap && ev.Gap != nil:
 		s.applyGap(ev)
 	case ev.Type == events.TypeApproverReset:

@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func (a *app) coreCommands() []*cobra.Command { return nil }
+func (a *app) coreCommands() []*cobra.Command {
+	return []*cobra.Command{a.statusCommand(), a.initCommand(), a.daemonCommand(), a.versionCommand()}
+}

@@ -53,5 +53,5 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) logCommands() []*cobra.Command {
-	return slices.Concat(a.readCommands(), a.checkCommands(), a.exportCommands())
+	return slices.Concat(a.readCommands(), a.checkCommands(), a.exportCommands(), []*cobra.Command{a.recoverCommand()})
 }

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/carry"
+	"github.com/fwlog/fwlog/internal/logkey"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/ledger"
+)
+
+func (a *app) recoverCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Carry on after damage in a new log, keeping the damaged files as evidence",
+		Long: `A damaged log is never repaired or written to again. recover moves its files aside
+untouched and begins a successor that names it.
+
+Installed hooks, remotes, witnesses, the approver, the policy and the vault's
+values carry over. Earlier sessions are untrusted, approvals are void, and vault
+bindings wait for the approver to confirm them.
+
+With a remote that holds details, try 'fwlog remote restore' first: it may get the
+same log back.`,
+		Example: "  fwlog verify || fwlog log recover",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.recoverLog(cmd.Context(), asJSON) },
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) recoverLog(ctx context.Context, asJSON bool) error {
+	dir, err := a.home()
+	if err != nil {
+		return err
+	}
+	if err := a.stopDaemon(ctx, dir); err != nil {
+		return err
+	}
+	kit, err := carry.Find(ctx, dir)
+	if err != nil {
+		return err
+	}
+	drafts, err := kit.Drafts()
+	if err != nil {
+		return fmt.Errorf("carry the set-up over: %w", err)
+	}
+	keys, err := logkey.Options(dir)
+	if err != nil {
+		return err
+	}
+	recovery, err := ledger.Recover(ctx, string(dir), keys, drafts...)
+	switch {
+	case errors.Is(err, ledger.ErrNoLog):
+		return noLogError(dir)
+	case errors.Is(err, ledger.ErrIntact):
+		return errors.New("the log is intact, so there is nothing to recover; if hooks fail, run 'fwlog doctor'")
+	case err != nil:
+		return err
+	}
+	if asJSON {
+		return writeJSON(a.stdout, struct {
+			Key      string `json:"key"`
+			Reason   string `json:"reason"`
+			Evidence string `json:"evidence"`
+			Intact   uint64 `json:"intact"`
+		}{recovery.Key, recovery.Reason, recovery.Evidence, recovery.Intact})
+	}
+	a.printf("damage     %s\n", term.Escape(recovery.Reason))
+	a.printf("evidence   %s\n", term.Escape(recovery.Evidence))
+	a.printf("successor  %s\n", recovery.Key)
+	a.notef("agents can work again; sessions from before are untrusted, and approvals are void")
+	if len(kit.Bindings) > 0 {
+		a.notef("%s must be confirmed again; see 'fwlog vault list'", term.Count(len(kit.Bindings), "vault binding"))
+	}
+	return nil
+}

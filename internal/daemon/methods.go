@@ -1,0 +1,122 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/version"
+	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/projections"
+)
+
+func (d *daemon) handleBasics() {
+	d.methods[wire.MethodHook] = d.hook
+	handle(d, client.StatusMethod, d.status)
+	handle(d, client.SubmitMethod, d.submit)
+	handle(d, client.StopMethod, func(context.Context, request, client.None) (client.None, error) {
+		d.stop()
+		return client.None{}, nil
+	})
+}
+
+func (d *daemon) status(context.Context, request, client.None) (client.Status, error) {
+	status := client.Status{PID: os.Getpid(), Version: version.Release, Started: d.started}
+	d.book.Read(func(state *projections.State) { status.Key, status.Events = state.Key(), state.Size })
+	if outage := d.log.Outage(); outage != nil {
+		status.Outage, status.Unwritten = outage.Cause.Error(), outage.Kept
+	}
+	return status, nil
+}
+
+var errUnwritable = errors.New("the log cannot be written; free some space on its disk and try again")
+
+// commit calls enter in its turn, and returns once the events that it added are
+// durable. enter may be called again if a commit fails.
+func (d *daemon) commit(enter func(*judge.Page) error) error {
+	return d.log.Do(func(page *judge.Page) error {
+		if page.Unwritable {
+			return errUnwritable
+		}
+		return enter(page)
+	})
+}
+
+// submittable are the types that the command line may append. The rest record
+// what only the daemon or the ledger has seen.
+var submittable = []events.Type{
+	events.TypePolicy, events.TypeInstall, events.TypeUninstall,
+	events.TypeApproverEnrol, events.TypeApproverRotate, events.TypeApproverReset,
+	events.TypeApproval, events.TypeRejection, events.TypePause, events.TypePauseEnd,
+	events.TypeSessionClear, events.TypeSessionStop, events.TypeSessionResume,
+	events.TypeVaultAllow, events.TypeVaultRevoke,
+	events.TypeRemoteAdd, events.TypeRemoteRemove, events.TypeWitnessAdd, events.TypeWitnessRemove,
+}
+
+func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (first uint64, err error) {
+	if len(drafts) == 0 || !ledger.Fits(drafts) {
+		return 0, fmt.Errorf("%d events do not make one commit", len(drafts))
+	}
+	for _, draft := range drafts {
+		if err := checkSubmitted(draft); err != nil {
+			return 0, err
+		}
+	}
+	if req.Again {
+		if ev, ok := d.log.Find(drafts[0].Leaf.ID); ok {
+			return ev.Seq, nil
+		}
+	}
+	policy := d.policy.read()
+	err = d.log.Do(func(page *judge.Page) error {
+		// The kill switch has to work on a full disk too.
+		if page.Unwritable && slices.ContainsFunc(drafts, mustBeDurable) {
+			return errUnwritable
+		}
+		// Enrolment fixes the policy in force, so that must be up to date.
+		d.policy.adopt(page, policy, d.Now())
+		first = page.State.Size
+		for _, draft := range drafts {
+			if _, err := page.AddDraft(draft); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return first, err
+}
+
+func mustBeDurable(draft events.Draft) bool { return draft.Leaf.Type != events.TypeSessionStop }
+
+// checkSubmitted refuses what would make the log fail to verify or to fold.
+func checkSubmitted(draft events.Draft) error {
+	leaf := draft.Leaf
+	if !slices.Contains(submittable, leaf.Type) || leaf.Genesis != nil || leaf.Seal != nil || leaf.Gap != nil {
+		return fmt.Errorf("a %q event cannot be submitted", leaf.Type)
+	}
+	if leaf.Version != events.Version || leaf.DetailHash != sha256.Sum256(draft.Detail) || bytes.ContainsAny(draft.Detail, "\r\n") {
+		return fmt.Errorf("the submitted %s event is malformed", leaf.Type)
+	}
+	ev, err := draft.Event(0)
+	if err != nil {
+		return err
+	}
+	if policy, ok := ev.Detail.(*events.Policy); ok {
+		want, _, err := judge.PolicyEvent(policy.Text)
+		if err != nil {
+			return err
+		}
+		if want.Policy != leaf.Policy || want.Enforced != leaf.Enforced {
+			return errors.New("the submitted policy event does not describe its text")
+		}
+	}
+	return nil
+}

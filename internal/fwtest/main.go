@@ -1,0 +1,101 @@
+// Package fwtest drives the built programs as a user would, in a scratch home
+// with a clean environment.
+package fwtest
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var built struct {
+	once sync.Once
+	dir  string
+	err  error
+}
+
+// Main runs a package's tests, and removes the programs that they built.
+func Main(m *testing.M) {
+	code := m.Run()
+	if built.dir != "" {
+		os.RemoveAll(built.dir)
+	}
+	os.Exit(code)
+}
+
+// Programs returns a folder that holds fwlog and fwhook, built once.
+func Programs(t testing.TB) string {
+	t.Helper()
+	built.once.Do(func() {
+		if built.dir, built.err = os.MkdirTemp("", "fwlog-programs"); built.err == nil {
+			built.err = Build(built.dir)
+		}
+	})
+	if built.err != nil {
+		t.Fatal(built.err)
+	}
+	return built.dir
+}
+
+// Build builds both programs into dir, with extra flags for the linker.
+func Build(dir string, linkerFlags ...string) error {
+	root, err := ModuleRoot()
+	if err != nil {
+		return err
+	}
+	// go test caches results by the files that a test looks at.
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		_, _ = os.Stat(path)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w " + strings.Join(linkerFlags, " ")}
+	if raceEnabled {
+		args = append(args, "-race")
+	}
+	build := exec.Command("go", append(args, "./cmd/fwlog", "./cmd/fwhook")...)
+	build.Dir = root
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build the programs: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// ModuleRoot returns the folder that holds go.mod.
+var ModuleRoot = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(out))), err
+})
+
+// Need returns the path of an outside program. Where it is missing the test is
+// skipped, except in CI, where it fails.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		Skip(t, "%s is not on PATH; .ci/run shows how to install it", program)
+	}
+	return path
+}
+
+// Skip skips a test that this machine cannot run, except in CI, where it fails.
+func Skip(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI may not skip: "+format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// Full reports whether tests should run at full length.
+func Full() bool { return os.Getenv("FWLOG_TEST_FULL") == "1" }

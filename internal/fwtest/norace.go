@@ -1,0 +1,5 @@
+//go:build !race
+
+package fwtest
+
+const raceEnabled = false

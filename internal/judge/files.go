@@ -1,0 +1,94 @@
+package judge
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/policy"
+)
+
+// maxHashed is the largest file whose content a mark follows. A larger one is
+// known by its path alone, so that hashing never uses up the hook's time.
+const maxHashed = 64 << 20
+
+func regularSize(path string) (int64, bool) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), info.Mode().IsRegular()
+}
+
+// openRegular does not wait on a pipe or a device that is put in a file's place.
+func openRegular(path string) (*os.File, fs.FileInfo, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("not a regular file")
+	}
+	if err != nil {
+		f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+// fileBlob describes a file's content, and is zero when that cannot be had.
+func (j *Judge) fileBlob(path string) events.Blob {
+	f, info, err := openRegular(path)
+	if err != nil {
+		return events.Blob{}
+	}
+	defer f.Close()
+	if info.Size() > maxHashed {
+		return events.Blob{}
+	}
+	hash := sha256.New()
+	size, err := io.Copy(hash, io.LimitReader(f, maxHashed))
+	if err != nil {
+		return events.Blob{}
+	}
+	return j.blob(size, [sha256.Size]byte(hash.Sum(nil)))
+}
+
+// ReadPolicy returns the text of a policy file, which is empty if there is none.
+func ReadPolicy(path string) (string, error) {
+	f, _, err := openRegular(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, events.MaxPart+1))
+	if len(text) > events.MaxPart {
+		return "", fmt.Errorf("the file is longer than %d bytes", events.MaxPart)
+	}
+	return string(text), err
+}
+
+// A repoFile is a workspace's own policy file as it was read.
+type repoFile struct {
+	path, text string
+	err        error
+}
+
+func readRepoFile(workspace string) repoFile {
+	if workspace == "" {
+		return repoFile{}
+	}
+	file := repoFile{path: filepath.Join(workspace, policy.RepoFile)}
+	file.text, file.err = ReadPolicy(file.path)
+	return file
+}

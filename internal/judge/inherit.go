@@ -1,0 +1,52 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// inheritedTaint is what a session that is new to the log may already have read.
+func inheritedTaint(state *projections.State, name agent.Name, start *events.SessionStart) events.Taint {
+	switch start.Source {
+	case events.SourceResume, events.SourceCompact:
+		return events.Taint{Untrusted: "whatever it read before it was resumed, which this log never saw"}
+	case events.SourceFork:
+		return forkTaint(state, name, start.Workspace)
+	case events.SourceUnseen:
+		// Usually the hooks were just installed. But its start may also be lost.
+		if hasBlindSpot(state) {
+			return events.Taint{Untrusted: "whatever it read in a part of the log that was lost"}
+		}
+	}
+	return events.Taint{}
+}
+
+// forkTaint gathers the taint of every session that a fork may come from, since
+// no agent names the one that it does.
+func forkTaint(state *projections.State, name agent.Name, workspace string) (taint events.Taint) {
+	for _, session := range slices.Backward(state.Sessions()) {
+		// Claude Code looks for sessions in the present project only.
+		if session.Agent != string(name) || name == agent.Claude && session.Workspace != workspace {
+			continue
+		}
+		from := "what session " + session.ID + " read, as it may be a fork of that"
+		if session.Untrusted.Active() {
+			taint.Untrusted = from
+		}
+		if session.Sensitive.Active() {
+			taint.Sensitive = from
+		}
+	}
+	if taint.Untrusted == "" && hasBlindSpot(state) {
+		taint.Untrusted = "whatever the session that it is a fork of read in a part of the log that was lost"
+	}
+	return taint
+}
+
+// hasBlindSpot reports whether there may be sessions that the log has lost.
+func hasBlindSpot(state *projections.State) bool {
+	return state.IsSuccessor() || slices.ContainsFunc(state.Gaps, func(gap projections.Gap) bool { return len(gap.Sessions) == 0 })
+}

@@ -1,0 +1,111 @@
+package sequencer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/fold"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/ledger"
+)
+
+// Open opens the log and builds its state. A full disk is no error, but begins
+// an outage. The caller must be the home's only sequencer.
+func Open(ctx context.Context, opts Options) (*Sequencer, error) {
+	s := &Sequencer{Options: opts, book: judge.NewBook(nil), turn: make(chan struct{}, 1)}
+	err := s.openLedger(ctx)
+	if isFull(err) && releaseReserve(s.Home) {
+		err = s.openLedger(ctx)
+	}
+	if err != nil && !isFull(err) {
+		return nil, err
+	}
+	if loadErr := s.reload(ctx); loadErr != nil {
+		s.release()
+		return nil, errors.Join(err, loadErr)
+	}
+	if s.ledger != nil && s.ledger.Unsealed() {
+		s.unsealedSince = s.Now()
+	}
+
+	if lost, found := readMarker(s.Home); found {
+		s.beginOutage(errors.New("the daemon stopped while the log could not be written"))
+		if lost.From.IsZero() {
+			lost.From, lost.To = s.lastEventTime(), events.Stamp(s.Now())
+		}
+		s.outage.lost = lost
+		s.tryToEndOutage()
+	} else if err != nil {
+		s.beginOutage(err)
+	}
+	s.prepareForOutage()
+	return s, nil
+}
+
+func (s *Sequencer) lastEventTime() time.Time {
+	size := s.reader.Head().Size
+	for ev, err := range s.reader.Events(size-1, size) {
+		if err == nil {
+			return ev.Time
+		}
+	}
+	return events.Stamp(s.Now())
+}
+
+// openLedger opens the ledger, or opens it afresh after a failure.
+func (s *Sequencer) openLedger(ctx context.Context) (err error) {
+	if s.ledger != nil {
+		return s.ledger.Reopen(ctx)
+	}
+	s.ledger, err = ledger.Open(ctx, string(s.Home), s.Ledger)
+	return err
+}
+
+// reload throws the state away and builds it from the log.
+func (s *Sequencer) reload(ctx context.Context) error {
+	reader, err := ledger.OpenReader(string(s.Home))
+	if err != nil {
+		return err
+	}
+	state, folded, err := fold.Load(ctx, s.Home, reader)
+	if err != nil {
+		reader.Close()
+		return fmt.Errorf("rebuild the state: %w", err)
+	}
+	if s.reader != nil {
+		s.reader.Close()
+	}
+	s.reader, s.unsnapped = reader, folded
+	s.book.Reset(state)
+	return nil
+}
+
+// Close seals the log and closes it. Events that an outage still holds are lost,
+// and the next Open records the gap.
+func (s *Sequencer) Close() (err error) {
+	s.withTurn(func() {
+		s.tryToEndOutage()
+		s.snapshot(snapshotAtStop)
+		err = errors.Join(s.seal(), s.release())
+	})
+	return err
+}
+
+// Abandon closes the log without writing to it, for when its home is gone.
+func (s *Sequencer) Abandon() {
+	s.withTurn(func() { _ = s.release() })
+}
+
+func (s *Sequencer) release() (err error) {
+	if s.ledger != nil {
+		err = s.ledger.Close()
+	}
+	if s.reader != nil {
+		s.reader.Close()
+	}
+	s.ledger, s.reader, s.broken = nil, nil, ErrClosed
+	return err
+}

@@ -1,0 +1,253 @@
+package sequencer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/ledger"
+)
+
+const (
+	// maxKept bounds the memory of an outage: some twenty thousand events.
+	maxKept = 16 << 20
+	// retryEvery keeps a disk that fails for other reasons than space from
+	// costing every call a restart of the store.
+	retryEvery = 250 * time.Millisecond
+)
+
+// An Outage describes a time in which the log cannot be written.
+type Outage struct {
+	Cause error
+	// Kept counts the events that wait in memory.
+	Kept int
+}
+
+// Outage returns the present outage, or nil.
+func (s *Sequencer) Outage() *Outage { return s.troubled.Load() }
+
+type outage struct {
+	cause error
+	// kept are entered in the state, the first of them as event next.
+	kept      []events.Draft
+	keptBytes int
+	next      uint64
+	lost      loss
+	lastTry   time.Time
+}
+
+// A loss is events that are gone, or would be if the daemon died now.
+type loss struct {
+	events.Gap
+	// sessions are those that it touches, unless it may touch any.
+	sessions []string
+	any      bool
+}
+
+// maxLossSessions keeps a gap within one event.
+const maxLossSessions = 200
+
+func (l *loss) add(leaf events.Leaf) {
+	if l.From.IsZero() || leaf.Time.Before(l.From) {
+		l.From = leaf.Time
+	}
+	if leaf.Time.After(l.To) {
+		l.To = leaf.Time
+	}
+	l.Lost++
+	if leaf.Session != "" && !l.any && !slices.Contains(l.sessions, leaf.Session) {
+		l.sessions = append(l.sessions, leaf.Session)
+		l.any = len(l.sessions) > maxLossSessions
+	}
+}
+
+func (l *loss) draft(now time.Time) (events.Draft, error) {
+	detail := &events.GapDetail{Reason: "the log could not be written"}
+	if !l.any {
+		detail.Sessions = l.sessions
+	}
+	return events.NewDraft(events.Leaf{Time: now, Gap: &l.Gap}, detail)
+}
+
+// salvage gets back to a known state after a failed commit of drafts at first,
+// and reports whether they were stored after all. Unless the reserve has made
+// room, an outage follows.
+func (s *Sequencer) salvage(cause error, first uint64, drafts []events.Draft) (stored bool) {
+	s.Log.Error("a commit failed", "error", cause)
+	ctx := context.Background()
+	released := isFull(cause) && releaseReserve(s.Home)
+	err := s.openLedger(ctx)
+	if _, damaged := errors.AsType[*ledger.DamageError](err); damaged {
+		s.broken = err
+		return false
+	}
+	if s.broken = s.reload(ctx); s.broken != nil {
+		return false
+	}
+	if err == nil && len(drafts) > 0 && first < s.reader.Head().Size {
+		for ev, err := range s.reader.Events(first, first+1) {
+			stored = err == nil && ev.ID == drafts[0].Leaf.ID
+		}
+	}
+	if err != nil || !released && !stored {
+		s.beginOutage(cause)
+		s.outage.lastTry = time.Now()
+	}
+	return stored
+}
+
+func (s *Sequencer) beginOutage(cause error) {
+	s.outage = &outage{cause: cause, next: s.reader.Head().Size}
+	s.troubled.Store(&Outage{Cause: cause})
+}
+
+// keep enters a batch during an outage. Nobody is answered before the marker
+// shows that something could be lost.
+func (s *Sequencer) keep(batch []*job) {
+	o := s.outage
+	for _, j := range batch {
+		j.drafts, j.err = s.book.Write(true, j.enter)
+		for _, draft := range j.drafts {
+			// Once one is dropped all are, or later ones would refer to wrong seqs.
+			if o.keptBytes < maxKept || draft.Leaf.Critical {
+				o.kept = append(o.kept, draft)
+				o.keptBytes += len(draft.Detail) + leafSize
+			} else {
+				o.lost.add(draft.Leaf)
+			}
+		}
+	}
+	s.troubled.Store(&Outage{o.cause, len(o.kept)})
+	if err := writeMarker(s.Home, o.atRisk()); err != nil {
+		for _, j := range batch {
+			j.err = fmt.Errorf("the log cannot be written (%w), nor can the marker of a gap (%w); make %s writable", o.cause, err, s.Home)
+		}
+	}
+}
+
+// leafSize is about what a draft takes in memory besides its detail.
+const leafSize = 400
+
+// atRisk is the gap that there would be if the daemon died now.
+func (o *outage) atRisk() events.Gap {
+	all := loss{Gap: o.lost.Gap, any: true}
+	for _, draft := range o.kept {
+		all.add(draft.Leaf)
+	}
+	return all.Gap
+}
+
+func (s *Sequencer) tryToEndOutage() {
+	o := s.outage
+	if o == nil || s.broken != nil || time.Since(o.lastTry) < retryEvery && !isFull(o.cause) || freeSpace(s.Home) < minFree {
+		return
+	}
+	o.lastTry = time.Now()
+	ctx := context.Background()
+	err := s.openLedger(ctx)
+	if err == nil {
+		err = s.drain()
+	}
+	if _, damaged := errors.AsType[*ledger.DamageError](err); damaged {
+		s.broken = err
+	}
+	if s.broken != nil {
+		return
+	}
+	if s.broken = s.reload(ctx); s.broken != nil {
+		return
+	}
+	if err != nil {
+		o.cause = err
+		_, s.broken = s.book.Write(true, o.reenter)
+		return
+	}
+	s.Log.Info("the log can be written again")
+	s.outage = nil
+	s.troubled.Store(nil)
+	s.announce()
+}
+
+// drain commits what was kept, and then the gap if anything was not.
+func (s *Sequencer) drain() error {
+	o := s.outage
+	if err := o.renumber(s.ledger.Head().Size); err != nil {
+		return err
+	}
+	for len(o.kept) > 0 {
+		n := min(len(o.kept), 256)
+		for n > 1 && !ledger.Fits(o.kept[:n]) {
+			n /= 2
+		}
+		if err := s.append(o.kept[:n]); err != nil {
+			return err
+		}
+		o.kept, o.next = o.kept[n:], o.next+uint64(n)
+	}
+	o.keptBytes = 0
+	if !o.lost.From.IsZero() {
+		gap, err := o.lost.draft(s.Now())
+		if err != nil {
+			return err
+		}
+		if err := s.append([]events.Draft{gap}); err != nil {
+			return err
+		}
+		o.lost, o.next = loss{}, o.next+1
+	}
+	return writeMarker(s.Home, events.Gap{})
+}
+
+func (o *outage) reenter(page *judge.Page) error {
+	if err := o.renumber(page.State.Size); err != nil {
+		return err
+	}
+	for _, draft := range o.kept {
+		if _, err := page.AddDraft(draft); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renumber moves the kept events to begin at next. They refer to each other by
+// seq, and opening the ledger may have added an event about a torn write.
+func (o *outage) renumber(next uint64) error {
+	if next == o.next {
+		return nil
+	}
+	shift := func(seq *uint64) {
+		if *seq >= o.next {
+			*seq += next - o.next
+		}
+	}
+	for i, draft := range o.kept {
+		ev, err := draft.Event(0)
+		if err != nil {
+			return err
+		}
+		switch detail := ev.Detail.(type) {
+		case *events.Result:
+			shift(&detail.Decision)
+		case *events.Decision:
+			for i := range detail.Reasons {
+				shift(&detail.Reasons[i].Cause)
+			}
+			for i := range detail.Leaks {
+				shift(&detail.Leaks[i].Seen)
+			}
+		default:
+			continue
+		}
+		// A longer number may no longer fit, and then the old one has to do.
+		if shifted, err := events.NewDraft(draft.Leaf, ev.Detail); err == nil {
+			o.kept[i] = shifted
+		}
+	}
+	o.next = next
+	return nil
+}
