@@ -142,13 +142,16 @@ func decodeUnicode(dst, text []byte) ([]byte, int) {
 	if !ok {
 		return dst, 0
 	}
-	if utf16.IsSurrogate(first) && bytes.HasPrefix(text[size:], []byte(`\u`)) {
+	if !utf16.IsSurrogate(first) {
+		return utf8.AppendRune(dst, first), size
+	}
+	if bytes.HasPrefix(text[size:], []byte(`\u`)) {
 		second, _ := hexNumber(text[size+2:], 4)
 		if r := utf16.DecodeRune(first, second); r != utf8.RuneError {
 			return utf8.AppendRune(dst, r), 2 * size
 		}
 	}
-	return utf8.AppendRune(dst, first), size
+	return dst, 0
 }
 
 func hexNumber(text []byte, digits int) (number rune, ok bool) {

@@ -6,8 +6,10 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
+	"hash"
 	"math/bits"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/fwlog/fwlog/events"
@@ -47,8 +49,9 @@ type tag [10]byte
 // values have a part in common.
 type Fingerprinter struct {
 	multiplier uint64
-	tagKey     [32]byte
 	block      cipher.Block
+	// macs holds keyed HMACs, which cost more to make than to use.
+	macs sync.Pool
 }
 
 // NewFingerprinter derives the keys of fingerprints from key.
@@ -58,7 +61,10 @@ func NewFingerprinter(key signer.DigestKey) *Fingerprinter {
 	if err != nil {
 		panic(err) // the key's size is fixed
 	}
-	return &Fingerprinter{binary.BigEndian.Uint64(rollKey[:]) | 1, key.Derive("fingerprint tag"), block}
+	f := &Fingerprinter{multiplier: binary.BigEndian.Uint64(rollKey[:]) | 1, block: block}
+	tagKey := key.Derive("fingerprint tag")
+	f.macs.New = func() any { return hmac.New(sha256.New, tagKey[:]) }
+	return f
 }
 
 // Fingerprint returns the fingerprint of value, always the same one, or nil
@@ -80,8 +86,12 @@ func Recognisable(value []byte) bool {
 }
 
 func (f *Fingerprinter) pattern(folded []byte) pattern {
-	middle := binary.BigEndian.Uint64(folded[anchorOffset(len(folded)):])
-	return pattern{len(folded), anchorOf(middle, f.multiplier), f.tag(folded)}
+	return pattern{len(folded), f.anchor(folded[anchorOffset(len(folded)):]), f.tag(folded)}
+}
+
+// anchor returns the rolling hash of the first window of folded.
+func (f *Fingerprinter) anchor(folded []byte) uint32 {
+	return anchorOf(binary.BigEndian.Uint64(folded), f.multiplier)
 }
 
 func anchorOffset(length int) int { return (length - window) / 2 }
@@ -93,7 +103,9 @@ func anchorOf(word, multiplier uint64) uint32 {
 }
 
 func (f *Fingerprinter) tag(folded []byte) tag {
-	mac := hmac.New(sha256.New, f.tagKey[:])
+	mac := f.macs.Get().(hash.Hash)
+	defer f.macs.Put(mac)
+	mac.Reset()
 	mac.Write(folded)
 	return tag(mac.Sum(nil))
 }

@@ -14,7 +14,7 @@ func (f *Fingerprinter) NewIndex() *Index { return &Index{matcher{keys: f}} }
 // Add makes x report the value behind fingerprint as id.
 func (x *Index) Add(id int, fingerprint events.Fingerprint) {
 	for _, p := range x.matcher.keys.patterns(fingerprint) {
-		x.matcher.add(id, p)
+		x.matcher.add(entry{pattern: p, id: id})
 	}
 }
 

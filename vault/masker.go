@@ -3,7 +3,6 @@ package vault
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/binary"
 	"io"
 	"slices"
 	"sync"
@@ -72,8 +71,8 @@ func NewMasker(out io.Writer, values map[Ref][]byte) *Masker {
 		for _, form := range forms(values[ref]) {
 			switch {
 			case len(form) >= window:
-				m.matcher.add(id, m.matcher.keys.pattern(form))
-				m.heads.add(m.head(form))
+				m.matcher.add(entry{m.matcher.keys.pattern(form), id, string(form)})
+				m.heads.add(m.matcher.keys.anchor(form))
 			case len(form) >= MinMasked:
 				m.brief = append(m.brief, briefForm{form, id})
 			default:
@@ -101,13 +100,16 @@ func (m *Masker) Write(p []byte) (int, error) {
 			cut = match.Start
 		}
 	}
+	lineEnded := bytes.HasSuffix(p, []byte("\n"))
+	if lineEnded && open.length < promptPrefix {
+		m.show(len(m.held), matches) // or nearly every line would wait
+	}
 	m.show(cut, matches)
 	m.held = m.held[:copy(m.held, m.held[cut:])]
 	m.shown -= cut
 
 	whole := len(matches) > 0 && matches[len(matches)-1].End > open.start
-	m.waiting = m.shown < len(m.held) && (whole || open.length < promptPrefix ||
-		open.length < linePrefix && bytes.HasSuffix(m.held, []byte("\n")))
+	m.waiting = m.shown < len(m.held) && (whole || open.length < promptPrefix || lineEnded && open.length < linePrefix)
 	if m.waiting && m.timer == nil {
 		m.timer = time.AfterFunc(patience, m.stopWaiting)
 	} else if m.waiting {
@@ -198,7 +200,7 @@ func (m *Masker) scan() (matches []Match, open opening) {
 func (m *Masker) opening(text []byte) opening {
 	tail := fold(text[max(skipBack(text, len(text), max(m.matcher.longest, window)), 0):])
 	for ; len(tail) > 0; tail = tail[1:] {
-		if len(tail) >= window && !m.heads.has(m.head(tail)) {
+		if len(tail) >= window && !m.heads.has(m.matcher.keys.anchor(tail)) {
 			continue
 		}
 		next, same := slices.BinarySearchFunc(m.forms, tail, bytes.Compare)
@@ -211,10 +213,6 @@ func (m *Masker) opening(text []byte) opening {
 		}
 	}
 	return opening{start: len(text)}
-}
-
-func (m *Masker) head(folded []byte) uint32 {
-	return anchorOf(binary.BigEndian.Uint64(folded), m.matcher.keys.multiplier)
 }
 
 func (m *Masker) matchBrief(found []Match, text []byte) []Match {

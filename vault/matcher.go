@@ -31,17 +31,20 @@ type matcher struct {
 type entry struct {
 	pattern
 	id int
+	// known is the folded text, where we have it, which spares the HMAC. It is
+	// found forwards only.
+	known string
 }
 
-func (m *matcher) add(id int, p pattern) {
+func (m *matcher) add(e entry) {
 	if m.byAnchor == nil {
-		m.byAnchor, m.shortest = map[uint32][]entry{}, p.length
+		m.byAnchor, m.shortest = map[uint32][]entry{}, e.length
 	}
-	if e := (entry{p, id}); !slices.Contains(m.byAnchor[p.anchor], e) {
-		m.byAnchor[p.anchor] = append(m.byAnchor[p.anchor], e)
+	if !slices.Contains(m.byAnchor[e.anchor], e) {
+		m.byAnchor[e.anchor] = append(m.byAnchor[e.anchor], e)
 	}
-	m.filter.add(p.anchor)
-	m.shortest, m.longest = min(m.shortest, p.length), max(m.longest, p.length)
+	m.filter.add(e.anchor)
+	m.shortest, m.longest = min(m.shortest, e.length), max(m.longest, e.length)
 }
 
 // match appends what it finds in text to found.
@@ -52,10 +55,7 @@ func (m *matcher) match(found []Match, text []byte) []Match {
 			return found
 		}
 		for _, e := range m.byAnchor[anchorOf(word, m.keys.multiplier)] {
-			before := anchorOffset(e.length) + window
-			if match, ok := m.confirm(text, end, before, e, false); ok {
-				found = append(found, match)
-			} else if match, ok := m.confirm(text, end, e.length-before+window, e, true); ok {
+			if match, ok := m.confirm(text, end, e); ok {
 				found = append(found, match)
 			}
 		}
@@ -79,23 +79,32 @@ func (m *matcher) roll(text []byte, from int, word uint64) (int, uint64) {
 	return -1, word
 }
 
-// confirm checks whether e is in text, with that many of its bytes before at.
-func (m *matcher) confirm(text []byte, at, before int, e entry, reversed bool) (Match, bool) {
-	start := skipBack(text, at, before)
-	if start < 0 || len(text)-start < e.length {
-		return Match{}, false
+// confirm checks whether e is in text, with its anchor ending at offset at.
+func (m *matcher) confirm(text []byte, at int, e entry) (Match, bool) {
+	before := anchorOffset(e.length) + window
+	var buffer [128]byte
+	folded, match := around(buffer[:0], text, at, before, e)
+	if e.known != "" {
+		return match, string(folded) == e.known
 	}
-	folded := make([]byte, 0, e.length)
+	if len(folded) == e.length && m.keys.tag(slices.Clone(folded)) == e.tag {
+		return match, true
+	}
+	folded, match = around(buffer[:0], text, at, e.length-before+window, e)
+	slices.Reverse(folded)
+	return match, len(folded) == e.length && m.keys.tag(slices.Clone(folded)) == e.tag
+}
+
+// around appends up to e.length folded bytes of text, from that many before at.
+func around(folded, text []byte, at, before int, e entry) ([]byte, Match) {
+	start := skipBack(text, at, before)
 	end := start
-	for ; end < len(text) && len(folded) < e.length; end++ {
+	for ; start >= 0 && end < len(text) && len(folded) < e.length; end++ {
 		if c := folding[text[end]]; c != ignored {
 			folded = append(folded, c)
 		}
 	}
-	if reversed {
-		slices.Reverse(folded)
-	}
-	return Match{start, end, e.id}, m.keys.tag(folded) == e.tag
+	return folded, Match{start, end, e.id}
 }
 
 // skipBack returns where the last n unignored bytes before at begin, or -1.
