@@ -14,7 +14,8 @@ type VaultPut struct {
 	Print Fingerprint `json:"print,omitempty"`
 }
 
-// VaultRemove records that a secret is gone, and its bindings with it.
+// VaultRemove records that a secret is gone, and its bindings with it. While the
+// name keeps other values, Name is "name#field" and the bindings stay.
 type VaultRemove struct {
 	Name string `json:"name"`
 }

@@ -41,7 +41,9 @@ func outputs(values []string) map[string][]byte {
 		"escaped JSON": fill(func(i int) string {
 			return fmt.Sprintf(`{"level":"info","msg":"GET \"/search?q=a%%20b&page=%d\" done\n","ms":%d}`+"\n", i, i%311)
 		}),
-		"base64": fill(func(int) string { return base64.StdEncoding.EncodeToString([]byte(rand.Text()+rand.Text()))[:68] + "\n" }),
+		"base64": fill(func(int) string {
+			return base64.StdEncoding.EncodeToString([]byte(rand.Text() + rand.Text()))[:68] + "\n"
+		}),
 	}
 }
 

@@ -60,11 +60,11 @@ func (v *view) unescape(parent *view, e escaping) bool {
 	v.parent, v.text, v.shifts = parent, v.text[:0], v.shifts[:0]
 	source, copied := parent.text, 0
 	for next := 0; ; {
-		skip := bytes.IndexByte(source[next:], e.lead)
-		if skip < 0 {
+		plain := bytes.IndexByte(source[next:], e.lead)
+		if plain < 0 {
 			break
 		}
-		next += skip
+		next += plain
 		var length int
 		v.text, length = e.decode(append(v.text, source[copied:next]...), source[next:])
 		copied = next + length

@@ -73,16 +73,16 @@ func (f *Fingerprinter) Fingerprint(value []byte) events.Fingerprint {
 	if !Recognisable(value) {
 		return nil
 	}
-	fingerprint := f.appendPattern([]byte{printVersion}, f.pattern(fold(value)))
+	fingerprint := f.appendPattern([]byte{printVersion}, f.pattern(fold(nil, value)))
 	if reversed, differs := reverseRunes(value); differs {
-		fingerprint = f.appendPattern(fingerprint, f.pattern(fold(reversed)))
+		fingerprint = f.appendPattern(fingerprint, f.pattern(fold(nil, reversed)))
 	}
 	return fingerprint
 }
 
 // Recognisable reports whether value has a fingerprint.
 func Recognisable(value []byte) bool {
-	return len(value) <= MaxValue && len(fold(value)) >= MinLength
+	return len(value) <= MaxValue && len(fold(nil, value)) >= MinLength
 }
 
 func (f *Fingerprinter) pattern(folded []byte) pattern {
@@ -145,30 +145,4 @@ func reverseRunes(text []byte) (reversed []byte, differs bool) {
 	runes := []rune(string(text))
 	slices.Reverse(runes)
 	return []byte(string(runes)), true
-}
-
-// folding maps each byte to the one it is compared as, or to ignored.
-var folding = func() (table [256]byte) {
-	for c := range table {
-		table[c] = byte(c)
-	}
-	for c := byte('A'); c <= 'Z'; c++ {
-		table[c] = c - 'A' + 'a'
-	}
-	table['+'] = ' ' // as forms encode it
-	table['.'], table['\r'], table['\n'] = ignored, ignored, ignored
-	return table
-}()
-
-// ignored is also NUL's own place in the table, so UTF-16 reads like ASCII.
-const ignored = 0
-
-func fold(text []byte) []byte {
-	folded := make([]byte, 0, len(text))
-	for _, c := range text {
-		if folding[c] != ignored {
-			folded = append(folded, folding[c])
-		}
-	}
-	return folded
 }

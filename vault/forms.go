@@ -9,10 +9,10 @@ import (
 	"slices"
 )
 
-// forms returns the folded ways to write value, apart from escapes. Whoever has
+// formsOf returns the folded ways to write value, apart from escapes. Whoever has
 // the value can look for these directly, which is several times as fast as
 // decoding the text.
-func forms(value []byte) [][]byte {
+func formsOf(value []byte) [][]byte {
 	reversed := slices.Clone(value)
 	slices.Reverse(reversed)
 	all := [][]byte{value, reversed}
@@ -23,8 +23,8 @@ func forms(value []byte) [][]byte {
 	all = appendAligned(all, value, 5, base32.StdEncoding.AppendEncode)
 	all = appendAligned(all, value, 6, base64.StdEncoding.AppendEncode)
 	all = appendAligned(all, value, 6, base64.URLEncoding.AppendEncode)
-	for i, form := range all {
-		all[i] = fold(form)
+	for i, text := range all {
+		all[i] = fold(nil, text)
 	}
 	slices.SortFunc(all, bytes.Compare)
 	return slices.CompactFunc(all, bytes.Equal)

@@ -2,17 +2,13 @@ package vault
 
 import (
 	"bytes"
-	"crypto/rand"
 	"io"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/fwlog/fwlog/signer"
 )
 
-// MinMasked is the length of the shortest value that a [Masker] hides. Below
-// [MinLength] it does so only in the forms that are at least this long.
+// MinMasked is the length of the shortest value that a [Masker] hides.
 const MinMasked = 4
 
 const (
@@ -33,19 +29,14 @@ const (
 // follows within a moment and that beginning is a few bytes long, it is written
 // after all, so that a prompt appears; the rest of the value is still masked.
 type Masker struct {
-	refs    []Ref
-	matcher matcher
-	// forms holds every form in order, to tell what could begin one.
-	forms [][]byte
-	// heads holds the first window of each form, to spare most searches of forms.
-	heads bitset
-	// brief holds the forms that are shorter than the matcher's window.
-	brief []briefForm
+	refs  []Ref
+	forms *formSet
 
 	mu     sync.Mutex
 	out    io.Writer
 	err    error
 	viewer viewer
+	folded []byte
 	// held is the undecided end of the stream, of which shown bytes were written.
 	held  []byte
 	shown int
@@ -54,35 +45,18 @@ type Masker struct {
 	waiting bool
 }
 
-type briefForm struct {
-	folded []byte
-	id     int
-}
-
 // NewMasker returns a Masker that writes to out. Close it at the stream's end.
 func NewMasker(out io.Writer, values map[Ref][]byte) *Masker {
-	var key signer.DigestKey
-	rand.Read(key[:])
-	m := &Masker{out: out, refs: SortedRefs(values), matcher: matcher{keys: NewFingerprinter(key)}}
-	for id, ref := range m.refs {
-		if len(values[ref]) < MinMasked {
-			continue
-		}
-		for _, form := range forms(values[ref]) {
-			switch {
-			case len(form) >= window:
-				m.matcher.add(entry{m.matcher.keys.pattern(form), id, string(form)})
-				m.heads.add(m.matcher.keys.anchor(form))
-			case len(form) >= MinMasked:
-				m.brief = append(m.brief, briefForm{form, id})
-			default:
-				continue
+	refs := SortedRefs(values)
+	var forms []form
+	for id, ref := range refs {
+		for _, text := range formsOf(values[ref]) {
+			if min(len(values[ref]), len(text)) >= MinMasked {
+				forms = append(forms, form{text, id})
 			}
-			m.forms = append(m.forms, form)
 		}
 	}
-	slices.SortFunc(m.forms, bytes.Compare)
-	return m
+	return &Masker{out: out, refs: refs, forms: newFormSet(forms)}
 }
 
 // Write masks p and passes on all of it that cannot be part of a value.
@@ -179,69 +153,21 @@ func (m *Masker) scan() (matches []Match, open opening) {
 	open.start = len(m.held)
 	m.viewer.each(m.held, func(v *view) {
 		inView := len(matches)
-		matches = m.matchBrief(m.matcher.match(matches, v.text), v.text)
+		m.folded = fold(m.folded, v.text)
+		matches = m.forms.find(matches, m.folded)
+		unfold(matches[inView:], v.text)
 		v.locate(matches[inView:])
-		// Each layer may end within an escape, and the layer below within another.
-		end := len(v.text)
+		// The text may end within an escape, and what that is part of within another.
+		text, folded := v.text, m.folded
 		for range maxEscapings + 1 {
-			o := m.opening(v.text[:end])
-			open = opening{min(open.start, v.origin(o.start)), max(open.length, o.length)}
-			escape := openEscape(v.text[:end])
-			if escape == end {
+			length := m.forms.begun(folded)
+			open = opening{min(open.start, v.origin(skipBack(text, len(text), length))), max(open.length, length)}
+			escape := openEscape(text)
+			if escape == len(text) {
 				break
 			}
-			end = escape
+			text, folded = text[:escape], folded[:len(folded)-(len(text)-escape)]
 		}
 	})
 	return sortMatches(matches), open
-}
-
-// opening finds the longest end of text that is a proper prefix of a form.
-func (m *Masker) opening(text []byte) opening {
-	tail := fold(text[max(skipBack(text, len(text), max(m.matcher.longest, window)), 0):])
-	for ; len(tail) > 0; tail = tail[1:] {
-		if len(tail) >= window && !m.heads.has(m.matcher.keys.anchor(tail)) {
-			continue
-		}
-		next, same := slices.BinarySearchFunc(m.forms, tail, bytes.Compare)
-		for same {
-			next++
-			same = next < len(m.forms) && bytes.Equal(m.forms[next], tail)
-		}
-		if next < len(m.forms) && bytes.HasPrefix(m.forms[next], tail) {
-			return opening{skipBack(text, len(text), len(tail)), len(tail)}
-		}
-	}
-	return opening{start: len(text)}
-}
-
-func (m *Masker) matchBrief(found []Match, text []byte) []Match {
-	if len(m.brief) == 0 {
-		return found
-	}
-	folded := fold(text)
-	first := len(found)
-	for _, form := range m.brief {
-		for from := 0; ; from++ {
-			skip := bytes.Index(folded[from:], form.folded)
-			if skip < 0 {
-				break
-			}
-			from += skip
-			found = append(found, Match{from, from + len(form.folded), form.id})
-		}
-	}
-	if len(found) == first {
-		return found
-	}
-	offsets := make([]int, 0, len(folded))
-	for at, c := range text {
-		if folding[c] != ignored {
-			offsets = append(offsets, at)
-		}
-	}
-	for i := first; i < len(found); i++ {
-		found[i].Start, found[i].End = offsets[found[i].Start], offsets[found[i].End-1]+1
-	}
-	return found
 }

@@ -1,6 +1,9 @@
 package vault
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A radix is an encoding that spells bits with digits: hex, base32 or base64.
 type radix struct {
@@ -68,28 +71,31 @@ func (r *radix) runs(text []byte, size int) iter.Seq2[int, int] {
 	}
 }
 
-// decode appends the bytes that run spells when its first skip digits are left out.
-func (r *radix) decode(dst, run []byte, skip int) []byte {
+// decode returns the bytes that run spells when its first alignment digits are
+// left out, in the memory of buffer if that will do.
+func (r *radix) decode(buffer, run []byte, alignment int) []byte {
+	decoded := slices.Grow(buffer[:0], len(run))[:len(run)]
 	var pending uint64
-	have := -skip * r.bits
+	bits, n, have := r.bits&7, 0, -alignment*r.bits
 	for _, c := range run {
 		digit := r.digits[c]
 		if digit < 0 {
 			continue
 		}
-		pending = pending<<(r.bits&7) | uint64(digit)
-		if have += r.bits; have >= 8 {
+		pending = pending<<bits | uint64(digit)
+		if have += bits; have >= 8 {
 			have -= 8
-			dst = append(dst, byte(pending>>(have&7)))
+			decoded[n] = byte(pending >> (have & 7))
+			n++
 		}
 	}
-	return dst
+	return decoded[:n]
 }
 
 // locate turns matches in what decode returned for the run text[start:end] into
 // matches in text, which take in every digit that holds a bit of the value, and
 // any padding.
-func (r *radix) locate(matches []Match, text []byte, start, end, skip int) {
+func (r *radix) locate(matches []Match, text []byte, start, end, alignment int) {
 	if len(matches) == 0 {
 		return
 	}
@@ -100,8 +106,8 @@ func (r *radix) locate(matches []Match, text []byte, start, end, skip int) {
 		}
 	}
 	for i, match := range matches {
-		match.Start = offsets[skip+match.Start*8/r.bits]
-		match.End = offsets[skip+(match.End*8-1)/r.bits] + 1
+		match.Start = offsets[alignment+match.Start*8/r.bits]
+		match.End = offsets[alignment+(match.End*8-1)/r.bits] + 1
 		for r != hexRadix && match.End < len(text) && text[match.End] == '=' {
 			match.End++
 		}
