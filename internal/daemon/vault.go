@@ -1,18 +1,73 @@
 package daemon
 
 import (
+	"context"
+	"os"
+	"time"
+
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/proc"
+	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/projections"
+	"github.com/fwlog/fwlog/vault"
 )
 
-type vaultService struct{}
+// vaultService connects the vault's keeper to the socket and to the judge.
+type vaultService struct {
+	keeper *secrets.Keeper
+	// program and home go into the commands that are rewritten.
+	program, home string
+}
 
-func newVaultService(*daemon) *vaultService { return &vaultService{} }
+func newVaultService(d *daemon) *vaultService {
+	scanner := secrets.NewScanner(d.book, d.digestKey)
+	keeper := &secrets.Keeper{Store: secrets.Store(d.Home), Scanner: scanner, Commit: d.commit, Now: d.Now}
+	scanner.IsLocked = keeper.Locked
+	d.judge.Secrets = scanner
+
+	handle(d, secrets.UseMethod, func(_ context.Context, req request, use secrets.Keyed[secrets.Use]) (secrets.Reply, error) {
+		var callers []events.Process
+		for process := range proc.Ancestors(req.peer.PID) {
+			callers = append(callers, process.Process)
+		}
+		return keeper.Use(use, callers)
+	})
+	handle(d, secrets.PutMethod, func(_ context.Context, _ request, put secrets.Keyed[secrets.Put]) (secrets.Reply, error) {
+		return keeper.Put(put)
+	})
+	handle(d, secrets.UnlockMethod, func(_ context.Context, _ request, unlock secrets.Keyed[secrets.Unlock]) (secrets.Reply, error) {
+		return keeper.Unlock(unlock)
+	})
+	handle(d, secrets.RemoveMethod, func(_ context.Context, _ request, refs []vault.Ref) (client.None, error) {
+		return client.None{}, keeper.Remove(refs)
+	})
+	handle(d, secrets.LockMethod, func(context.Context, request, client.None) (client.None, error) {
+		return client.None{}, keeper.Lock()
+	})
+	handle(d, secrets.ResetMethod, func(context.Context, request, client.None) (client.None, error) {
+		return client.None{}, keeper.Reset()
+	})
+	handle(d, secrets.UntilMethod, func(context.Context, request, client.None) (time.Time, error) {
+		return keeper.Until(), nil
+	})
+
+	program, err := os.Executable()
+	if err != nil {
+		program = "fwlog"
+	}
+	return &vaultService{keeper, program, string(d.Home)}
+}
 
 func (*vaultService) committed(*projections.State) {}
-func (*vaultService) busy() bool                   { return false }
-func (*vaultService) close()                       {}
+
+// busy is asked every second, which also erases the key soon after its time.
+func (s *vaultService) busy() bool { return !s.keeper.Until().IsZero() }
+
+func (s *vaultService) close() { s.keeper.Forget() }
 
 // rewrite returns the command to run in place of a call that may run, or "".
-func (*vaultService) rewrite(agent.Event, events.Event) string { return "" }
+func (s *vaultService) rewrite(ev agent.Event, decision events.Event) string {
+	return s.keeper.Expect(decision, ev.Call.Command, s.program, s.home)
+}

@@ -1,0 +1,151 @@
+// Package secrets is the daemon's side of the vault. A [Scanner] recognises known
+// secrets in calls and results, and a [Keeper] hands values out and records it.
+package secrets
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/projections"
+	"github.com/fwlog/fwlog/signer"
+	"github.com/fwlog/fwlog/vault"
+)
+
+// A Book lends out the state, as a judge's does.
+type Book interface {
+	Read(func(*projections.State))
+}
+
+// A Scanner recognises the vault's values, and the secrets that a session has
+// seen, by the fingerprints in the log. It needs neither the vault nor its key.
+type Scanner struct {
+	// IsLocked answers for [Scanner.Locked]. Without it nothing is locked.
+	IsLocked func() bool
+
+	book Book
+	keys *vault.Fingerprinter
+
+	mu sync.Mutex
+	// catalogues holds one for each session that has seen a secret, and under ""
+	// one for all the others.
+	catalogues map[string]*catalogue
+}
+
+// maxCatalogues bounds a cache whose entries take microseconds to make again.
+const maxCatalogues = 32
+
+// NewScanner returns a Scanner that follows book.
+func NewScanner(book Book, key signer.DigestKey) *Scanner {
+	return &Scanner{book: book, keys: vault.NewFingerprinter(key), catalogues: map[string]*catalogue{}}
+}
+
+// Locked reports whether a use of the vault would fail for want of its key.
+func (s *Scanner) Locked() bool { return s.IsLocked != nil && s.IsLocked() }
+
+// A catalogue is what one session is scanned for. It never changes.
+type catalogue struct {
+	index *vault.Index
+	// leaks says what each of the index's numbers stands for.
+	leaks []events.Leak
+
+	stored []events.VaultPut
+	seen   []projections.Secret
+}
+
+// catalogue returns nil when there is nothing to look for.
+func (s *Scanner) catalogue(session string) (c *catalogue) {
+	s.book.Read(func(state *projections.State) {
+		stored := state.Vault.Prints
+		var seen []projections.Secret
+		if known := state.Session(session); session != "" && known != nil {
+			seen = known.Secrets
+		}
+		if len(stored)+len(seen) == 0 {
+			return
+		}
+		if len(seen) == 0 {
+			session = ""
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if c = s.catalogues[session]; c != nil && c.isOf(stored, seen) {
+			return
+		}
+		if len(s.catalogues) >= maxCatalogues {
+			clear(s.catalogues)
+		}
+		c = s.newCatalogue(stored, seen)
+		s.catalogues[session] = c
+	})
+	return c
+}
+
+// isOf compares every print, since a commit that fails takes some back.
+func (c *catalogue) isOf(stored []events.VaultPut, seen []projections.Secret) bool {
+	return slices.EqualFunc(c.stored, stored, func(a, b events.VaultPut) bool { return a.Ref == b.Ref && bytes.Equal(a.Print, b.Print) }) &&
+		slices.EqualFunc(c.seen, seen, func(a, b projections.Secret) bool { return a.Seq == b.Seq && bytes.Equal(a.Print, b.Print) })
+}
+
+// newCatalogue lists each value once: under its latest name in the vault, or
+// else as a secret that was seen.
+func (s *Scanner) newCatalogue(stored []events.VaultPut, seen []projections.Secret) *catalogue {
+	c := &catalogue{index: s.keys.NewIndex(), stored: slices.Clone(stored), seen: slices.Clone(seen)}
+	listed := map[string]bool{}
+	add := func(fingerprint events.Fingerprint, leak events.Leak) {
+		if !listed[string(fingerprint)] {
+			listed[string(fingerprint)] = true
+			c.index.Add(len(c.leaks), fingerprint)
+			c.leaks = append(c.leaks, leak)
+		}
+	}
+	for _, put := range slices.Backward(stored) {
+		add(put.Print, events.Leak{Ref: put.Ref})
+	}
+	for _, secret := range seen {
+		add(secret.Print, events.Leak{Seen: secret.Seq, Kind: secret.Kind, Issuers: secret.Issuers})
+	}
+	return c
+}
+
+func (c *catalogue) label(id int) string {
+	if ref := c.leaks[id].Ref; ref != "" {
+		return ref
+	}
+	return redact.Mark
+}
+
+// Mask returns text with references in place of the vault's values, and without
+// the secrets that session has seen.
+func (s *Scanner) Mask(session, text string) string {
+	if len(text) < vault.MinLength {
+		return text
+	}
+	c := s.catalogue(session)
+	if c == nil {
+		return text
+	}
+	data := []byte(text)
+	matches := c.index.Find(data)
+	if len(matches) == 0 {
+		return text
+	}
+	return string(vault.Replace(data, matches, c.label))
+}
+
+// maxSeen is how many fingerprints of one result are kept, so that they fit its event.
+const maxSeen = 256
+
+// Seen fingerprints the recognisable secrets in a result.
+func (s *Scanner) Seen(output string) []events.SeenSecret {
+	var seen []events.SeenSecret
+	for _, secret := range redact.Find(output) {
+		value := []byte(secret.Value)
+		if Untraceable(value) == "" && len(seen) < maxSeen {
+			seen = append(seen, events.SeenSecret{Kind: secret.Kind, Issuers: secret.Issuers, Print: s.keys.Fingerprint(value)})
+		}
+	}
+	return seen
+}
