@@ -46,6 +46,9 @@ func EscapeLines(s, indent string) string {
 }
 
 func unsafe(r rune) bool {
+	if ' ' <= r && r <= '~' {
+		return false
+	}
 	return r == utf8.RuneError || !unicode.IsGraphic(r) ||
 		unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
