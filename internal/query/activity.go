@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/projections"
 )
 
 // A Bar counts the calls in one step of a chart.
@@ -13,8 +14,8 @@ type Bar struct {
 	Counts
 }
 
-// ActivityBars is the most bars that a session's chart has.
-const ActivityBars = 48
+// A session's chart has from half of maxBars to all of them.
+const maxBars = 64
 
 // An Activity says when a session was at work, and where its events lie.
 type Activity struct {
@@ -22,12 +23,44 @@ type Activity struct {
 	First, Last          time.Time
 	LastSeq              uint64
 	Counts
+	// Trust lists the moments at which it was tainted or cleared.
+	Trust TrustChanges
 
 	// spans take in short runs of other events, to keep their number down.
 	spans []Span
 	// bars begin at First. Their step doubles whenever they would be too many.
 	bars []packedCounts
 	step time.Duration
+}
+
+// A TrustChange is a session's taint from the event Seq on.
+type TrustChange struct {
+	Seq                  uint64
+	Time                 time.Time
+	Untrusted, Sensitive projections.Cause
+}
+
+// TrustChanges are in the order of the log.
+type TrustChanges []TrustChange
+
+// At returns the taint just after the event seq.
+func (changes TrustChanges) At(seq uint64) TrustChange {
+	for _, change := range slices.Backward(changes) {
+		if change.Seq <= seq {
+			return change
+		}
+	}
+	return TrustChange{}
+}
+
+func (a *Activity) noteTrust(e events.Event, session *projections.Session) {
+	if session == nil {
+		return
+	}
+	was := a.Trust.At(e.Seq)
+	if was.Untrusted.Seq != session.Untrusted.Cause.Seq || was.Sensitive.Seq != session.Sensitive.Cause.Seq {
+		a.Trust = append(a.Trust, TrustChange{e.Seq, e.Time, session.Untrusted.Cause, session.Sensitive.Cause})
+	}
 }
 
 // packedCounts halves the memory that thousands of charts take.
@@ -60,14 +93,14 @@ func (a *Activity) add(e events.Event) {
 		a.Workspace = start.Workspace
 	}
 	if e.Type == events.TypeDecision {
-		a.Counts = a.plus(countOf(e.Verdict))
+		a.Counts = a.Plus(countOf(e.Verdict))
 		a.barAt(e.Time).add(countOf(e.Verdict))
 	}
 }
 
 func (a *Activity) barAt(t time.Time) *packedCounts {
 	age := max(t.Sub(a.First), 0) // A clock can step back.
-	for ; age/a.step >= ActivityBars; a.step *= 2 {
+	for ; age/a.step >= maxBars; a.step *= 2 {
 		wider := make([]packedCounts, (len(a.bars)+1)/2)
 		for i, bar := range a.bars {
 			wider[i/2].add(bar.counts())
@@ -81,13 +114,16 @@ func (a *Activity) barAt(t time.Time) *packedCounts {
 	return &a.bars[i]
 }
 
-// Chart returns the session's calls over time.
-func (a *Activity) Chart() []Bar {
-	chart := make([]Bar, len(a.bars))
-	for i, bar := range a.bars {
-		chart[i] = Bar{a.First.Add(time.Duration(i) * a.step), bar.counts()}
+// Chart returns the session's calls over time, and how long each bar is.
+func (a *Activity) Chart() (chart []Bar, step time.Duration) {
+	chart = make([]Bar, max(len(a.bars), maxBars/2))
+	for i := range chart {
+		chart[i].Start = a.First.Add(time.Duration(i) * a.step)
 	}
-	return chart
+	for i, bar := range a.bars {
+		chart[i].Counts = bar.counts()
+	}
+	return chart, a.step
 }
 
 // Spans returns parts of the log that hold all of the session's events.

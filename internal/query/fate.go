@@ -54,8 +54,8 @@ func (f *Fates) Note(e events.Event) {
 	}
 }
 
-// noteRecord is Note for a scan, which decodes as little as it can.
-func (f *Fates) noteRecord(record events.Record) {
+// NoteRecord is Note for a scan, which decodes as little as it can.
+func (f *Fates) NoteRecord(record events.Record) {
 	if !bytes.Contains(record.Leaf, []byte(`"type":"result"`)) {
 		return
 	}

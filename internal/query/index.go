@@ -62,6 +62,12 @@ func (x *Index) Add(e events.Event) {
 			x.sessions[e.Session] = newActivity(e)
 		}
 		x.sessions[e.Session].add(e)
+		x.sessions[e.Session].noteTrust(e, x.State.Session(e.Session))
+	}
+	if e.Type == events.TypeGap || e.Type == events.TypeApproverReset {
+		for id, activity := range x.sessions {
+			activity.noteTrust(e, x.State.Session(id))
+		}
 	}
 }
 

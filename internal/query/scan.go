@@ -101,7 +101,7 @@ func search(ctx context.Context, src Source, filter *Filter, span Span, fates *F
 		if err != nil {
 			return nil, err
 		}
-		fates.noteRecord(record)
+		fates.NoteRecord(record)
 		row, ok, err := filter.Match(record)
 		if err != nil {
 			return nil, err
@@ -129,7 +129,7 @@ func All(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[R
 			if err != nil || ctx.Err() != nil {
 				break // The second pass reports it, after the rows that come before it.
 			}
-			fates.noteRecord(record)
+			fates.NoteRecord(record)
 		}
 		for row, err := range Matches(ctx, src, filter, span) {
 			row.Fate = fates.Of(row.Event)
@@ -174,21 +174,21 @@ func Get(src Source, seq uint64) (Row, error) {
 	return Row{}, fmt.Errorf("%w: %d lies outside this bundle's range", ErrNoEvent, seq)
 }
 
-// ResultOf looks for the result of the call that decision judged.
-func ResultOf(ctx context.Context, src Source, decision events.Event) (Row, bool, error) {
+// ResultOf returns the result of the call that decision judged, or nil.
+func ResultOf(ctx context.Context, src Source, decision events.Event) (*Row, error) {
 	filter := &Filter{types: []string{string(events.TypeResult)}, session: decision.Session}
 	filter.prepare()
 	for row, err := range Matches(ctx, src, filter, Span{decision.Seq + 1, src.Head().Size}) {
 		if err != nil {
-			return Row{}, false, err
+			return nil, err
 		}
 		result, ok := row.Detail.(*events.Result)
 		if ok && result.Decision == decision.Seq || !ok && row.Call != "" && row.Call == decision.Call {
 			var fates Fates
 			fates.Note(row.Event)
 			row.Fate = fates.Of(row.Event)
-			return row, true, nil
+			return &row, nil
 		}
 	}
-	return Row{}, false, nil
+	return nil, nil
 }

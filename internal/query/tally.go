@@ -2,11 +2,15 @@ package query
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/policy"
+	"github.com/fwlog/fwlog/internal/term"
 )
 
 // Verdicts are all the verdicts, the most lenient first.
@@ -26,7 +30,24 @@ func (c Counts) Calls() int { return c.Allow + c.Stops() }
 // Stops returns the number of calls that were not simply allowed.
 func (c Counts) Stops() int { return c.Ask + c.Hold + c.Deny }
 
-func (c Counts) plus(d Counts) Counts {
+// StopRate returns the share of calls that were not simply allowed: "0.7%".
+func (c Counts) StopRate() string {
+	return fmt.Sprintf("%.1f%%", 100*float64(c.Stops())/float64(max(c.Calls(), 1)))
+}
+
+// DescribeStops lists the verdicts other than allow: "3 asked, 1 denied".
+func (c Counts) DescribeStops() string {
+	var parts []string
+	for i, calls := range [...]int{c.Ask, c.Hold, c.Deny} {
+		if calls > 0 {
+			parts = append(parts, term.Number(calls)+[...]string{" asked", " held", " denied"}[i])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Plus returns the sum of c and d.
+func (c Counts) Plus(d Counts) Counts {
 	return Counts{c.Allow + d.Allow, c.Ask + d.Ask, c.Hold + d.Hold, c.Deny + d.Deny}
 }
 
@@ -75,7 +96,7 @@ func (t *Tally) Add(e events.Event) {
 		t.grains, t.lastCall = make(map[int64]Counts), make(map[string]time.Time)
 	}
 	grain := e.Time.Truncate(Grain).Unix()
-	t.grains[grain] = t.grains[grain].plus(countOf(e.Verdict))
+	t.grains[grain] = t.grains[grain].Plus(countOf(e.Verdict))
 	if e.Time.After(t.lastCall[e.Session]) {
 		t.lastCall[e.Session] = e.Time
 	}
@@ -110,7 +131,7 @@ func (t *Tally) Chart(edges []time.Time) []Bar {
 			i--
 		}
 		if 0 <= i && i < len(bars) {
-			bars[i].Counts = bars[i].plus(counts)
+			bars[i].Counts = bars[i].Plus(counts)
 		}
 	}
 	return bars
@@ -136,6 +157,28 @@ type RuleSummary struct {
 	// Subjects are what it fired on most often.
 	Subjects []Subject `json:"subjects"`
 	Last     uint64    `json:"last"`
+	// Meaning ends the sentence "this call ...". A person's own rule has none.
+	Meaning string `json:"meaning,omitzero"`
+	// Quiet is what policy.toml would need to let the first subject through. It
+	// is empty when no such line exists.
+	Quiet string `json:"quiet,omitzero"`
+}
+
+// Describe says how the rule's interruptions went.
+func (r RuleSummary) Describe() string {
+	text := r.Verdicts.DescribeStops() + " in " + term.Count(r.Sessions, "session")
+	if r.Yeses > 0 {
+		text += "; you said yes to " + term.Number(r.Yeses)
+	}
+	return text
+}
+
+// Unquiet says why the rule has no Quiet line.
+func (r RuleSummary) Unquiet() string {
+	if r.Meaning == "" {
+		return "the rule is the policy's own, so change it there"
+	}
+	return "no added line of policy.toml quiets this rule"
 }
 
 // A Subject is a host, path or program that a rule fired on.
@@ -150,7 +193,7 @@ func (t *Tally) Summary(since time.Time) Summary {
 	var sum Summary
 	for grain, counts := range t.grains {
 		if grain >= since.Unix() {
-			sum.Verdicts = sum.Verdicts.plus(counts)
+			sum.Verdicts = sum.Verdicts.Plus(counts)
 		}
 	}
 	for _, last := range t.lastCall {
@@ -185,7 +228,7 @@ func (t *Tally) sumRule(rule string, stops []*stop) RuleSummary {
 	sum := RuleSummary{Rule: rule, Last: stops[len(stops)-1].seq}
 	sessions, subjects := make(map[string]bool), make(map[string]int)
 	for _, s := range stops {
-		sum.Verdicts = sum.Verdicts.plus(countOf(s.verdict))
+		sum.Verdicts = sum.Verdicts.Plus(countOf(s.verdict))
 		sessions[s.session] = true
 		if s.enforced && s.verdict == events.Ask && t.Fates.at(s.seq) != Unknown {
 			sum.Yeses++
@@ -202,6 +245,9 @@ func (t *Tally) sumRule(rule string, stops []*stop) RuleSummary {
 	})
 	for _, name := range names[:min(len(names), topSubjects)] {
 		sum.Subjects = append(sum.Subjects, Subject{name, subjects[name]})
+	}
+	if known, ok := policy.Lookup(rule); ok {
+		sum.Meaning, sum.Quiet = known.Reason, known.QuietFor(cmp.Or(names...))
 	}
 	return sum
 }
