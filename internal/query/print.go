@@ -117,7 +117,7 @@ func (p *Printer) line(row Row) line {
 	name := func(text string, style term.Style) term.Cell {
 		text = term.Escape(text)
 		if p.screen.Width > 0 {
-			text = term.Truncate(text, maxName)
+			text = term.Truncate(text, min(maxName, p.screen.Width/5))
 		}
 		return term.Cell{Text: text, Style: style}
 	}
