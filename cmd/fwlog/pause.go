@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+func (a *app) pauseCommand() *cobra.Command {
+	life := lifetime(time.Hour)
+	var end bool
+	cmd := &cobra.Command{
+		Use:     "pause",
+		Short:   "Record verdicts without enforcing them, for a while",
+		Example: "  fwlog pause --for 1h\n  fwlog pause --end",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if end {
+				return a.endPause(cmd.Context())
+			}
+			return a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error { return a.pause(ctx, s, life) })(cmd, args)
+		},
+	}
+	cmd.Flags().Var(&life, "for", "how long to pause, at most 7d")
+	cmd.Flags().BoolVar(&end, "end", false, "end the pause now; this needs no passphrase")
+	cmd.MarkFlagsMutuallyExclusive("for", "end")
+	return cmd
+}
+
+func (a *app) pause(ctx context.Context, s *sitting, life lifetime) error {
+	s.Printf("For %s, every call of every session will be recorded and let through, even one that\nwould be denied. Only 'fwlog session stop' still holds.\n", &life)
+	if err := s.unlock(ctx); err != nil {
+		return err
+	}
+	until := time.Now().Add(time.Duration(life))
+	seq, err := s.submit(ctx, events.Leaf{}, &events.Pause{Until: until.UTC()})
+	if err != nil {
+		return err
+	}
+	a.printf("paused in event %d, until %s; 'fwlog pause --end' ends it early\n", seq, until.Format(time.DateTime))
+	return nil
+}
+
+func (a *app) endPause(ctx context.Context) error {
+	state, err := a.state(ctx)
+	if err != nil {
+		return err
+	}
+	if !time.Now().Before(state.Pause.Until) {
+		a.printf("there is no pause to end\n")
+		return nil
+	}
+	seq, err := a.submit(ctx, events.Leaf{}, &events.PauseEnd{})
+	if err != nil {
+		return err
+	}
+	a.printf("the pause ended in event %d\n", seq)
+	return nil
+}

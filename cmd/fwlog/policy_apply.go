@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/queue"
+	"github.com/fwlog/fwlog/internal/term"
+)
+
+func (a *app) policyApplyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "apply",
+		Short: "Show how policy.toml has changed, and put it in force",
+		Long: `Show how policy.toml has changed, and put it in force.
+
+Once an approver is enrolled, an edit has no effect until it is applied with the
+passphrase. If the file is gone, the built-in policy is applied.`,
+		Example: "  fwlog replay --policy ~/.fwlog/policy.toml    which verdicts would change?\n  fwlog policy apply",
+		Args:    cobra.NoArgs,
+		RunE:    a.seated(a.sit, a.applyPolicy),
+	}
+}
+
+func (a *app) applyPolicy(ctx context.Context, s *sitting) error {
+	path := s.dir.Policy()
+	text, err := judge.ReadPolicy(path)
+	if err != nil {
+		return fmt.Errorf("%s cannot be applied: %w", path, err)
+	}
+	if text == s.state.Policy.Text {
+		a.printf("%s is already in force\n", term.Escape(path))
+		return nil
+	}
+	leaf, detail, err := judge.PolicyEvent(text)
+	if err != nil {
+		return fmt.Errorf("%s cannot be applied: %w", path, err)
+	}
+	s.Printf("%s\n", queue.PaintDiff(s.Screen, udiff.Unified("in force", path, s.state.Policy.Text, text)))
+	if !leaf.Enforced {
+		s.Printf("%s\n", s.Screen.Paint(term.Red, "This policy is in shadow mode: it records verdicts and stops nothing."))
+	}
+	seq, err := s.submit(ctx, leaf, detail)
+	if err != nil {
+		return err
+	}
+	a.printf("policy applied in event %d\n", seq)
+	return nil
+}

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/queue"
+	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// approvalTerms are the flags that approve and review share.
+type approvalTerms struct {
+	life lifetime
+	once bool
+}
+
+func approvalFlags(cmd *cobra.Command) *approvalTerms {
+	terms := &approvalTerms{life: lifetime(24 * time.Hour)}
+	cmd.Flags().Var(&terms.life, "for", "how long until the approval expires, at most 7d")
+	cmd.Flags().BoolVar(&terms.once, "once", false, "approve the one action, and not its destination too")
+	return terms
+}
+
+func (a *app) queueApproveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "approve ID",
+		Short:             "Let a held action run once, when the agent tries it again",
+		Example:           "  fwlog queue approve 3f9a1c\n  fwlog queue approve 3f9a1c --once --for 10m",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeHolds,
+	}
+	terms := approvalFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error {
+			item, err := a.present(s, args[0], terms)
+			if err != nil {
+				return err
+			}
+			return a.approve(ctx, s, item, terms)
+		})(cmd, args)
+	}
+	return cmd
+}
+
+// present shows the person the item that they are about to answer.
+func (a *app) present(s *sitting, id string, terms *approvalTerms) (*queue.Item, error) {
+	item, err := a.wholeItem(s.state, id)
+	if err != nil {
+		return nil, err
+	}
+	if terms.once {
+		item.Narrow()
+	}
+	if err := item.Write(s, s.Screen, time.Now()); err != nil {
+		return nil, err
+	}
+	s.Printf("  expires    in %s\n\n", &terms.life)
+	if item.Partial() {
+		return nil, fmt.Errorf("%s cannot be approved until all of it can be shown; have the agent try it again", item.ID)
+	}
+	return item, nil
+}
+
+func (a *app) approve(ctx context.Context, s *sitting, item *queue.Item, terms *approvalTerms) error {
+	if err := s.unlock(ctx); err != nil {
+		return err
+	}
+	expires := time.Now().Add(time.Duration(terms.life))
+	seq, err := s.submit(ctx, item.Leaf(), item.Approval(expires))
+	if err != nil {
+		return err
+	}
+	a.printf("approved %s in event %d, until %s; the agent must now make the same call again\n", item.ID, seq, expires.Format(time.DateTime))
+	if resume := agent.ResumeCommand(agent.Name(item.Agent), item.Session); resume != "" {
+		if session := s.state.Session(item.Session); session != nil && session.Workspace != "" {
+			resume = term.Command("cd", session.Workspace) + " && " + resume
+		}
+		a.printf("if its session has ended, resume it with:\n  %s\n", resume)
+	}
+	return nil
+}
+
+func (a *app) queueRejectCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:               "reject ID",
+		Short:             "Turn a held action down; this needs no passphrase",
+		Example:           `  fwlog queue reject 3f9a1c --reason "releases are made by CI"`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeHolds,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkReason(reason); err != nil {
+				return err
+			}
+			state, err := a.state(cmd.Context())
+			if err != nil {
+				return err
+			}
+			hold, err := queue.Find(&state.Queue, args[0], time.Now())
+			if err != nil {
+				return err
+			}
+			return a.reject(cmd.Context(), hold, reason)
+		},
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "the `text` that the agent is told when it tries again")
+	return cmd
+}
+
+// maxReason is as much as a refusal passes on to the agent.
+const maxReason = 200
+
+func checkReason(reason string) error {
+	if len(reason) > maxReason {
+		return usagef("the reason has %d bytes, and an agent is told at most %d; shorten it", len(reason), maxReason)
+	}
+	return nil
+}
+
+func (a *app) reject(ctx context.Context, hold *projections.Hold, reason string) error {
+	leaf := events.Leaf{Session: hold.Session, Agent: hold.Agent}
+	seq, err := a.submit(ctx, leaf, &events.Rejection{Action: hold.Action, Reason: redact.Text(reason)})
+	if err != nil {
+		return err
+	}
+	a.printf("rejected %s in event %d\n", hold.ID, seq)
+	return nil
+}
+
+func (a *app) queueReviewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "review",
+		Short:   "Walk through all pending items, on one passphrase",
+		Example: "  fwlog queue review",
+		Args:    cobra.NoArgs,
+	}
+	terms := approvalFlags(cmd)
+	cmd.RunE = a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error { return a.review(ctx, s, terms) })
+	return cmd
+}
+
+func (a *app) review(ctx context.Context, s *sitting, terms *approvalTerms) error {
+	pending := s.state.Queue.Pending(time.Now())
+	if len(pending) == 0 {
+		a.notef("nothing is waiting")
+		return nil
+	}
+	for i, hold := range pending {
+		// Agents go on working while a person reads, so each item is read afresh.
+		state, err := a.state(ctx)
+		if err != nil {
+			return err
+		}
+		s.state = state
+		s.Printf("\n%d of %d: ", i+1, len(pending))
+		item, err := a.present(s, hold.ID, terms)
+		if err != nil {
+			s.Printf("skipped: %s\n", term.Escape(err.Error()))
+			continue
+		}
+		if more, err := a.answer(ctx, s, item, terms); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// answer asks what to do with item and does it. more is false to end the review.
+func (a *app) answer(ctx context.Context, s *sitting, item *queue.Item, terms *approvalTerms) (more bool, err error) {
+	others := "r: reject, q: quit"
+	if item.Stands() {
+		others = "o: only this once, " + others
+	}
+	for {
+		choice, err := s.Line(ctx, "Approve ("+others+")? [y/N] ")
+		if err != nil {
+			return false, err
+		}
+		switch strings.ToLower(choice) {
+		case "", "n", "no":
+			return true, nil
+		case "q", "quit":
+			return false, nil
+		case "o", "once":
+			item.Narrow()
+			return true, a.approve(ctx, s, item, terms)
+		case "y", "yes":
+			return true, a.approve(ctx, s, item, terms)
+		case "r", "reject":
+			reason, err := s.Line(ctx, "Reason, for the agent: ")
+			if err != nil {
+				return false, err
+			}
+			if err := checkReason(reason); err != nil {
+				s.Printf("%v\n", err)
+				continue
+			}
+			return true, a.reject(ctx, &item.Hold, reason)
+		}
+	}
+}

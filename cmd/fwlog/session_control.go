@@ -1,0 +1,185 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/queue"
+	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/projections"
+)
+
+func (a *app) sessionClearCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "clear ID",
+		Short:   "Lift a session's taint, as far as it is shown to you",
+		Example: "  fwlog session clear 7c1e04b2",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error { return a.clearSession(ctx, s, args[0]) })(cmd, args)
+		},
+	}
+}
+
+func (a *app) clearSession(ctx context.Context, s *sitting, id string) error {
+	session, err := findSession(s.state, id)
+	if err != nil {
+		return err
+	}
+	name := term.Escape(session.ID)
+	if !session.Untrusted.Active() && !session.Sensitive.Active() {
+		a.printf("session %s has no taint to clear\n", name)
+		return nil
+	}
+	s.Printf("Session %s will be trusted again, although its agent still remembers what it read.\n", name)
+	s.showTaint("untrusted", session.Untrusted)
+	s.showTaint("sensitive", session.Sensitive)
+	through := s.state.Size - 1
+	seq, err := s.submit(ctx, events.Leaf{Session: session.ID, Agent: session.Agent}, &events.SessionClear{Through: through})
+	if err != nil {
+		return err
+	}
+	a.printf("cleared session %s up to event %d, in event %d\n", name, through, seq)
+	if now, err := a.state(ctx); err == nil {
+		if session := now.Session(session.ID); session.Untrusted.Active() || session.Sensitive.Active() {
+			a.notef("it has been tainted again since it was shown to you; see 'fwlog session show %s'", term.Quote(session.ID))
+		}
+	}
+	return nil
+}
+
+func (s *sitting) showTaint(label string, taint projections.Taint) {
+	if !taint.Active() {
+		return
+	}
+	s.Printf("  %s  %s\n", label, term.Escape(queue.Since(taint.Cause)))
+	if latest := taint.Latest; latest.Seq != taint.Cause.Seq {
+		s.Printf("  %s  most recently in event %d: %s\n", term.Pad("", len(label)), latest.Seq, term.Escape(latest.What))
+	}
+}
+
+// oneOrAll accepts a session's id, or the flag --all.
+func oneOrAll(cmd *cobra.Command, usage string) {
+	all := cmd.Flags().Bool("all", false, usage)
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 || *all == (len(args) == 1) {
+			return errors.New("name one session, or pass --all")
+		}
+		return nil
+	}
+}
+
+// switchTarget returns the session that args name, the leaf of an event about
+// it, and its name. For --all the session is nil.
+func switchTarget(state *projections.State, args []string) (*projections.Session, events.Leaf, string, error) {
+	if len(args) == 0 {
+		return nil, events.Leaf{}, "all sessions", nil
+	}
+	session, err := findSession(state, args[0])
+	if err != nil {
+		return nil, events.Leaf{}, "", err
+	}
+	return session, events.Leaf{Session: session.ID, Agent: session.Agent}, "session " + term.Escape(session.ID), nil
+}
+
+func (a *app) sessionStopCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:     "stop {ID | --all}",
+		Short:   "Refuse every further call of a session; this needs no passphrase",
+		Example: "  fwlog session stop 7c1e04b2\n  fwlog session stop --all --reason \"looking into a leak\"",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.stopSession(cmd.Context(), args, reason) },
+	}
+	oneOrAll(cmd, "stop all sessions, also those that begin later")
+	cmd.Flags().StringVar(&reason, "reason", "", "the `text` that the agent is told")
+	return cmd
+}
+
+func (a *app) stopSession(ctx context.Context, args []string, reason string) error {
+	// Stopping everything must not wait for the log to be read.
+	var state *projections.State
+	resume := "--all"
+	if len(args) > 0 {
+		var err error
+		if state, err = a.state(ctx); err != nil {
+			return err
+		}
+		resume = term.Quote(args[0])
+	}
+	_, leaf, name, err := switchTarget(state, args)
+	if err != nil {
+		return err
+	}
+	seq, err := a.submit(ctx, leaf, &events.SessionStop{Reason: redact.Text(reason)})
+	if err != nil {
+		return err
+	}
+	a.printf("stopped %s in event %d; commands that are already running go on\n'fwlog session resume %s' undoes this\n", name, seq, resume)
+	return nil
+}
+
+func (a *app) sessionResumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resume {ID | --all}",
+		Short:   "Undo a stop",
+		Example: "  fwlog session resume 7c1e04b2\n  fwlog session resume --all",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.seated(a.sit, func(ctx context.Context, s *sitting) error { return a.resumeSession(ctx, s, args) })(cmd, args)
+		},
+	}
+	oneOrAll(cmd, "undo every stop")
+	return cmd
+}
+
+func (a *app) resumeSession(ctx context.Context, s *sitting, args []string) error {
+	session, leaf, name, err := switchTarget(s.state, args)
+	if err != nil {
+		return err
+	}
+	stop := latestStop(s.state, session)
+	if stop.IsZero() {
+		a.printf("there is no stop to undo for %s\n", name)
+		return nil
+	}
+	if stop.What != "" {
+		stop.What = ": " + term.Escape(stop.What)
+	}
+	s.Printf("Resuming %s. The latest stop is event %d%s\n", name, stop.Seq, stop.What)
+	if s.state.Authority.Enrolled() {
+		if err := s.unlock(ctx); err != nil {
+			return err
+		}
+		// Someone may have pulled the switch again while the prompt waited.
+		now, err := a.state(ctx)
+		if err != nil {
+			return err
+		}
+		if latestStop(now, now.Session(leaf.Session)).Seq > stop.Seq {
+			return errors.New("there has been another stop since; run this again to see it")
+		}
+	}
+	seq, err := s.submit(ctx, leaf, &events.SessionResume{})
+	if err != nil {
+		return err
+	}
+	a.printf("resumed %s in event %d\n", name, seq)
+	return nil
+}
+
+// latestStop returns the stop in force for session, or for nil the latest in
+// force for any.
+func latestStop(state *projections.State, session *projections.Session) projections.Cause {
+	latest, _ := state.Stopped(session)
+	if session == nil {
+		for _, session := range state.Sessions() {
+			if stop, _ := state.Stopped(session); stop.Seq > latest.Seq {
+				latest = stop
+			}
+		}
+	}
+	return latest
+}
