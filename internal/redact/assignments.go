@@ -22,6 +22,9 @@ func (sc *scanner) assignment(i int) {
 	}
 	name := sc.text[nameStart:nameEnd]
 	r := roleOf(name)
+	if name == "value" {
+		r = sc.roleOfNameField(nameStart)
+	}
 	if r == ordinary {
 		return
 	}
@@ -44,6 +47,21 @@ func (sc *scanner) assignment(i int) {
 	case name != "PASS": // a test's result
 		sc.field(nameStart, sc.skip(after, blank), r, quotedName)
 	}
+}
+
+// roleOfNameField reads the `name: DB_PASSWORD` that may come just before the
+// `value:` at i, as in a container's environment.
+func (sc *scanner) roleOfNameField(i int) role {
+	end := sc.skipBack(i, space|quote)
+	if sc.at(end-1) == ',' {
+		end = sc.skipBack(end-1, quote)
+	}
+	start := sc.skipBack(end, nameByte)
+	label := sc.text[:sc.skipBack(start, blank|quote)]
+	if strings.HasSuffix(label, "name:") || strings.HasSuffix(label, `"name":`) {
+		return roleOf(sc.text[start:end])
+	}
+	return ordinary
 }
 
 // defaultValue hides the X of ${NAME:-X}.
@@ -165,12 +183,15 @@ func (sc *scanner) header(i int, r role) {
 			schemeEnd++
 		}
 		v.start = min(sc.skip(schemeEnd, blank), v.end)
-	case !quoted && open == 0 && len(text) <= reach && !has(text, digit) && strings.Count(text, " ") > 1:
+	case !quoted && open == 0 && is(sc.at(i-1), blank) && len(text) <= reach && !has(text, digit) && strings.Count(text, " ") > 1:
 		return // a sentence
 	}
+	if v.start == v.end && is(sc.at(v.end), quote) && is(sc.at(v.end+1), alnum) {
+		v = sc.word(v.end + 1) // the shell joins "Bearer "X
+	}
 	// Outside quotes the rest of the line may be the rest of a command.
-	if length := strings.IndexAny(sc.text[v.start:v.end], " \t"); length > 0 && !quoted && open == 0 && v.start > i &&
-		!strings.Contains(sc.text[v.start:v.start+length], `="`) {
+	if length := strings.IndexAny(sc.text[v.start:v.end], " \t"); length > 0 && !quoted && open == 0 &&
+		(v.start > i || !is(sc.at(i-1), blank)) && !strings.Contains(sc.text[v.start:v.start+length], `="`) {
 		v.end = v.start + length
 	}
 	sc.hideValue(v, r)

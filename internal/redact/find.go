@@ -48,11 +48,8 @@ func holdsShaped(outer span, later []span) bool {
 // to be a secret.
 func credible(kind, text string) bool {
 	const longest = 4096
-	if len(text) > longest || has(text, space|quote) || containsAny(text, "://", "${", "(", "[") {
+	if len(text) > longest || has(text, space|quote) || containsAny(text, "://", "{", "(", "[") {
 		return false
-	}
-	if strings.Contains(text, ".") && only(text, nameByte) && is(text[0], lower) && distinct(text, digit) < 3 {
-		return false // a field, in source code
 	}
 	switch role(kind) {
 	case ordinary, cookie:
@@ -60,8 +57,15 @@ func credible(kind, text string) bool {
 	case password:
 		return len(text) >= 8 && has(text, letter) && has(text, digit)
 	default:
-		return len(text) >= 16 && has(text, letter) && has(text, digit) && distinct(text, alnum) >= 8
+		return len(text) >= 16 && has(text, letter) && has(text, digit) && distinct(text, alnum) >= 8 && !isIdentifier(text)
 	}
+}
+
+// isIdentifier reports whether text reads like privateKey2048 or a.oauth2Token,
+// in which digits are not strewn about as in a random key.
+func isIdentifier(text string) bool {
+	numbers := len(strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }))
+	return only(text, nameByte) && (numbers <= 2 && strings.Contains(text, ".") || numbers == 1 && has(text, lower) && len(text) < 24)
 }
 
 // placeholder reports whether text was written to stand for a secret.

@@ -157,14 +157,19 @@ func isReference(text string, quoted byte) bool {
 		// Nothing expands here, so '$ecret' is a password, but '$TOKEN' a template.
 		return false
 	}
+	// Signs may join variables, or be a mask; a longer row of them is a password.
+	signs := 0
 	for text != "" {
 		length := variableLength(text)
+		if length == 0 && text[0] != '*' {
+			signs++
+		}
 		if length == 0 && is(text[0], alnum) || text[0] >= 0x80 {
 			return false
 		}
 		text = text[max(length, 1):]
 	}
-	return true
+	return signs <= 3
 }
 
 // variableLength returns the length of the $NAME or ${NAME} that starts text, or
