@@ -28,9 +28,15 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
+// ProgramsVariable, in the environment, names programs that are already built.
+const ProgramsVariable = "FWLOG_TEST_PROGRAMS"
+
 // Programs returns a folder that holds fwlog and fwhook, built once.
 func Programs(t testing.TB) string {
 	t.Helper()
+	if dir := os.Getenv(ProgramsVariable); dir != "" {
+		return dir
+	}
 	built.once.Do(func() {
 		if built.dir, built.err = os.MkdirTemp("", "fwlog-programs"); built.err == nil {
 			built.err = Build(built.dir)
