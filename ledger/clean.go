@@ -20,7 +20,7 @@ import (
 type cleanStop struct {
 	Sealed  uint64 `json:"sealed"`
 	SealKey []byte `json:"seal_key"`
-	// Digest covers the above, the head, and the stamps of the store's files.
+	// Digest covers the above, and the stamps of the store, head and index.
 	Digest events.Digest `json:"digest"`
 }
 
@@ -29,7 +29,7 @@ var errNotClean = errors.New("the last stop was not clean")
 func (c cleanStop) digest(h home, key signer.DigestKey) (events.Digest, error) {
 	paths, err := h.store().Files()
 	state := fmt.Appendln(nil, c.Sealed, c.SealKey)
-	for _, path := range append(paths, h.path(headFile)) {
+	for _, path := range append(paths, h.path(headFile), h.path(cacheDir, tilesFile)) {
 		state = fmt.Appendln(state, stampOf(path))
 	}
 	return key.Sum("clean stop", state), err

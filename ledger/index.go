@@ -15,11 +15,13 @@ const (
 	tileWidth  = 1 << tileHeight
 
 	// A tile in the cache is its hash and a place.
-	tileEntrySize = 32 + 4*8
+	tileEntrySize = 32 + 4 + 4 + 8 + 8
 )
 
+var be = binary.BigEndian
+
 // An index holds the tree above the tiles, and where each tile is stored. That
-// is 128 bytes for 256 events, and takes the reading of any event, and any
+// is about 100 bytes for 256 events, and takes the reading of any event, and any
 // proof, down to reading a tile or two.
 //
 // Nothing in it is trusted: its root is held against the signed head, and each
@@ -91,9 +93,8 @@ func (h home) loadIndex() index {
 	x := newIndex()
 	data, _ := os.ReadFile(h.path(cacheDir, tilesFile)) // without it, all is read again
 	for ; len(data) >= tileEntrySize; data = data[tileEntrySize:] {
-		field := func(i int) uint64 { return binary.BigEndian.Uint64(data[32+8*i:]) }
-		at := embeddednats.Position{Block: uint32(field(0)), Offset: int64(field(1)), Seq: field(2)}
-		x.next = place{at, field(3)}
+		at := embeddednats.Position{Block: be.Uint32(data[32:]), Offset: int64(be.Uint32(data[36:])), Seq: be.Uint64(data[40:])}
+		x.next = place{at, be.Uint64(data[48:])}
 		x.addTile(events.Hash(data), x.next)
 	}
 	return x
@@ -111,9 +112,8 @@ func (h home) saveIndex(x *index, from uint64) {
 	for tile := from; tile < x.tiles(); tile++ {
 		end := x.ends[tile]
 		data = append(data, x.levels[0][tile][:]...)
-		for _, field := range [...]uint64{uint64(end.at.Block), uint64(end.at.Offset), end.at.Seq, end.first} {
-			data = binary.BigEndian.AppendUint64(data, field)
-		}
+		data = be.AppendUint32(be.AppendUint32(data, end.at.Block), uint32(end.at.Offset))
+		data = be.AppendUint64(be.AppendUint64(data, end.at.Seq), end.first)
 	}
 	_ = os.Mkdir(h.path(cacheDir), dirMode)
 	if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, fileMode); err == nil {

@@ -33,6 +33,13 @@ func (h home) writeOutside(note []byte) error {
 	return unwritable(durable.WriteFile(h.path(headFile), bytes.Repeat(encodeSlot(note), slotCount), fileMode))
 }
 
+// ExpectedSize returns the number of events that the outside head in dir
+// promises, or 0. It checks nothing else, and serves to show progress.
+func ExpectedSize(dir string) uint64 {
+	file, _ := readAtMost(home(dir).path(headFile), slotCount*slotSize)
+	return parseOutside(file, nil).size()
+}
+
 // outsideHead is the file as it was read.
 type outsideHead struct {
 	missing bool

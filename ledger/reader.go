@@ -24,6 +24,8 @@ type Reader struct {
 	home home
 	mu   sync.Mutex // held while a new view is made
 	view atomic.Pointer[view]
+	// frozen is set for the intact part of a damaged log.
+	frozen bool
 }
 
 // OpenReader opens the log in dir at its latest head.
@@ -35,9 +37,46 @@ func OpenReader(dir string) (*Reader, error) {
 	return r, nil
 }
 
+// OpenIntact is [OpenReader] for a log that may be damaged. It checks the whole
+// log, and stays at the last head before the first bad place. If there is none,
+// the Reader has no events and no key.
+func OpenIntact(ctx context.Context, dir string) (*Reader, error) {
+	h := home(dir)
+	intact, err := h.countIntact(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{home: h, index: newIndex()}
+	var last []byte
+	for c, err := range h.commits(firstPlace()) {
+		if err != nil || c.next.first > intact {
+			break
+		}
+		v.add(c)
+		last = c.Head
+	}
+	if last != nil {
+		if v.key = h.announcedKey(); v.key == nil {
+			return nil, errMismatch
+		}
+		if v.head, err = v.key.Open(last); err != nil {
+			return nil, err
+		}
+		if tree, err := v.tree(v.size()); err != nil || tree.Root() != v.head.Root {
+			return nil, errMismatch
+		}
+	}
+	r := &Reader{home: h, frozen: true}
+	r.view.Store(v)
+	return r, nil
+}
+
 // Refresh moves r to the latest head, and reports whether that is a new one. If
 // the log has given way to a successor, r moves to that, and Key changes.
 func (r *Reader) Refresh() (changed bool, err error) {
+	if r.frozen {
+		return false, nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old := r.view.Load()
@@ -102,7 +141,12 @@ func (r *Reader) with(read func(*view) error) error {
 func (r *Reader) Head() signer.Head { return r.view.Load().head }
 
 // Key returns the log's verifier key.
-func (r *Reader) Key() string { return r.view.Load().key.String() }
+func (r *Reader) Key() string {
+	if key := r.view.Load().key; key != nil {
+		return key.String()
+	}
+	return ""
+}
 
 // Close releases r. It holds no file between calls, so this cannot fail.
 func (r *Reader) Close() error { return nil }
@@ -117,7 +161,7 @@ func (r *Reader) each(from, to uint64, visit func(c stored, wanted []events.Reco
 		}
 		var visitErr error
 		err := v.scan(from, func(c stored) (more bool) {
-			if c.first > from {
+			if from < c.first || from >= c.next.first {
 				visitErr = errMismatch
 				return false
 			}

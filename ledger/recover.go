@@ -64,11 +64,8 @@ type Salvaged struct {
 func Salvage(ctx context.Context, dir string) iter.Seq2[Salvaged, error] {
 	return func(yield func(Salvaged, error) bool) {
 		h := home(dir)
-		found, err := h.survey(ctx, verify.Options{}, nil)
-		intact := found.report.Size
-		if fault, ok := errors.AsType[*verify.Fault](err); ok {
-			intact = fault.Intact
-		} else if err != nil {
+		intact, err := h.countIntact(ctx)
+		if err != nil {
 			yield(Salvaged{}, err)
 			return
 		}
@@ -85,6 +82,15 @@ func Salvage(ctx context.Context, dir string) iter.Seq2[Salvaged, error] {
 			}
 		}
 	}
+}
+
+// countIntact returns the number of events before the first bad place, if any.
+func (h home) countIntact(ctx context.Context) (uint64, error) {
+	found, err := h.survey(ctx, verify.Options{}, nil)
+	if fault, ok := errors.AsType[*verify.Fault](err); ok {
+		return fault.Intact, nil
+	}
+	return found.report.Size, err
 }
 
 func (h home) scavenge() iter.Seq2[events.Record, error] {
