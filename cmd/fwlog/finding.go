@@ -1,0 +1,137 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/verify"
+)
+
+// A finding is the result of `log verify`, whatever it was asked to check.
+type finding struct {
+	OK bool `json:"ok"`
+	// Problems are the reasons why it is not OK.
+	Problems []string      `json:"problems"`
+	Fault    *verify.Fault `json:"fault,omitzero"`
+	// Pinned says that the log was held against a key from the command line.
+	Pinned bool `json:"pinned"`
+	verify.Report
+
+	// facts follow the report's own lines.
+	facts []fact
+	// untrusted marks a bundle that nothing ties to a trusted key.
+	untrusted bool
+	advice    string
+}
+
+// A fact is one labelled line of a finding.
+type fact struct {
+	label, text string
+	style       term.Style
+}
+
+// newFinding returns an error if err says that the check could not be made.
+func newFinding(report verify.Report, err error, opts verify.Options) (*finding, error) {
+	fault, isFault := errors.AsType[*verify.Fault](err)
+	if err != nil && !isFault {
+		return nil, withCode(exitUnchecked, fmt.Errorf("could not verify: %w", err))
+	}
+	return &finding{Report: report, Fault: fault, Pinned: opts.Key != ""}, nil
+}
+
+func (f *finding) judge(strict bool) {
+	if f.Fault != nil {
+		f.Problems = append([]string{f.Fault.Error()}, f.Problems...)
+	}
+	for _, bad := range f.BadSignatures {
+		f.Problems = append(f.Problems, fmt.Sprintf("event %d (%s) has no good signature of the approver, and counts for nothing: %s", bad.Seq, bad.Type, bad.Reason))
+	}
+	if strict && len(f.Gaps) > 0 {
+		f.Problems = append(f.Problems, fmt.Sprintf("the log has %s, and --strict allows none", term.Count(len(f.Gaps), "gap")))
+	}
+	f.OK = len(f.Problems) == 0
+}
+
+func (f *finding) print(w io.Writer, screen term.Screen) {
+	for _, problem := range f.Problems {
+		fmt.Fprintf(w, "%s %s\n", screen.Paint(term.Red, "FAILED:"), term.Escape(problem))
+	}
+	if f.OK {
+		fmt.Fprintf(w, "%s %s\n", screen.Paint(term.Green, "ok:"), f.headline())
+	}
+	for _, fact := range append(f.reportFacts(), f.facts...) {
+		fmt.Fprintf(w, "  %s %s\n", screen.Paint(term.Dim, term.Pad(fact.label, len("successor"))), screen.Paint(fact.style, term.Escape(fact.text)))
+	}
+}
+
+func (f *finding) headline() string {
+	line := term.Count(f.Size-f.Skipped, "event") + " verified"
+	if f.Skipped > 0 {
+		line += " of " + term.Number(f.Size)
+	}
+	if f.Withheld > 0 {
+		line += fmt.Sprintf(", %s without details", term.Number(f.Withheld))
+	}
+	if len(f.Gaps) > 0 {
+		line += ", with " + term.Count(len(f.Gaps), "gap")
+	}
+	return line
+}
+
+func (f *finding) reportFacts() []fact {
+	var facts []fact
+	add := func(label string, style term.Style, format string, args ...any) {
+		facts = append(facts, fact{label, fmt.Sprintf(format, args...), style})
+	}
+	if f.Origin != "" {
+		add("log", term.Plain, "%s", f.Origin)
+	}
+	if f.Fault == nil {
+		add("key", term.Plain, "%s", f.keyFact())
+		add("sealed", term.Plain, "%s", f.sealFact())
+	}
+	if before := f.Predecessor; before != nil {
+		old := "a log whose key is not known"
+		if len(before.Keys) > 0 {
+			old = before.Keys[len(before.Keys)-1]
+		}
+		add("successor", term.Yellow, "begun after the damage or loss of %s", old)
+	}
+	for _, gap := range f.Gaps {
+		lost := "an unknown number of events"
+		if gap.Lost > 0 {
+			lost = term.Count(gap.Lost, "event")
+		}
+		add("gap", term.Yellow, "event %d: %s lost between %s and %s", gap.Seq, lost, exactTime(gap.From), exactTime(gap.To))
+	}
+	for _, reset := range f.Resets {
+		add("reset", term.Yellow, "event %d: the approver's key was reset, without its passphrase, at %s", reset.Seq, exactTime(reset.Time))
+	}
+	for _, torn := range f.TornWrites {
+		add("torn", term.Plain, "event %d: a write that was never acknowledged was set aside at %s", torn.Seq, exactTime(torn.Time))
+	}
+	return facts
+}
+
+func (f *finding) keyFact() string {
+	if f.Pinned {
+		return "is the one given"
+	}
+	return "is the log's own; pass --key with one kept elsewhere to rule out a replaced log"
+}
+
+func (f *finding) sealFact() string {
+	if f.Sealed == 0 {
+		return "nothing yet: the first seal comes when a session ends or the daemon stops"
+	}
+	text := fmt.Sprintf("until %s, by the seal at event %d", exactTime(f.SealedUntil), f.Sealed)
+	if later := f.Size - f.Sealed - 1; later > 0 {
+		text += fmt.Sprintf("; not yet sealed: %s after it", term.Count(later, "event"))
+	}
+	return text
+}
+
+func exactTime(t time.Time) string { return t.Local().Format(time.RFC3339) }
