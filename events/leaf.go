@@ -52,6 +52,13 @@ func ParseLeaf(stored []byte) (Leaf, error) {
 	if len(stored) > MaxPart {
 		return Leaf{}, ErrTooLarge
 	}
+	if leaf, ok := parsePlainLeaf(stored); ok {
+		return leaf, nil
+	}
+	return parseAnyLeaf(stored)
+}
+
+func parseAnyLeaf(stored []byte) (Leaf, error) {
 	var leaf Leaf
 	if err := json.Unmarshal(stored, &leaf); err != nil {
 		return Leaf{}, fmt.Errorf("leaf: %w", err)
