@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func (a *app) vaultCommands() []*cobra.Command { return nil }
+func (a *app) vaultCommands() []*cobra.Command {
+	return []*cobra.Command{a.vaultCommand(), a.runCommand()}
+}

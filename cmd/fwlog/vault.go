@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/secrets"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/signer"
+	"github.com/fwlog/fwlog/signer/keystore"
+	"github.com/fwlog/fwlog/vault"
+)
+
+func (a *app) vaultCommand() *cobra.Command {
+	return group("vault", "Keep secrets that agents can use but not see", `  fwlog vault init
+  fwlog vault add github
+  fwlog vault allow github --process gh
+  fwlog run --env GH_TOKEN=vault://github -- gh pr list`,
+		a.vaultInitCommand(), a.vaultAddCommand(), a.vaultRotateCommand(), a.vaultImportCommand(), a.vaultListCommand(),
+		a.vaultRemoveCommand(), a.vaultAllowCommand(), a.vaultRevokeCommand(), a.vaultUnlockCommand(), a.vaultLockCommand())
+}
+
+// A vaultAccess is a home's vault, and the ways to come by its key.
+type vaultAccess struct {
+	*app
+	dir            home.Dir
+	store          vault.Store
+	passphraseFile string
+}
+
+func (v *vaultAccess) passphraseFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&v.passphraseFile, "passphrase-file", "", "read the vault's passphrase from this `file`; it signs nothing")
+}
+
+// find locates the vault, which need not exist.
+func (v *vaultAccess) find() (err error) {
+	v.dir, err = v.home()
+	v.store = secrets.Store(v.dir)
+	return err
+}
+
+// items locates the vault and lists it.
+func (v *vaultAccess) items() ([]vault.Item, error) {
+	if err := v.find(); err != nil {
+		return nil, err
+	}
+	items, err := v.store.List()
+	return items, secrets.Explain(err)
+}
+
+// callKeyed calls method, and once more with the key if the daemon lacks it.
+func callKeyed[R any](ctx context.Context, v *vaultAccess, method client.Method[secrets.Keyed[R], secrets.Reply], request R) (secrets.Reply, error) {
+	reply, err := method.Call(ctx, v.dir, secrets.Keyed[R]{Request: request})
+	if err != nil || !reply.Locked {
+		return reply, err
+	}
+	key, err := v.key(ctx)
+	if err != nil {
+		return reply, err
+	}
+	return method.Call(ctx, v.dir, secrets.Keyed[R]{Key: &key, Request: request})
+}
+
+const maxUnlock = 30 * 24 * time.Hour
+
+func (a *app) vaultUnlockCommand() *cobra.Command {
+	v := &vaultAccess{app: a}
+	var period time.Duration
+	cmd := &cobra.Command{
+		Use:   "unlock",
+		Short: "Keep the vault's key in the daemon's memory for a while",
+		Long: `Keep the vault's key in the daemon's memory, so that agents can use secrets with nobody at the terminal.
+The key is forgotten when the time is up, at 'fwlog vault lock', and when the daemon stops.`,
+		Example: "  fwlog vault unlock --for 8h",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if period < time.Second || period > maxUnlock {
+				return usagef("--for takes a time from 1s to 720h, such as 8h")
+			}
+			if _, err := v.items(); err != nil {
+				return err
+			}
+			if _, err := callKeyed(cmd.Context(), v, secrets.UnlockMethod, secrets.Unlock{Seconds: int64(period / time.Second)}); err != nil {
+				return err
+			}
+			a.printf("the vault is unlocked until %s\n", term.Time(time.Now().Add(period), time.Now()))
+			return nil
+		},
+	}
+	cmd.Flags().DurationVar(&period, "for", 8*time.Hour, "how long to keep the key")
+	v.passphraseFlag(cmd)
+	return cmd
+}
+
+func (a *app) vaultLockCommand() *cobra.Command {
+	v := &vaultAccess{app: a}
+	return &cobra.Command{
+		Use:     "lock",
+		Short:   "Have the daemon forget the vault's key",
+		Example: "  fwlog vault lock",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := v.lock(cmd.Context()); err != nil {
+				return err
+			}
+			custody, err := v.store.Custody()
+			if err != nil {
+				return secrets.Explain(err)
+			}
+			if custody.Keychain != "" {
+				a.printf("the daemon no longer holds the key; the vault still opens while the keychain is unlocked\n")
+			} else {
+				a.printf("the vault is locked\n")
+			}
+			return nil
+		},
+	}
+}
+
+func (v *vaultAccess) lock(ctx context.Context) error {
+	if err := v.find(); err != nil {
+		return err
+	}
+	if _, err := secrets.LockMethod.Ask(ctx, v.dir, client.None{}); !errors.Is(err, client.ErrNotRunning) {
+		return err
+	}
+	return nil
+}
+
+// key fetches the vault's key from wherever it is kept.
+func (v *vaultAccess) key(ctx context.Context) (vault.Key, error) {
+	custody, err := v.store.Custody()
+	if err != nil {
+		return vault.Key{}, secrets.Explain(err)
+	}
+	if custody.Keychain != "" {
+		key, err := secrets.KeychainKey(custody)
+		if err != nil && !errors.Is(err, keystore.ErrNotFound) {
+			err = fmt.Errorf("the vault's key is in the keychain, but %w; unlock the keychain, run 'fwlog vault unlock' in a session that has it, "+
+				"or begin a vault that needs none with 'fwlog vault init --backend file --force'", err)
+		}
+		return key, err
+	}
+	passphrase, err := v.passphrase(ctx, custody)
+	if err != nil {
+		return vault.Key{}, err
+	}
+	key, err := secrets.PassphraseKey(v.dir, passphrase)
+	if errors.Is(err, signer.ErrPassphrase) {
+		err = fmt.Errorf("%w, so the vault stays locked", err)
+	}
+	return key, err
+}
+
+func (v *vaultAccess) passphrase(ctx context.Context, custody vault.Custody) (string, error) {
+	if v.passphraseFile != "" {
+		return secrets.ReadPassphrase(v.passphraseFile)
+	}
+	tty, err := v.terminal(ctx)
+	if err != nil {
+		return "", fmt.Errorf("the vault is locked; run 'fwlog vault unlock --for 8h' at your own terminal, or pass --passphrase-file (%w)", err)
+	}
+	defer tty.Close()
+	if custody.Approver {
+		return tty.Secret(ctx, "Approver's passphrase, to open the vault: ")
+	}
+	return tty.Secret(ctx, "Vault's passphrase: ")
+}
