@@ -70,6 +70,8 @@ const Grain = 15 * time.Minute
 // A Tally sums up calls. Its zero value is ready to use.
 type Tally struct {
 	Fates Fates
+	// FirstCall is the time of the earliest call.
+	FirstCall time.Time
 
 	stops    []stop
 	grains   map[int64]Counts     // by the Unix time of their start
@@ -94,6 +96,9 @@ func (t *Tally) Add(e events.Event) {
 	}
 	if t.grains == nil {
 		t.grains, t.lastCall = make(map[int64]Counts), make(map[string]time.Time)
+	}
+	if len(t.grains) == 0 || e.Time.Before(t.FirstCall) {
+		t.FirstCall = e.Time
 	}
 	grain := e.Time.Truncate(Grain).Unix()
 	t.grains[grain] = t.grains[grain].Plus(countOf(e.Verdict))

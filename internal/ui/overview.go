@@ -28,7 +28,7 @@ func (s *Server) overview(r *http.Request, f *frame) (view, error) {
 	var latest []uint64
 	s.live.read(func(x *query.Index) {
 		latest = x.LatestStops(stops)
-		edges := chartEdges(x.Genesis.Time, f.Now)
+		edges := chartEdges(x.FirstCall, f.Now)
 		v.Summary, v.Chart = x.Summary(edges[0]), newChart(x.Chart(edges))
 		for i := range v.Chart.Columns {
 			v.Chart.Columns[i].URL = link("/search", "type", "decision",
