@@ -54,7 +54,7 @@ func (e entry) errorf(format string, args ...any) *Error {
 
 // readDocument flattens a TOML text. Decoding into a struct would be shorter,
 // but loses the line of each value and ignores the case of keys.
-func readDocument(text string) ([]entry, error) {
+func readDocument(text string) ([]entry, *Error) {
 	if err := checkSyntax(text); err != nil {
 		return nil, err
 	}
@@ -64,6 +64,7 @@ func readDocument(text string) ([]entry, error) {
 			doc.lineEnds = append(doc.lineEnds, uint32(i))
 		}
 	}
+	// checkSyntax has run the same parser over the text, so it cannot fail here.
 	var parser unstable.Parser
 	parser.Reset([]byte(text))
 	table := ""
@@ -77,10 +78,10 @@ func readDocument(text string) ([]entry, error) {
 		table, line = doc.keyOf("", node)
 		doc.entries = append(doc.entries, entry{table, value{kind: node.Kind, line: line}})
 	}
-	return doc.entries, parser.Error()
+	return doc.entries, nil
 }
 
-func checkSyntax(text string) error {
+func checkSyntax(text string) *Error {
 	switch {
 	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"), strings.Contains(text, "\x00"):
 		return &Error{Line: 1, Problem: "the file is UTF-16 or binary; save it as UTF-8"}

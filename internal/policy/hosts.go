@@ -36,3 +36,6 @@ var defaultHosts = func() hostSet {
 	}
 	return set
 }()
+
+// DefaultHosts lists the hosts that any session may fetch from.
+func DefaultHosts() []string { return spell(defaultHosts) }

@@ -15,8 +15,8 @@ import (
 // Parse reads a policy.toml. The empty text is the built-in policy. The error
 // joins an [*Error] for each fault.
 func Parse(text string) (*Policy, error) {
-	r := reader{Policy: &Policy{limits: limits{cleanBudget: defaultCleanBudget, untrustedBudget: defaultUntrustedBudget}}}
-	if err := r.read(text); err != nil {
+	r := read(text, false)
+	if err := r.err(); err != nil {
 		return nil, err
 	}
 	return r.Policy, nil
@@ -24,20 +24,40 @@ func Parse(text string) (*Policy, error) {
 
 // ParseRepo reads a repository's .fwlog.toml, which is written as a policy is.
 // A setting that could loosen is no error, since that would void the ones that
-// tighten; it is left out, and listed by [Repo.Ignored].
+// tighten; it is left out, and listed by [Faults].
 func ParseRepo(text string) (*Repo, error) {
-	r := reader{Policy: &Policy{limits: limits{cleanBudget: noBudget, untrustedBudget: noBudget}}, repo: true}
-	if err := r.read(text); err != nil {
+	r := read(text, true)
+	if err := r.err(); err != nil {
 		return nil, err
 	}
-	return &Repo{r.limits, r.ignored}, nil
+	return &Repo{r.limits}, nil
+}
+
+// Faults lists all that is wrong with the text of a policy, or of a
+// repository's policy.
+func Faults(text string, repo bool) []*Error {
+	r := read(text, repo)
+	faults := append(r.faults, r.ignored...)
+	if secret := findSecret(text); secret != nil {
+		faults = append(faults, secret)
+	}
+	slices.SortStableFunc(faults, func(a, b *Error) int { return a.Line - b.Line })
+	return faults
 }
 
 // A reader fills in a policy from the entries of its text.
 type reader struct {
 	*Policy
 	repo    bool
-	ignored []*Error
+	faults, ignored []*Error
+}
+
+func (r *reader) err() error {
+	errs := make([]error, len(r.faults))
+	for i, fault := range r.faults {
+		errs[i] = fault
+	}
+	return errors.Join(errs...)
 }
 
 // A setting is one key of a policy.
@@ -94,17 +114,19 @@ var tables = []string{"hosts", "paths", "mcp", "packages", "send", "budgets", "b
 // maxFaults keeps the answer short when the file is no policy at all.
 const maxFaults = 10
 
-func (r *reader) read(text string) error {
-	entries, err := readDocument(strings.TrimPrefix(text, byteOrderMark))
-	if err != nil {
-		return err
+func read(text string, repo bool) *reader {
+	r := &reader{Policy: new(Policy), repo: repo}
+	r.verdicts, r.cleanBudget, r.untrustedBudget = map[string]Verdicts{}, defaultCleanBudget, defaultUntrustedBudget
+	if repo {
+		r.cleanBudget, r.untrustedBudget = noBudget, noBudget
 	}
-	r.verdicts = map[string]Verdicts{}
-	var faults []error
-	for len(entries) > 0 && len(faults) < maxFaults {
+	entries, fault := readDocument(strings.TrimPrefix(text, byteOrderMark))
+	if fault != nil {
+		r.faults = append(r.faults, fault)
+	}
+	for len(entries) > 0 && len(r.faults) < maxFaults {
 		e := entries[0]
 		entries = entries[1:]
-		var fault *Error
 		if e.key == "custom" && e.kind == unstable.ArrayTable {
 			members := membersOf(e, entries)
 			fault, entries = r.addCustom(e, members), entries[len(members):]
@@ -112,10 +134,10 @@ func (r *reader) read(text string) error {
 			entries = entries[len(membersOf(e, entries)):] // they would only repeat the fault
 		}
 		if fault != nil {
-			faults = append(faults, fault)
+			r.faults = append(r.faults, fault)
 		}
 	}
-	return errors.Join(faults...)
+	return r
 }
 
 func membersOf(table entry, following []entry) []entry {

@@ -37,10 +37,7 @@ type Policy struct {
 
 // A Repo is a parsed .fwlog.toml. Whoever wrote the repository wrote it, so it
 // can only tighten.
-type Repo struct {
-	limits
-	ignored []*Error
-}
+type Repo struct{ limits }
 
 // limits are the settings that can make a verdict stricter.
 type limits struct {
@@ -85,9 +82,6 @@ func (p *Policy) Verdicts(rule Rule) Verdicts {
 	set := p.verdicts[rule.ID]
 	return Verdicts{cmp.Or(set.Clean, rule.Clean), cmp.Or(set.Untrusted, rule.Untrusted)}
 }
-
-// Ignored lists the settings that have no effect because they could loosen.
-func (r *Repo) Ignored() []*Error { return slices.Clone(r.ignored) }
 
 // Budget returns the budget of a clean or an untrusted session.
 func (l *limits) Budget(untrusted bool) Budget {

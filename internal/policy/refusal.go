@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -164,3 +165,22 @@ func plain(s string) string { return strings.ReplaceAll(term.Escape(s), "`", "'"
 
 // quote makes logged text one word of a command.
 func quote(s string) string { return term.Quote(plain(clip(s, maxWords))) }
+
+// DescribeGrant says what a yes stands for.
+func DescribeGrant(grant events.Grant) string {
+	switch grant.Kind {
+	case events.GrantFetch:
+		return "fetches from " + grant.Target
+	case events.GrantPush:
+		return "topic pushes to " + grant.Target
+	case events.GrantForge:
+		return "comments, and edits of pull requests and issues, in " + grant.Target
+	case events.GrantMCP:
+		return "calls of the MCP server " + grant.Target + " other than deletes"
+	case events.GrantEdit:
+		return "edits of " + grant.Target
+	case events.GrantBudget:
+		return "one more budget for " + cmp.Or(grant.Target, "all destinations together")
+	}
+	return string(grant.Kind) + " " + grant.Target
+}

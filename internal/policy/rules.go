@@ -25,8 +25,8 @@ type Rule struct {
 
 // Verdicts are what a rule answers in each kind of session.
 type Verdicts struct {
-	Clean     events.Verdict `json:"clean"`
-	Untrusted events.Verdict `json:"untrusted"`
+	Clean     events.Verdict `json:"clean" toml:"clean"`
+	Untrusted events.Verdict `json:"untrusted" toml:"untrusted"`
 }
 
 func (v Verdicts) in(untrusted bool) events.Verdict {

@@ -31,10 +31,7 @@ func withMode(text string, shadow bool) (string, error) {
 	}
 	body := strings.TrimPrefix(text, byteOrderMark)
 	mark := text[:len(text)-len(body)]
-	entries, err := readDocument(body)
-	if err != nil {
-		return text, err
-	}
+	entries, _ := readDocument(body) // it has just parsed
 	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key == "mode" }); i >= 0 {
 		raw := entries[i].raw
 		return mark + body[:raw.Offset] + mode + body[raw.Offset+raw.Length:], nil
@@ -55,13 +52,20 @@ func withMode(text string, shadow bool) (string, error) {
 // policy goes into the log as it is. It is apart from [Parse] so that a policy
 // already in the log stays readable when more kinds of secret are recognised.
 func CheckRecordable(text string) error {
-	if secrets := redact.Find(text); len(secrets) > 0 {
-		secret := secrets[0]
-		before, _, _ := strings.Cut(text, secret.Value)
-		return &Error{
-			Line:    strings.Count(before, "\n") + 1,
-			Problem: "this line holds a secret (" + secret.Kind + "), and a policy is copied into the log; keep it in a script that notify runs",
-		}
+	if fault := findSecret(text); fault != nil {
+		return fault
 	}
 	return nil
+}
+
+func findSecret(text string) *Error {
+	secrets := redact.Find(text)
+	if len(secrets) == 0 {
+		return nil
+	}
+	before, _, _ := strings.Cut(text, secrets[0].Value)
+	return &Error{
+		Line:    strings.Count(before, "\n") + 1,
+		Problem: "this line holds a secret (" + secrets[0].Kind + "), and a policy is copied into the log; move it into a script",
+	}
 }

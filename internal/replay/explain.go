@@ -2,25 +2,12 @@ package replay
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/policy"
 	"github.com/fwlog/fwlog/projections"
 )
-
-// ErrNoDecision reports an event that is not a judged tool call.
-var ErrNoDecision = errors.New("not a decision")
-
-// An Explanation is a decision and the events that led to it.
-type Explanation struct {
-	Event events.Event
-	// State is the state that it was judged by.
-	State *projections.State
-	// Chain is in the order of the log.
-	Chain []Link
-}
 
 // A Link is an earlier event, and how it bears on a decision.
 type Link struct {
@@ -28,11 +15,9 @@ type Link struct {
 	Why string
 }
 
-// Explain explains decision from the events before it.
-func Explain(before Log, decision events.Event) (*Explanation, error) {
-	if decision.Type != events.TypeDecision {
-		return nil, fmt.Errorf("event %d is a %s event, %w", decision.Seq, decision.Type, ErrNoDecision)
-	}
+// Explain finds, among the events before a decision, those that led to its
+// verdict. They come in the order of the log.
+func Explain(before Log, decision events.Event) ([]Link, error) {
 	t := tracer{Fold: newFold(), session: decision.Session, gave: map[events.Grant]uint64{}, held: map[uint64]uint64{}, read: map[uint64]projections.Mark{}}
 	for ev, err := range before {
 		if err != nil {
@@ -43,7 +28,7 @@ func Explain(before Log, decision events.Event) (*Explanation, error) {
 	}
 	t.trace(decision)
 	slices.SortStableFunc(t.chain, func(a, b Link) int { return cmp.Compare(a.Seq, b.Seq) })
-	return &Explanation{decision, t.State, t.chain}, nil
+	return t.chain, nil
 }
 
 // A tracer remembers the links between events that the state has no need of.
@@ -117,7 +102,7 @@ func (t *tracer) trace(ev events.Event) {
 		// A call that cannot be judged again still has its recorded causes.
 		ruling, _ := t.decide(inForce, ev, decision.Facts)
 		for _, grant := range ruling.Standing {
-			t.link(t.gave[grant], fmt.Sprintf("got a yes, which stands for %s %s", grant.Kind, grant.Target))
+			t.link(t.gave[grant], "got a yes, which stands for "+policy.DescribeGrant(grant))
 		}
 	}
 }

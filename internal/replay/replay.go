@@ -5,6 +5,7 @@ package replay
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/policy"
@@ -17,6 +18,8 @@ type Log = iter.Seq2[events.Event, error]
 // A Fold is the state after some events.
 type Fold struct {
 	State *projections.State
+	// Time is that of the last event.
+	Time time.Time
 	// Partial is set when an event, or a detail that bears on verdicts, was
 	// missing, as in a bundle of one range or one session.
 	Partial bool
@@ -43,6 +46,7 @@ func Rebuild(log Log) (*Fold, error) {
 
 func (f *Fold) apply(ev events.Event) {
 	f.Partial = f.lacks(ev) || ev.Detail == nil && ev.Type != events.TypeGenesis && ev.Type != events.TypeSeal
+	f.Time = ev.Time
 	f.State.Apply(ev)
 }
 

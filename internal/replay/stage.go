@@ -1,6 +1,11 @@
 package replay
 
 import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/effect"
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/projections"
@@ -30,13 +35,29 @@ func (s *Stage) Play(in judge.Input) (judge.Ruling, error) {
 	return ruling, err
 }
 
-// Assume taints a session, as if a result had.
-func (s *Stage) Assume(session string, taint events.Taint) error {
-	_, err := s.book.Write(false, func(page *judge.Page) error {
-		_, err := page.Add(events.Leaf{Session: session}, &events.Result{Taint: taint})
+// Shell judges a shell command in the circumstances of in, as if its session had
+// also read what taint says, and returns the decision.
+func (s *Stage) Shell(in judge.Input, command string, taint events.Taint) (events.Event, error) {
+	input, err := json.Marshal(struct {
+		Command string `json:"command"`
+	}{command}, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return events.Event{}, err
+	}
+	in.Kind, in.Source = agent.SessionStart, string(events.SourceStartup)
+	if _, err := s.Play(in); err != nil {
+		return events.Event{}, err
+	}
+	_, err = s.book.Write(false, func(page *judge.Page) error {
+		_, err := page.Add(events.Leaf{Session: in.Session, Time: in.Time}, &events.Result{Taint: taint})
 		return err
 	})
-	return err
+	if err != nil {
+		return events.Event{}, err
+	}
+	in.Kind, in.Call = agent.BeforeTool, effect.Call{Kind: effect.Shell, Tool: "Bash", Dir: in.Dir, Input: input, Command: command}
+	ruling, err := s.Play(in)
+	return ruling.Event, err
 }
 
 // Taint reports what a session has read so far.

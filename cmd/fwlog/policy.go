@@ -1,0 +1,257 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/gitdir"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/policy"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/projections"
+)
+
+func (a *app) policyInitCommand() *cobra.Command {
+	var shadow, toStdout bool
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a policy.toml that explains every setting",
+		Example: "  fwlog policy init\n  fwlog policy init --shadow    record verdicts, and stop nothing",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) (err error) {
+			text := policy.Template
+			if shadow {
+				if text, err = policy.WithShadow(text); err != nil {
+					return err
+				}
+			}
+			if toStdout {
+				a.printf("%s", text)
+				return nil
+			}
+			dir, err := a.home()
+			if err != nil {
+				return err
+			}
+			if _, err := os.Lstat(dir.Policy()); err == nil {
+				return fmt.Errorf("%s exists and was left alone; edit it, or see a fresh one with 'fwlog policy init --print'", dir.Policy())
+			}
+			if err := durable.MkdirAll(string(dir), 0o700); err != nil {
+				return err
+			}
+			if err := durable.WriteFile(dir.Policy(), []byte(text), 0o600); err != nil {
+				return err
+			}
+			a.printf("wrote %s\n", term.Escape(dir.Policy()))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&shadow, "shadow", false, `set mode = "shadow"`)
+	cmd.Flags().BoolVar(&toStdout, "print", false, "print it, and write nothing")
+	return cmd
+}
+
+func (a *app) policyShowCommand() *cobra.Command {
+	var asJSON, exact bool
+	cmd := &cobra.Command{
+		Use:     "show",
+		Short:   "Show the policy that the next call is judged by, with its defaults",
+		Example: "  fwlog policy show\n  fwlog policy show --text    as it was written",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			state, err := a.stateOrEmpty(cmd.Context())
+			if err != nil {
+				return err
+			}
+			text, source, err := a.nextPolicy(state)
+			if err != nil {
+				return err
+			}
+			inForce, err := policy.Parse(text)
+			switch {
+			case err != nil:
+				return fmt.Errorf("this fwlog cannot read %s (%w); upgrade it, or apply another policy", source, err)
+			case exact:
+				a.printf("%s", text)
+				return nil
+			case asJSON:
+				return writeJSON(a.stdout, struct {
+					Source string `json:"source"`
+					policy.Settings
+					DefaultHosts []string `json:"default_hosts"`
+				}{source, inForce.Settings(), policy.DefaultHosts()})
+			}
+			settings, err := inForce.Settings().TOML()
+			if err != nil {
+				return err
+			}
+			a.printf("# From %s. 'fwlog explain' lists the rules.\n", term.Escape(source))
+			if path := repoPolicyHere(); path != "" {
+				a.printf("# In this repository, %s may tighten it.\n", term.Escape(path))
+			}
+			a.printf("%s", term.EscapeLines(settings, ""))
+			return nil
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&exact, "text", false, "print the policy's own text")
+	cmd.MarkFlagsMutuallyExclusive("json", "text")
+	return cmd
+}
+
+// stateOrEmpty is for commands that also work before there is a log.
+func (a *app) stateOrEmpty(ctx context.Context) (*projections.State, error) {
+	state, err := a.state(ctx)
+	if errors.Is(err, ledger.ErrNoLog) {
+		return new(projections.State), nil
+	}
+	return state, err
+}
+
+// nextPolicy returns the policy that the daemon would judge its next call by,
+// and says so when that is not the one in policy.toml.
+func (a *app) nextPolicy(state *projections.State) (text, source string, err error) {
+	dir, err := a.home()
+	if err != nil {
+		return "", "", err
+	}
+	const builtIn = "the built-in policy"
+	text, err = judge.ReadPolicy(dir.Policy())
+	if err == nil {
+		err = vetPolicy(text)
+	}
+	switch {
+	case err != nil:
+		a.notef("%s is broken, so the last good policy stays in force:\n%v", dir.Policy(), err)
+	case text != state.Policy.Text && state.Authority.Enrolled():
+		a.notef("%s was edited but is not in force; to put it in force, run 'fwlog policy apply'", dir.Policy())
+	case text == "":
+		return "", builtIn, nil
+	default:
+		return text, dir.Policy(), nil
+	}
+	if state.Policy.Text == "" {
+		return "", builtIn, nil
+	}
+	return state.Policy.Text, fmt.Sprintf("the policy of event %d", state.Policy.Seq), nil
+}
+
+func vetPolicy(text string) error {
+	if _, err := policy.Parse(text); err != nil {
+		return err
+	}
+	return policy.CheckRecordable(text)
+}
+
+// readNamedPolicy reads a file that the person named, which must exist.
+func readNamedPolicy(path string) (string, error) {
+	text, err := policy.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", withCode(exitUnchecked, fmt.Errorf("there is no file %s; 'fwlog policy init --print' gives one to start from", path))
+	}
+	if err != nil {
+		return "", withCode(exitUnchecked, err)
+	}
+	return text, nil
+}
+
+// trialPolicy reads the file of a --policy flag.
+func trialPolicy(path string) (string, *policy.Policy, error) {
+	text, err := readNamedPolicy(path)
+	if err != nil {
+		return "", nil, err
+	}
+	parsed, err := policy.Parse(text)
+	if err != nil {
+		return "", nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, parsed, nil
+}
+
+// repoPolicyHere returns the policy of the repository around the working
+// directory, or "" if it has none.
+func repoPolicyHere() string {
+	root, err := os.Getwd()
+	if repo, ok := gitdir.Find(root); ok {
+		root = repo.Root
+	}
+	path := filepath.Join(root, policy.RepoFile)
+	if _, missing := os.Stat(path); err != nil || missing != nil {
+		return ""
+	}
+	return path
+}
+
+// A policyReport is what checking one file found.
+type policyReport struct {
+	File   string          `json:"file"`
+	OK     bool            `json:"ok"`
+	Faults []*policy.Error `json:"faults"`
+}
+
+func (a *app) policyCheckCommand() *cobra.Command {
+	var asJSON, repo bool
+	cmd := &cobra.Command{
+		Use:   "check [FILE...]",
+		Short: "Find the mistakes in a policy file",
+		Long: "Find the mistakes in a policy file: by default in the home's policy.toml, and in the\n" +
+			".fwlog.toml of the repository that you are in. Exits 1 if there are any.",
+		Example: "  fwlog policy check\n  fwlog policy check new-policy.toml",
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(_ *cobra.Command, files []string) (failure error) {
+			if len(files) == 0 {
+				dir, err := a.home()
+				if err != nil {
+					return err
+				}
+				files = slices.DeleteFunc([]string{dir.Policy(), repoPolicyHere()}, func(path string) bool {
+					_, err := os.Lstat(path)
+					return errors.Is(err, fs.ErrNotExist)
+				})
+			}
+			if len(files) == 0 {
+				a.notef("there is no policy file, so the built-in policy applies; 'fwlog policy init' writes one")
+			}
+			for _, file := range files {
+				text, err := readNamedPolicy(file)
+				if err != nil {
+					return err
+				}
+				faults := policy.Faults(text, repo || strings.EqualFold(filepath.Base(file), policy.RepoFile))
+				if len(faults) > 0 {
+					failure = errReported
+				}
+				if err := a.printPolicyReport(policyReport{file, len(faults) == 0, faults}, asJSON); err != nil {
+					return err
+				}
+			}
+			return failure
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&repo, "repo", false, "check FILE as a repository's policy, whatever its name")
+	return cmd
+}
+
+func (a *app) printPolicyReport(report policyReport, asJSON bool) error {
+	if asJSON {
+		return writeJSON(a.stdout, report)
+	}
+	if report.OK {
+		a.printf("%s: ok\n", term.Escape(report.File))
+	}
+	for _, fault := range report.Faults {
+		a.notef("%s: %s", report.File, term.Escape(fault.Error()))
+	}
+	return nil
+}

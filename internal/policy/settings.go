@@ -1,0 +1,101 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// Settings are a policy with its defaults filled in and each value in its one
+// spelling, laid out as policy.toml is.
+type Settings struct {
+	Mode   string   `json:"mode"   toml:"mode"`
+	Notify []string `json:"notify" toml:"notify"`
+	Hosts  struct {
+		Allow    []string `json:"allow"    toml:"allow"`
+		Defaults bool     `json:"defaults" toml:"defaults"`
+		Deny     []string `json:"deny"     toml:"deny"`
+	} `json:"hosts" toml:"hosts"`
+	Send struct {
+		Allow  []string `json:"allow"  toml:"allow"`
+		Preset string   `json:"preset" toml:"preset"`
+	} `json:"send" toml:"send"`
+	Paths struct {
+		Writable  []string `json:"writable"  toml:"writable"`
+		Untrusted []string `json:"untrusted" toml:"untrusted"`
+		Secret    []string `json:"secret"    toml:"secret"`
+		Deny      []string `json:"deny"      toml:"deny"`
+	} `json:"paths" toml:"paths"`
+	MCP struct {
+		Trust []string `json:"trust" toml:"trust"`
+		Deny  []string `json:"deny"  toml:"deny"`
+	} `json:"mcp" toml:"mcp"`
+	Packages struct {
+		Allow []string `json:"allow" toml:"allow"`
+	} `json:"packages" toml:"packages"`
+	Budgets struct {
+		Untrusted budgetSettings `json:"untrusted" toml:"untrusted"`
+		Clean     budgetSettings `json:"clean"     toml:"clean"`
+	} `json:"budgets" toml:"budgets"`
+	// Rules holds only those whose verdicts the policy changes.
+	Rules  map[string]Verdicts `json:"rules"  toml:"rules,omitempty"`
+	Custom []customSettings    `json:"custom" toml:"custom,omitempty"`
+}
+
+type budgetSettings struct {
+	HostBytes  string `json:"host_bytes"            toml:"host_bytes"`
+	TotalBytes string `json:"total_bytes,omitempty" toml:"total_bytes,omitempty"`
+	Requests   int64  `json:"requests"              toml:"requests"`
+}
+
+type customSettings struct {
+	ID      string         `json:"id"                toml:"id"`
+	Command []string       `json:"command,omitempty" toml:"command,omitempty"`
+	Tool    string         `json:"tool,omitempty"    toml:"tool,omitempty"`
+	Verdict events.Verdict `json:"verdict"           toml:"verdict"`
+	Reason  string         `json:"reason,omitempty"  toml:"reason,omitempty"`
+}
+
+// Settings returns what the policy comes to.
+func (p *Policy) Settings() Settings {
+	s := Settings{Mode: "enforce", Notify: p.Notify(), Rules: map[string]Verdicts{}}
+	if p.shadow {
+		s.Mode = "shadow"
+	}
+	s.Hosts.Allow, s.Hosts.Defaults, s.Hosts.Deny = spell(p.allowedHosts), !p.noDefaultHosts, spell(p.deniedHosts)
+	s.Send.Allow, s.Send.Preset = spell(p.destinations), "none"
+	if p.overnight {
+		s.Send.Preset = "overnight"
+	}
+	s.Paths.Writable, s.Paths.Untrusted, s.Paths.Secret, s.Paths.Deny = p.writablePaths, p.untrustedPaths, p.secretPaths, p.deniedPaths
+	s.MCP.Trust, s.MCP.Deny, s.Packages.Allow = p.trustedServers, p.deniedServers, p.packages
+	clean, untrusted := p.cleanBudget, p.untrustedBudget
+	s.Budgets.Clean = budgetSettings{HostBytes: formatSize(clean.HostBytes), Requests: clean.Requests}
+	s.Budgets.Untrusted = budgetSettings{formatSize(untrusted.HostBytes), formatSize(untrusted.TotalBytes), untrusted.Requests}
+	for _, rule := range catalogue {
+		if verdicts := p.Verdicts(rule); verdicts != rule.Verdicts {
+			s.Rules[rule.ID] = verdicts
+		}
+	}
+	for _, c := range p.custom {
+		s.Custom = append(s.Custom, customSettings{c.id, c.command, c.tool, c.verdict, c.reason})
+	}
+	return s
+}
+
+// TOML writes the settings as a policy that means the same.
+func (s Settings) TOML() (string, error) {
+	text, err := toml.Marshal(s)
+	return strings.TrimSpace(string(text)) + "\n", err
+}
+
+func spell[T fmt.Stringer](list []T) []string {
+	texts := make([]string, len(list))
+	for i, item := range list {
+		texts[i] = item.String()
+	}
+	return texts
+}
