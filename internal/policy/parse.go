@@ -48,7 +48,7 @@ func Faults(text string, repo bool) []*Error {
 // A reader fills in a policy from the entries of its text.
 type reader struct {
 	*Policy
-	repo    bool
+	repo            bool
 	faults, ignored []*Error
 }
 

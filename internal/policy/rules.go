@@ -276,10 +276,9 @@ var catalogue = []Rule{
 	},
 
 	{
-		ID: RuleWipe, Verdicts: alwaysDeny,
+		ID: RuleWipe, Verdicts: alwaysDeny, Fixed: true, // it would take fwlog with it
 		Reason:  "wipes the system, the home folder or a repository's history",
 		Instead: "delete only the files that you mean, by name",
-		Quiet:   allowed(RuleWipe),
 	},
 	{
 		ID: RuleMetadata, Verdicts: alwaysDeny,
