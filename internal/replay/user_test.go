@@ -1,0 +1,161 @@
+package replay
+
+import (
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// A user has a scratch home with a repository on the branch "topic", and plays
+// Claude Code's hook payloads through the judge into a log in memory.
+type user struct {
+	t             *testing.T
+	home, project string
+	judge         *judge.Judge
+	book          *judge.Book
+	log           []events.Event
+	now           time.Time
+	session       string
+	unattended    bool
+}
+
+func newUser(t *testing.T) *user {
+	t.Helper()
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	home := filepath.Join(root, "home")
+	u := &user{
+		t: t, home: home, project: filepath.Join(home, "project"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
+		judge: &judge.Judge{GuardHome: filepath.Join(home, ".fwlog")}, book: judge.NewBook(new(projections.State)),
+	}
+	for name, content := range map[string]string{
+		".git/HEAD":             "ref: refs/heads/topic\n",
+		".git/config":           "[remote \"origin\"]\n\turl = https://github.com/team/project.git\n",
+		".git/refs/heads/main":  strings.Repeat("1", 40),
+		".git/refs/heads/topic": strings.Repeat("2", 40),
+		".git/objects/.keep":    "",
+		"src/.keep":             "",
+		"../.fwlog/head":        "",
+	} {
+		u.write(name, content)
+	}
+	u.add(events.Leaf{}, &events.GenesisDetail{})
+	return u
+}
+
+func (u *user) write(name, content string) {
+	u.t.Helper()
+	path := filepath.Join(u.project, name)
+	u.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	u.must(os.WriteFile(path, []byte(content), 0o600))
+}
+
+func (u *user) must(err error) {
+	u.t.Helper()
+	if err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+func (u *user) expand(text string) string {
+	return strings.NewReplacer("@HOME", u.home, "@PROJECT", u.project).Replace(text)
+}
+
+func (u *user) keep(drafts []events.Draft, err error) {
+	u.t.Helper()
+	u.must(err)
+	for _, draft := range drafts {
+		ev, err := draft.Event(uint64(len(u.log)))
+		u.must(err)
+		u.log = append(u.log, ev)
+	}
+}
+
+func (u *user) add(leaf events.Leaf, detail events.Detail) {
+	u.t.Helper()
+	leaf.Time = u.now
+	u.keep(u.book.Write(false, func(page *judge.Page) error {
+		_, err := page.Add(leaf, detail)
+		return err
+	}))
+}
+
+func (u *user) setPolicy(text string) {
+	u.t.Helper()
+	leaf, detail, err := judge.PolicyEvent(text)
+	u.must(err)
+	u.add(leaf, detail)
+}
+
+// hook sends one payload, whose other members are given as JSON.
+func (u *user) hook(event, members string) judge.Ruling {
+	u.t.Helper()
+	payload := fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"cwd":%q,"permission_mode":"default",%s}`, event, u.session, u.project, members)
+	var caller agent.Caller
+	if !u.unattended {
+		caller.Env = []string{"CLAUDE_CODE_SESSION_ATTENDED=1"}
+	}
+	ev, err := agent.Parse(agent.Claude, []byte(payload), caller)
+	u.must(err)
+	u.now = u.now.Add(time.Second)
+	ruling, drafts, err := u.judge.Handle(u.book, judge.Input{Event: ev, Time: u.now, Home: u.home, Path: "/usr/bin:/bin"})
+	u.keep(drafts, err)
+	return ruling
+}
+
+func (u *user) begin() *user {
+	u.session = fmt.Sprint("session-", len(u.log))
+	u.hook("SessionStart", `"source":"startup"`)
+	return u
+}
+
+func (u *user) prompt(text string) { u.hook("UserPromptSubmit", `"prompt":`+quoted(text)) }
+
+// call judges a tool call. Unless output is empty or the call is refused, it is
+// then reported as having run.
+func (u *user) call(tool, input, output string) judge.Ruling {
+	u.t.Helper()
+	members := fmt.Sprintf(`"tool_name":%q,"tool_input":%s,"tool_use_id":"call-%d"`, tool, input, len(u.log))
+	ruling := u.hook("PreToolUse", members)
+	if output != "" && !ruling.Answer.Verdict.Stricter(events.Ask) {
+		u.hook("PostToolUse", members+`,"tool_response":{"stdout":`+quoted(output)+`}`)
+	}
+	return ruling
+}
+
+func (u *user) shell(command, output string) judge.Ruling {
+	u.t.Helper()
+	return u.call("Bash", `{"command":`+quoted(command)+`}`, output)
+}
+
+func (u *user) fetch() judge.Ruling {
+	return u.call("WebFetch", `{"url":"https://blog.example/post","prompt":"Summarise."}`, "A page.")
+}
+
+func quoted(text string) string {
+	encoded, _ := json.Marshal(text)
+	return string(encoded)
+}
+
+func logOf(list []events.Event) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		for _, ev := range list {
+			if !yield(ev, nil) {
+				return
+			}
+		}
+	}
+}
