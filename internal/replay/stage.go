@@ -4,9 +4,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/projections"
 )
