@@ -89,7 +89,10 @@ func (a *app) dryRun(ctx context.Context, command string, opts dryRunOptions) (e
 	}
 	in := judge.Input{
 		Event: agent.Event{Agent: agent.Claude, Session: session, Dir: dir, Attended: !opts.unattended},
-		Time:  time.Now(), Home: os.Getenv("HOME"), Path: os.Getenv("PATH"), TempDir: os.Getenv("TMPDIR"),
+		Time:  time.Now(), Home: os.Getenv("HOME"), Path: os.Getenv("PATH"), Env: os.Environ(),
+	}
+	if temp := os.Getenv("TMPDIR"); temp != "" {
+		in.TempDirs = []string{temp}
 	}
 	var taint events.Taint
 	if opts.untrusted {

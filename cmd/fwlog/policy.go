@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +16,6 @@ import (
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/policy"
 	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -107,15 +105,6 @@ func (a *app) policyShowCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&exact, "text", false, "print the policy's own text")
 	cmd.MarkFlagsMutuallyExclusive("json", "text")
 	return cmd
-}
-
-// stateOrEmpty is for commands that also work before there is a log.
-func (a *app) stateOrEmpty(ctx context.Context) (*projections.State, error) {
-	state, err := a.state(ctx)
-	if errors.Is(err, ledger.ErrNoLog) {
-		return new(projections.State), nil
-	}
-	return state, err
 }
 
 // nextPolicy returns the policy that the daemon would judge its next call by,
