@@ -2,7 +2,9 @@ package agent
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/effect"
@@ -58,6 +60,9 @@ const claudeHost = "claude.ai"
 // promptingModes are the permission modes in which "ask" shows a prompt.
 var promptingModes = []string{"default", "acceptEdits", "auto", "plan"}
 
+// claudeVersion finds 2.1.358 in "claude-code_2-1-358_harness".
+var claudeVersion = regexp.MustCompile(`^claude-code_(\d[\d-]{0,20})_`)
+
 // ClaudeCall describes a call of one of Claude Code's tools, as a transcript has it.
 func ClaudeCall(tool string, input []byte, dir string) (effect.Call, error) {
 	return newCall(claudeTools.lookup(tool), tool, input, dir)
@@ -66,6 +71,11 @@ func ClaudeCall(tool string, input []byte, dir string) (effect.Call, error) {
 func completeClaude(ev *Event, p *payload, caller Caller) (err error) {
 	ev.ProjectDir = caller.getenv("CLAUDE_PROJECT_DIR")
 	ev.Attended = caller.getenv("CLAUDE_CODE_SESSION_ATTENDED") == "1" && slices.Contains(promptingModes, ev.PermissionMode)
+	if ev.Kind == SessionStart {
+		if version := claudeVersion.FindStringSubmatch(caller.getenv("AI_AGENT")); version != nil {
+			ev.Version = strings.ReplaceAll(version[1], "-", ".")
+		}
+	}
 	if !ev.isTool() {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -8,12 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
 
 	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/jsonc"
 )
 
 // unnamedServer stands for an MCP server that the agent does not identify.
@@ -102,19 +101,15 @@ func serverNames(path string) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	content = []byte(strings.TrimPrefix(string(content), "\ufeff"))
 	var config struct {
 		Servers map[string]struct{} `json:"mcpServers" toml:"mcp_servers"`
 	}
-	switch {
-	case nestsDeeper(content, maxDepth):
-		err = errors.New("nested too deeply")
-	case filepath.Ext(path) == ".toml":
-		err = toml.Unmarshal(content, &config)
-	default:
-		if content, err = hujson.Standardize(content); err == nil {
-			err = json.Unmarshal(content, &config, jsontext.AllowInvalidUTF8(true))
-		}
+	if filepath.Ext(path) == ".toml" {
+		err = toml.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &config)
+	} else if root, parseErr := jsonc.Parse(content); parseErr != nil {
+		err = parseErr
+	} else {
+		err = jsonc.Decode(root, &config)
 	}
 	for name := range config.Servers {
 		names = append(names, name)

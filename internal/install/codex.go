@@ -98,7 +98,7 @@ func (s Site) codexTrust(t Target, entries []entry) []Problem {
 	if len(skipped) > 0 {
 		problems = append(problems, t.reinstall("%s does not trust or enable the hook for %s, so Codex skips it", s.TrustFile(), list(skipped)))
 	}
-	if project := filepath.Dir(filepath.Dir(t.Path)); t.Scope == Project && config.Projects[project].Trust != "trusted" {
+	if project := t.Project(); t.Scope == Project && config.Projects[project].Trust != "trusted" {
 		problems = append(problems, Problem{
 			What: fmt.Sprintf("Codex does not trust the project %s, so it does not load %s", project, t.Path),
 			Fix:  "start codex there and trust the project",

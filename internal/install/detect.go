@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,7 +13,30 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/gitdir"
 )
+
+// Here returns the site of the running program. Its project is the repository
+// around the working directory, or else that directory.
+func Here() (Site, error) {
+	userHome, err := os.UserHomeDir()
+	if err != nil {
+		return Site{}, errors.New("cannot tell where the agents' settings are: set HOME")
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return Site{}, err
+	}
+	site := Site{UserHome: absolute(userHome), Project: realPath(dir), Env: os.Environ()}
+	// A home that is kept in git is no project.
+	if repo, ok := gitdir.Find(site.Project); ok && repo.Root != realPath(site.UserHome) {
+		site.Project = repo.Root
+	}
+	if site.Project == realPath(site.UserHome) {
+		site.Project = site.UserHome
+	}
+	return site, nil
+}
 
 // Present returns the agents whose program is on PATH or whose folder exists.
 func (s Site) Present() []agent.Name {

@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+
+	"github.com/fwlog/fwlog/internal/jsonc"
 )
 
 const byteOrderMark = "\ufeff"
@@ -43,13 +45,13 @@ func parseDocument(content []byte) (*document, error) {
 		d.indent = string(indent[1])
 	}
 	var err error
-	if d.root, err = hujson.Parse(bytes.Clone(content)); err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	if d.root, err = jsonc.Parse(content); err != nil {
+		return nil, err
 	}
 	if d.object() == nil {
 		return nil, errors.New("it does not hold a JSON object")
 	}
-	if err := decode(d.root, new(struct{})); err != nil {
+	if err := jsonc.Decode(d.root, new(struct{})); err != nil {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
 			return nil, fmt.Errorf("it has the key %q twice", syntax.JSONPointer.LastToken())
 		}
@@ -76,13 +78,6 @@ func as[T hujson.Object | hujson.Array](v *hujson.Value) *T {
 	}
 	composite, _ := any(v.Value).(*T)
 	return composite
-}
-
-// decode unmarshals v, whatever its comments.
-func decode[T any](v hujson.Value, into *T) error {
-	v = v.Clone()
-	v.Standardize()
-	return json.Unmarshal(v.Pack(), into, jsontext.AllowInvalidUTF8(true))
 }
 
 func nameOf(m hujson.ObjectMember) string { return m.Name.Value.(hujson.Literal).String() }
@@ -136,7 +131,7 @@ func (d *document) addElement(array *hujson.Array, element hujson.Value, depth i
 func (d *document) makeRoom(closing *hujson.Extra, empty bool, depth int) hujson.Extra {
 	comments := trimSpace(*closing)
 	*closing = (*closing)[len(comments):]
-	if empty && !bytes.Contains(*closing, []byte("\n")) {
+	if empty && len(comments) == 0 && !bytes.Contains(*closing, []byte("\n")) {
 		*closing = hujson.Extra(d.newline + strings.Repeat(d.indent, depth-1))
 	}
 	return slices.Concat(comments, []byte(d.newline+strings.Repeat(d.indent, depth)))

@@ -47,7 +47,7 @@ func (s settings) faults(path string) []Problem {
 	if fault := s.syntaxFault(); fault != "" {
 		problems = append(problems, Problem{
 			What: fmt.Sprintf("%s has %s, which %s cannot read, so no hook in it runs", path, fault, s.agent.Title()),
-			Fix:  "save it as plain JSON",
+			Fix:  "take that out",
 		})
 	}
 	for _, m := range s.mistypes() {
@@ -65,6 +65,11 @@ func (s settings) syntaxFault() string {
 		return "a byte-order mark"
 	case !s.root.IsStandard() && (s.agent == agent.Claude || s.agent == agent.Codex):
 		return "comments or trailing commas"
+	}
+	for _, m := range s.object().Members {
+		if name := nameOf(m); s.agent == agent.Codex && name != "hooks" && name != "description" {
+			return fmt.Sprintf("the key %q", name)
+		}
 	}
 	return ""
 }

@@ -24,7 +24,7 @@ type Setup struct {
 	Target
 	// Hook is what its hooks pin, or nil if it has none.
 	Hook *Hook
-	// Lines are the distinct command lines that run fwhook.
+	// Lines are the distinct command lines that run fwhook, and are safe to run.
 	Lines    []string
 	Problems []Problem
 }
@@ -48,7 +48,7 @@ func (s Site) Inspect(t Target, record *events.Install) Setup {
 	for _, e := range entries {
 		if e.hook != nil {
 			setup.Hook = cmp.Or(setup.Hook, e.hook)
-			if !slices.Contains(setup.Lines, e.Command) {
+			if !slices.Contains(setup.Lines, e.Command) && t.vouchesFor(e.Command, record) {
 				setup.Lines = append(setup.Lines, e.Command)
 			}
 		}
@@ -58,12 +58,26 @@ func (s Site) Inspect(t Target, record *events.Install) Setup {
 		setup.Problems = []Problem{t.reinstall("the hooks that were installed in %s are gone", t.Path)}
 	case setup.Hook != nil:
 		command := setup.Hook.Command(t.Agent)
+		if record != nil {
+			command = cmp.Or(record.Command, command)
+		}
 		setup.Problems = slices.Concat(t.incomplete(entries, command), file.faults(t.Path))
 		if t.Agent == agent.Codex {
 			setup.Problems = append(setup.Problems, s.codexTrust(t, entries)...)
 		}
 	}
 	return setup
+}
+
+// vouchesFor reports whether line is the person's own. A project's file may have
+// come with a clone, so there it must be just what the log says was installed.
+func (t Target) vouchesFor(line string, record *events.Install) bool {
+	if t.Project() == "" {
+		return true
+	}
+	return record != nil && record.Command != "" && slices.ContainsFunc(layouts[t.Agent].events, func(event hookEvent) bool {
+		return line == commandLine(t.Agent, record.Command, event.role)
+	})
 }
 
 // incomplete names the events that no handler serves as install would have it.
@@ -96,7 +110,7 @@ func (t Target) InstallCommand() string {
 	case Managed:
 		return command + " --managed --print"
 	default:
-		return "cd " + term.Quote(filepath.Dir(filepath.Dir(t.Path))) + " && " + command + " --scope " + string(t.Scope)
+		return "cd " + term.Quote(t.Project()) + " && " + command + " --scope " + string(t.Scope)
 	}
 }
 

@@ -6,6 +6,9 @@
 package install
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -43,6 +46,20 @@ type Target struct {
 	Path  string
 }
 
+// Project returns the project that t belongs to, or "" if it applies to all.
+func (t Target) Project() string {
+	if t.Scope != Project && t.Scope != Local {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(t.Path))
+}
+
+// Abandoned reports whether t belongs to a project that has been deleted.
+func (t Target) Abandoned() bool {
+	_, err := os.Stat(t.Project())
+	return t.Project() != "" && errors.Is(err, fs.ErrNotExist)
+}
+
 // A layout is how one agent is configured.
 type layout struct {
 	// programs start the agent, and npm is the package that may hold them.
@@ -68,9 +85,8 @@ type hookEvent struct {
 type role int
 
 const (
-	records     role = iota // the event goes on, with a warning
-	guardsTool              // the tool call is blocked
-	guardsHooks             // the changed settings are not loaded
+	records    role = iota // the event goes on, with a warning
+	guardsTool             // the tool call is blocked
 )
 
 func hookEvents(beforeTool, others string) []hookEvent {
@@ -86,9 +102,7 @@ var layouts = map[agent.Name]layout{
 		programs: []string{"claude"}, npm: "@anthropic-ai/claude-code",
 		folder: ".claude", file: "settings.json", localFile: "settings.local.json",
 		managed: [2]string{"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"},
-		events: append(
-			hookEvents("PreToolUse", "PostToolUse PostToolUseFailure UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop"),
-			hookEvent{"ConfigChange", guardsHooks}),
+		events:  hookEvents("PreToolUse", "PostToolUse PostToolUseFailure UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop ConfigChange"),
 		timeout: 10,
 	},
 	agent.Codex: {

@@ -65,6 +65,15 @@ func (s Site) edit(t Target, edit func(settings) (edited bool, err error)) (Plan
 	return slices.DeleteFunc(plan, func(c Change) bool { return bytes.Equal(c.Before, c.After) }), nil
 }
 
+// Rewrite plans for any file to hold content.
+func Rewrite(path string, content []byte) (Plan, error) {
+	before, err := readFile(path)
+	if err != nil || bytes.Equal(before, content) {
+		return nil, err
+	}
+	return Plan{{path, before, content}}, nil
+}
+
 // Diff returns the plan as a unified diff.
 func (p Plan) Diff() string {
 	var diff strings.Builder

@@ -11,6 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/jsonc"
 )
 
 // settings are one agent's JSON file.
@@ -73,10 +74,10 @@ func (s settings) entries() []entry {
 			var shared struct {
 				Matcher string `json:"matcher"`
 			}
-			mistyped := decode(item, &shared) != nil
+			mistyped := jsonc.Decode(item, &shared) != nil
 			for i, value := range s.handlersOf(&item) {
 				e := entry{event: nameOf(event), group: g, index: i, matcher: shared.Matcher}
-				e.mistyped = decode(value, &e.handler) != nil || mistyped
+				e.mistyped = jsonc.Decode(value, &e.handler) != nil || mistyped
 				e.hook = hookIn(as[hujson.Object](&value))
 				entries = append(entries, e)
 			}
@@ -99,7 +100,7 @@ func (s settings) handlersOf(item *hujson.Value) []hujson.Value {
 // hookIn returns what a handler pins if it runs fwhook, however mistyped the rest.
 func hookIn(handler *hujson.Object) *Hook {
 	var command string
-	if value := member(handler, "command"); value == nil || decode(*value, &command) != nil {
+	if value := member(handler, "command"); value == nil || jsonc.Decode(*value, &command) != nil {
 		return nil
 	}
 	if member(handler, "args") != nil && filepath.Base(command) == hookProgram { // run with no shell

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/jsonc"
 )
 
 // Switches returns the settings, in user, project and managed files, that turn off
@@ -59,7 +60,7 @@ func truthy(value string) bool {
 func (s settings) setting(pointer string) string {
 	if v := s.root.Find(pointer); v != nil {
 		var text string
-		if decode(*v, &text) == nil {
+		if jsonc.Decode(*v, &text) == nil {
 			return text
 		}
 		bare := v.Clone()
