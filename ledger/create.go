@@ -80,7 +80,7 @@ func (h home) beginLog(draft home, opts Options, before *events.Predecessor, rea
 	if opts.Machine == "" {
 		opts.Machine, _ = os.Hostname() // a log needs no name
 	}
-	genesis, err := events.NewDraft(events.Leaf{Genesis: &events.Genesis{
+	genesis, err := events.NewDraft(events.Leaf{Time: opts.now(), Genesis: &events.Genesis{
 		Key: key.String(), SealKey: sealKey.Public(), Machine: opts.Machine, Predecessor: before,
 	}}, &events.GenesisDetail{Reason: reason})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -35,6 +36,15 @@ type Options struct {
 	// NoSync acknowledges commits before they are on disk, for filling a log
 	// that nobody would miss.
 	NoSync bool
+	// Now dates the events that the ledger makes itself; by default [time.Now].
+	Now func() time.Time
+}
+
+func (o Options) now() time.Time {
+	if o.Now != nil {
+		return o.Now()
+	}
+	return time.Now()
 }
 
 func (o Options) logKeyStore(h home) keystore.Store {

@@ -19,6 +19,7 @@ import (
 // next commit. After a failed write it only refuses.
 type writer struct {
 	home   home
+	opts   Options
 	keys   keyring
 	server *embeddednats.Server // nil once stopped
 
@@ -40,7 +41,7 @@ type writer struct {
 // openWriter checks the home and starts its server. failed is the writer that
 // this one replaces, if any.
 func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*writer, error) {
-	w := &writer{home: h}
+	w := &writer{home: h, opts: opts}
 	report, err := w.resume()
 	clean := err == nil
 	var found survey
@@ -78,7 +79,7 @@ func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*wri
 			return nil, unwritable(err)
 		}
 	}
-	if err := w.start(ctx, opts); err != nil {
+	if err := w.start(ctx); err != nil {
 		w.stop()
 		return nil, unwritable(err)
 	}
@@ -99,7 +100,7 @@ func (w *writer) mend(found survey) error {
 	return w.home.writeOutside(w.head.Note)
 }
 
-func (w *writer) start(ctx context.Context, opts Options) (err error) {
+func (w *writer) start(ctx context.Context) (err error) {
 	if err := w.home.eraseSealKeys(w.keys.seal.Public()); err != nil {
 		return err
 	}
@@ -107,7 +108,7 @@ func (w *writer) start(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	end := w.index.next.at
-	if w.server, err = w.home.store().Start(ctx, end, embeddednats.Options{NoSync: opts.NoSync}); err != nil {
+	if w.server, err = w.home.store().Start(ctx, end, embeddednats.Options{NoSync: w.opts.NoSync}); err != nil {
 		return err
 	}
 	w.stamps, w.outsideStamp = w.home.blockStamps(end.Block), stampOf(w.home.path(headFile))
@@ -175,6 +176,7 @@ func (w *writer) commit(records []events.Record) (inDoubt bool, err error) {
 
 // commitOne stores one event of the ledger's own.
 func (w *writer) commitOne(leaf events.Leaf, detail events.Detail) error {
+	leaf.Time = w.opts.now()
 	draft, err := events.NewDraft(leaf, detail)
 	if err != nil {
 		return err
