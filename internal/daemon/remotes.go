@@ -1,13 +1,40 @@
 package daemon
 
 import (
+	"context"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/remote"
 	"github.com/fwlog/fwlog/projections"
 )
 
-type remoteService struct{}
+// remoteService forwards commits to the remotes that the log names.
+type remoteService struct{ set *remote.Set }
 
-func newRemoteService(*daemon) *remoteService { return &remoteService{} }
+func newRemoteService(d *daemon) remoteService {
+	set := remote.NewSet(d.Home, func(detail events.Detail) error {
+		return d.log.Do(func(page *judge.Page) error {
+			_, err := page.Add(events.Leaf{}, detail)
+			return err
+		})
+	}, d.Log)
 
-func (*remoteService) committed(*projections.State) {}
-func (*remoteService) busy() bool                   { return false }
-func (*remoteService) close()                       {}
+	handle(d, remote.SyncMethod, func(ctx context.Context, _ request, sync remote.SyncRequest) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, sync.Wait)
+		defer cancel()
+		if failure := set.Sync(ctx, sync.Name); failure != nil {
+			return failure.Error(), nil
+		}
+		return "", nil
+	})
+	handle(d, remote.AbandonMethod, func(ctx context.Context, _ request, name string) (client.None, error) {
+		return client.None{}, set.Abandon(ctx, name)
+	})
+	return remoteService{set}
+}
+
+func (s remoteService) committed(state *projections.State) { s.set.Update(state) }
+func (s remoteService) busy() bool                         { return s.set.Busy() }
+func (s remoteService) close()                             { s.set.Close() }

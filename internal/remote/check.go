@@ -18,14 +18,21 @@ type Comparison struct {
 	Copied uint64 `json:"copied"`
 	// Problem says why the copy is no prefix of the local log, if it is not.
 	Problem string `json:"problem,omitzero"`
+	// Replaced is the origin of a log that the machine had before this one, and
+	// that this one does not carry on from.
+	Replaced string `json:"replaced,omitzero"`
 }
 
 // Compare reads all of this machine's copy of log and holds it against log, byte
 // for byte. keys are the verifier keys of log's predecessors, and last its own.
-func (c *Conn) Compare(ctx context.Context, log Log, keys []string) (Comparison, error) {
+// copied is the key of the log that the home last copied there, if that is known.
+func (c *Conn) Compare(ctx context.Context, log Log, keys []string, copied string) (Comparison, error) {
 	key, err := signer.ParseVerifier(keys[len(keys)-1])
 	if err != nil {
 		return Comparison{}, err
+	}
+	if copied != "" && !slices.Contains(keys, copied) {
+		return replaced(OriginOf(copied), key), nil
 	}
 	span, found, err := c.own(ctx)
 	if err != nil || !found {
@@ -37,9 +44,9 @@ func (c *Conn) Compare(ctx context.Context, log Log, keys []string) (Comparison,
 		if err != nil {
 			return Comparison{}, err
 		}
-		for _, origin := range origins {
+		for _, origin := range slices.Backward(origins) {
 			if !slices.ContainsFunc(keys, func(key string) bool { return OriginOf(key) == origin }) {
-				return Comparison{Problem: Replaced(origin, key.Origin())}, nil
+				return replaced(origin, key), nil
 			}
 		}
 	}
@@ -47,9 +54,9 @@ func (c *Conn) Compare(ctx context.Context, log Log, keys []string) (Comparison,
 	return compare(Commits(c.Read(ctx, span)), log, key)
 }
 
-// Replaced says that a home once held the log was, and now holds another.
-func Replaced(was, now string) string {
-	return fmt.Sprintf("the local log was replaced: this machine copied the log %s, and %s does not carry on from it", was, now)
+func replaced(origin string, by *signer.Verifier) Comparison {
+	problem := fmt.Sprintf("the local log was replaced: this machine copied the log %s, and %s does not carry on from it", origin, by.Origin())
+	return Comparison{Problem: problem, Replaced: origin}
 }
 
 func compare(copied iter.Seq2[events.Commit, error], log Log, key *signer.Verifier) (Comparison, error) {
@@ -116,29 +123,4 @@ func following(log Log) iter.Seq2[events.Commit, error] {
 			}
 		}
 	}
-}
-
-// Fetch returns this machine's copy of the log named origin, unchecked. With no
-// origin it takes the machine's latest log, where that can be told.
-func (c *Conn) Fetch(ctx context.Context, origin string) (iter.Seq2[events.Commit, error], error) {
-	span, found, err := c.own(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if !found {
-		return nil, errors.New("the remote holds no log of this machine")
-	}
-	origins, err := c.origins(ctx, span)
-	switch {
-	case err != nil:
-		return nil, err
-	case origin == "" && len(origins) > 0 && (span.Of.Sender != Self || len(origins) == 1):
-		origin = origins[len(origins)-1]
-	case origin == "":
-		return nil, fmt.Errorf("the remote holds %d logs and cannot tell which is this machine's: find its key with 'fwlog fleet list --json', and pass it as --key", len(origins))
-	case !slices.Contains(origins, origin):
-		return nil, fmt.Errorf("the remote holds no copy of %s from this machine", origin)
-	}
-	span.Of.Origin = origin
-	return Commits(c.Read(ctx, span)), nil
 }

@@ -127,6 +127,8 @@ func (c *Conn) explain(err error) error {
 			return fmt.Errorf("%w: %w", errRefused, last)
 		}
 		return errTimedOut
+	case hasCode(err, codeNoLeader), hasCode(err, codeNoPeers) && strings.Contains(err.Error(), "offline"):
+		return fmt.Errorf("%w for the cluster, as some of its nodes are down (%s)", ErrUnreachable, err.Error())
 	case errors.Is(err, nats.ErrConnectionClosed), errors.Is(err, nats.ErrReconnectBufExceeded):
 		return fmt.Errorf("%w: the connection was lost", ErrUnreachable)
 	}
@@ -136,6 +138,7 @@ func (c *Conn) explain(err error) error {
 // The codes that nats.go has no name for.
 const (
 	codeNoPeers      jetstream.ErrorCode = 10005
+	codeNoLeader     jetstream.ErrorCode = 10008
 	codeNotClustered jetstream.ErrorCode = 10074
 )
 
@@ -155,6 +158,11 @@ func (c *Conn) CreateStream(ctx context.Context, replicas int) error {
 	return err
 }
 
+// Init is [Conn.CreateStream] for a cluster that may still be electing its leader.
+func (c *Conn) Init(ctx context.Context, replicas int) error {
+	return retry(ctx, func() error { return c.CreateStream(ctx, replicas) })
+}
+
 // prepare makes the stream on a server that nobody has prepared, with as many
 // replicas, up to three, as there are nodes.
 func (c *Conn) prepare(ctx context.Context) error {
@@ -163,8 +171,8 @@ func (c *Conn) prepare(ctx context.Context) error {
 		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			return nil
 		}
-		// A node that is only down must not cost the stream a replica for good.
-		tooFew := hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers) && !strings.Contains(err.Error(), "offline")
+		// A node that is only down gives ErrUnreachable, and so costs no replica.
+		tooFew := hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers)
 		if !tooFew || replicas == 1 {
 			return err
 		}
@@ -194,8 +202,10 @@ func (c *Conn) last(ctx context.Context, origin string, timeout time.Duration) (
 // if there is none and it may.
 func (c *Conn) Probe(ctx context.Context) error {
 	_, err := c.last(ctx, "", requestTimeout)
-	if errors.Is(err, ErrNoStream) {
-		return c.prepare(ctx)
+	// A node that has just started says no for a moment.
+	for tries := 0; errors.Is(err, ErrNoStream) && tries < readTries; tries++ {
+		pause(ctx, time.Duration(tries)*minBackoff, nil)
+		err = c.prepare(ctx)
 	}
 	return err
 }

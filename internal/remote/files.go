@@ -2,12 +2,15 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +19,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/durable"
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/projections"
 )
 
 // A remote has up to three files in the home, each named after it.
@@ -59,8 +63,7 @@ type Bookmark struct {
 	Key string `json:"key"`
 }
 
-// Bookmarks returns a home's bookmarks, in order of name.
-func Bookmarks(dir home.Dir) ([]Bookmark, error) {
+func readBookmarks(dir home.Dir) ([]Bookmark, error) {
 	entries, err := os.ReadDir(dir.Path("remotes"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -80,6 +83,36 @@ func Bookmarks(dir home.Dir) ([]Bookmark, error) {
 		}
 	}
 	return bookmarks, nil
+}
+
+// Known returns the remotes that state has in force, and any other that the home
+// has a bookmark of. Key is empty for one that was never started.
+func Known(dir home.Dir, state *projections.State) ([]Bookmark, error) {
+	bookmarks, err := readBookmarks(dir)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]Bookmark{}
+	for _, b := range bookmarks {
+		known[b.Remote.Name] = b
+	}
+	for name, r := range state.Offsite.Remotes {
+		if owed(dir, r) {
+			known[name] = Bookmark{r.RemoteAdd, known[name].Key}
+		}
+	}
+	return slices.SortedFunc(maps.Values(known), func(a, b Bookmark) int { return cmp.Compare(a.Remote.Name, b.Remote.Name) }), nil
+}
+
+// Matches reports whether what a person typed is b's name, or one of its URLs.
+func (b Bookmark) Matches(nameOrURL string) bool {
+	urls, _ := ParseURLs(nameOrURL)
+	return strings.EqualFold(b.Remote.Name, nameOrURL) || b.Serves(urls)
+}
+
+// Serves reports whether any of urls is one of b's.
+func (b Bookmark) Serves(urls []string) bool {
+	return slices.ContainsFunc(urls, func(url string) bool { return slices.Contains(b.Remote.URLs, url) })
 }
 
 func bookmarked(dir home.Dir, name string) bool {

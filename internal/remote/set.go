@@ -15,8 +15,9 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-// closeTime is all that a dead or slow remote can add to stopping the daemon.
-const closeTime = 2 * time.Second
+// How long a stopping daemon waits for a remote to take the closing seal: one
+// that has just worked, and one whose last try failed.
+const closeTime, closeTimeFailing = 2 * time.Second, 300 * time.Millisecond
 
 // A Set runs a [Forwarder] for each remote that a home's log names.
 type Set struct {
@@ -198,12 +199,16 @@ func (m *member) whileRunning(ctx context.Context, wait func(context.Context) er
 
 // Close gives each remote one brief try at what it is still owed, and stops.
 func (s *Set) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
-	defer cancel()
 	s.mu.Lock()
 	var closing sync.WaitGroup
 	for name, m := range s.members {
 		closing.Go(func() {
+			limit := closeTime
+			if now, _ := m.standing(); now.Error != "" {
+				limit = closeTimeFailing
+			}
+			ctx, cancel := context.WithTimeout(context.Background(), limit)
+			defer cancel()
 			if err := m.whileRunning(ctx, m.Try); err != nil {
 				s.log.Warn("a remote gets the rest at the next start", "remote", name, "error", err)
 			}

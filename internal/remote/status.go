@@ -83,7 +83,7 @@ func Statuses(dir home.Dir, state *projections.State) []Status {
 		}
 		statuses = append(statuses, s)
 	}
-	bookmarks, _ := Bookmarks(dir) // verify --remote reports one that is damaged
+	bookmarks, _ := readBookmarks(dir) // verify --remote reports one that is damaged
 	for _, b := range bookmarks {
 		if r := b.Remote; state.Offsite.Remotes[r.Name] == nil {
 			statuses = append(statuses, Status{Name: r.Name, URLs: r.URLs, WithholdDetails: r.WithholdDetails, Condition: Orphaned})
@@ -104,7 +104,7 @@ func (s Status) Describe(now time.Time) string {
 	case Diverged:
 		return "its copy is no prefix of this log, which was rolled back or rewritten, and nothing more is sent; see 'fwlog verify --remote'"
 	case Orphaned:
-		return "this home copied a log there, but the present log does not name it; see 'fwlog verify --remote'"
+		return "this home copied a log there, but the present log does not name it; run 'fwlog verify --remote', then restore, add or remove it"
 	case Current:
 		return "holds all " + term.Count(s.Copied, "event")
 	}
@@ -134,3 +134,8 @@ func target(r *projections.Remote, size uint64) uint64 {
 	return size
 }
 
+// Copied returns how many events the named remote was last known to hold.
+func Copied(dir home.Dir, name string) uint64 {
+	file, _ := readJSON[progressFile](progressPath(dir, name))
+	return file.Progress.Copied
+}
