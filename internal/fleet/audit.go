@@ -26,15 +26,11 @@ type Audit struct {
 	byCopy map[remote.Copy]*Log
 }
 
-// Update checks what has arrived since the last time, and returns how many
-// events that was. If full is set, or the stream has lost something, it checks
-// everything again and holds each log against the head that was seen of it.
-// After an error the Audit must not be saved.
-func (a *Audit) Update(ctx context.Context, conn *remote.Conn, full bool, progress func(done, total uint64)) (checked uint64, err error) {
-	extent, err := conn.Extent(ctx)
-	if err != nil {
-		return 0, err
-	}
+// Update checks what has arrived since the last time, up to the stream's extent,
+// and returns how many events that was. If full is set, or the stream has lost
+// something, it checks everything again and holds each log against the head that
+// was seen of it. After an error the Audit must not be saved.
+func (a *Audit) Update(ctx context.Context, conn *remote.Conn, extent remote.Extent, full bool, progress func(checked uint64)) (checked uint64, err error) {
 	full = full || a.Seen.Messages == 0 || !extent.Created.Equal(a.Seen.Created) || extent.Last < a.Seen.Last
 	if full {
 		a.Seen, a.Segments = remote.Extent{}, nil
@@ -49,7 +45,7 @@ func (a *Audit) Update(ctx context.Context, conn *remote.Conn, full bool, progre
 			}
 			_, count := a.add(message)
 			checked += count
-			progress(a.Seen.Messages, extent.Messages)
+			progress(checked)
 		}
 	}
 	for _, log := range a.Logs {
@@ -57,7 +53,7 @@ func (a *Audit) Update(ctx context.Context, conn *remote.Conn, full bool, progre
 	}
 	if a.Seen.Messages != extent.Messages {
 		if !full {
-			return a.Update(ctx, conn, true, progress)
+			return a.Update(ctx, conn, extent, true, progress)
 		}
 		return 0, fmt.Errorf("the stream holds %d messages, and gave %d: try again", extent.Messages, a.Seen.Messages)
 	}

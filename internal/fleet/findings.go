@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/fwlog/fwlog/internal/remote"
 )
@@ -13,11 +14,12 @@ type Result string
 
 // The results. All but OK fail a check.
 const (
-	OK      Result = "ok"
-	Broken  Result = "broken"   // its copy fails verification
-	Missing Result = "missing"  // it was seen before or is on the roster, and is not there
-	Extra   Result = "extra"    // it is not on the roster
-	Rekeyed Result = "re-keyed" // a known machine, under a key that is not its own
+	OK         Result = "ok"
+	Broken     Result = "broken"     // its copy fails verification
+	Incomplete Result = "incomplete" // it has a gap, which fails a strict check
+	Missing    Result = "missing"    // it was seen before or is on the roster, and is not there
+	Extra      Result = "extra"      // it is not on the roster
+	Rekeyed    Result = "re-keyed"   // a known machine, under a key that is not its own
 )
 
 // A Finding is the verdict on a log that is there, or should be.
@@ -28,25 +30,32 @@ type Finding struct {
 }
 
 // Findings judges each log, by the roster if there is one and else by the keys
-// that were pinned on first sight.
-func (a *Audit) Findings(roster Roster) []Finding {
+// that were pinned on first sight. If strict is set, a gap fails a log.
+func (a *Audit) Findings(roster Roster, strict bool, now time.Time) []Finding {
 	identify := a.byFirstSight()
 	if roster != nil {
 		identify = a.byRoster(roster)
 	}
 	var findings []Finding
 	present := map[string]bool{}
-	for i, summary := range a.Summaries() {
+	for i, summary := range a.Summaries(now) {
 		log := a.Logs[i]
 		present[log.Key] = true
 		finding := Finding{Summary: summary}
 		switch fault := log.Fault(); {
-		case fault == nil:
-			finding.Result, finding.Problem = identify(log)
-		case log.Broken == nil && fault.Intact == 0:
+		case fault != nil && log.Broken == nil && fault.Intact == 0:
 			finding.Result, finding.Problem = Missing, fault.Error()
-		default:
+		case fault != nil:
 			finding.Result, finding.Problem = Broken, fault.Error()
+		case summary.BadSignatures > 0:
+			bad := log.State.Report.BadSignatures[0]
+			finding.Result = Broken
+			finding.Problem = fmt.Sprintf("event %d (%s) has no good signature of the approver: %s", bad.Seq, bad.Type, bad.Reason)
+		case strict && summary.Gaps > 0:
+			finding.Result = Incomplete
+			finding.Problem = fmt.Sprintf("event %d is a gap, and --strict allows none", log.State.Report.Gaps[0].Seq)
+		default:
+			finding.Result, finding.Problem = identify(log)
 		}
 		findings = append(findings, finding)
 	}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/fleet"
+	"github.com/fwlog/fwlog/internal/term"
+)
+
+func (a *app) fleetListCommand() *cobra.Command {
+	var (
+		flags  auditFlags
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the machines, with the state of each one's log",
+		Long: `List each log in the cluster: its machine, size, last seal, gaps, policy and mode,
+approver resets, successors, and how long it has been silent by the cluster's clock.
+It shows a log that fails verification; 'fwlog fleet verify' also exits 1 for it.`,
+		Example: `  fwlog fleet list --server nats://127.0.0.1:4222
+  fwlog fleet list --json | jq 'select(.silent_seconds > 86400) | .name'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			au, err := a.audit(cmd.Context(), &flags)
+			if err != nil {
+				return err
+			}
+			defer au.conn.Close()
+			return a.listFleet(au.Summaries(time.Now()), asJSON)
+		},
+	}
+	flags.add(cmd)
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (a *app) listFleet(summaries []fleet.Summary, asJSON bool) error {
+	if len(summaries) == 0 {
+		a.notef("the cluster holds no log yet; run 'fwlog remote add' on a machine")
+		return nil
+	}
+	table := term.NewTable("MACHINE", "LOG", "EVENTS", "SEALED", "GAPS", "RESETS", "POLICY", "MODE", "SILENT", "NOTES")
+	for _, s := range summaries {
+		if !asJSON {
+			table.AddCells(fleetRow(s, time.Now())...)
+		} else if err := writeJSON(a.stdout, s); err != nil {
+			return err
+		}
+	}
+	if asJSON {
+		return nil
+	}
+	return table.Write(a.stdout, term.Detect(a.stdout))
+}
+
+func fleetRow(s fleet.Summary, now time.Time) []term.Cell {
+	warnIf := func(bad bool, cell term.Cell) term.Cell {
+		if bad {
+			cell.Style = term.Yellow
+		}
+		return cell
+	}
+	count := func(n int) term.Cell { return warnIf(n > 0, term.Cell{Text: term.Number(n), Right: true}) }
+	sealed, policy, silent := "never", "built-in", "-"
+	if s.Sealed > 0 {
+		sealed = term.Ago(s.SealedUntil, now)
+	}
+	if !s.Policy.IsZero() {
+		policy = s.Policy.String()[:shortHex]
+	}
+	if !s.Heard.IsZero() {
+		silent = term.Duration(time.Duration(s.Silent) * time.Second)
+	}
+	return []term.Cell{
+		{Text: s.Name}, {Text: shortOrigin(s.Origin), Style: term.Dim}, {Text: term.Number(s.Size), Right: true}, {Text: sealed},
+		count(s.Gaps), count(s.ApproverResets), {Text: policy}, warnIf(s.Mode != fleet.Enforce, term.Cell{Text: s.Mode}),
+		{Text: silent, Right: true}, fleetNotes(s),
+	}
+}
+
+func fleetNotes(s fleet.Summary) term.Cell {
+	if s.Fault != "" {
+		return term.Cell{Text: "FAILED: " + s.Fault, Style: term.Red}
+	}
+	var notes []string
+	if s.BadSignatures > 0 {
+		notes = append(notes, term.Count(s.BadSignatures, "bad approver signature"))
+	}
+	if s.Predecessor != "" {
+		notes = append(notes, "successor of "+shortOrigin(s.Predecessor))
+	}
+	for _, origin := range s.Successors {
+		notes = append(notes, "succeeded by "+shortOrigin(origin))
+	}
+	if s.Left {
+		notes = append(notes, "removed the remote")
+	}
+	if s.Withheld > 0 {
+		notes = append(notes, "details withheld")
+	}
+	return term.Cell{Text: strings.Join(notes, "; ")}
+}
+
+const shortHex = 8
+
+func shortOrigin(origin string) string {
+	id := strings.TrimPrefix(origin, "fwlog/")
+	return id[:min(len(id), shortHex)]
+}

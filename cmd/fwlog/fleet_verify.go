@@ -1,0 +1,98 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/fleet"
+	"github.com/fwlog/fwlog/internal/remote"
+	"github.com/fwlog/fwlog/internal/term"
+)
+
+func (a *app) fleetVerifyCommand() *cobra.Command {
+	var (
+		flags          auditFlags
+		rosterPath     string
+		strict, asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Prove every machine's copy, and hold the fleet against a roster",
+		Long: `Verify what each machine has sent since the last run, and hold its log against the
+key and the head that were seen before. A copy is proved up to its last seal.
+
+A roster lists one verifier key a line, as 'fwlog log key' prints it, with the
+machine's name before it if you like. With one, a missing, extra or re-keyed log
+fails.
+
+Exit status: 0 all are sound, 1 one is not, 2 usage, 3 could not check.`,
+		Example: `  fwlog fleet verify --server tls://n1.example --nkey auditor.nk
+  fwlog fleet verify --roster machines.txt --strict --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			var roster fleet.Roster
+			if cmd.Flags().Changed("roster") {
+				if roster, err = readRoster(rosterPath); err != nil {
+					return err
+				}
+			}
+			au, err := a.audit(cmd.Context(), &flags)
+			if err != nil {
+				return err
+			}
+			defer au.conn.Close()
+			return a.reportFleet(au.Findings(roster, strict, time.Now()), au.checked, asJSON)
+		},
+	}
+	flags.add(cmd)
+	cmd.Flags().StringVar(&rosterPath, "roster", "", "the `file` that lists the logs that should be there")
+	cmd.Flags().BoolVar(&flags.full, "full", false, "read every copy again from its first event")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail if a log has gaps")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func readRoster(path string) (fleet.Roster, error) {
+	text, err := remote.ReadText(path)
+	if err != nil {
+		return nil, usagef("cannot read the roster: %w", err)
+	}
+	roster, err := fleet.ParseRoster(text)
+	if err != nil {
+		return nil, usagef("the roster %s: %w", path, err)
+	}
+	return roster, nil
+}
+
+func (a *app) reportFleet(findings []fleet.Finding, checked uint64, asJSON bool) error {
+	screen := term.Detect(a.stdout)
+	var failed int
+	var size, sealed uint64
+	for _, f := range findings {
+		size, sealed = size+f.Size, sealed+f.Sealed
+		if f.Result != fleet.OK {
+			failed++
+		}
+		line := term.Escape(f.Name) + " (" + term.Escape(f.Origin) + ")"
+		switch {
+		case asJSON:
+			if err := writeJSON(a.stdout, f); err != nil {
+				return err
+			}
+		case f.Result != fleet.OK:
+			a.printf("%s %s is %s: %s\n", screen.Paint(term.Red, "FAILED:"), line, f.Result, term.Escape(f.Problem))
+		case f.Gaps+f.ApproverResets > 0:
+			a.printf("%s %s has %s and %s\n", screen.Paint(term.Yellow, "note:"), line, term.Count(f.Gaps, "gap"), term.Count(f.ApproverResets, "approver reset"))
+		}
+	}
+	switch {
+	case failed > 0:
+		a.notef("%s of %s failed", term.Number(failed), term.Count(len(findings), "log"))
+		return errReported
+	case !asJSON:
+		a.printf("%s %s with %s, %s of them sealed; %s verified in this run\n", screen.Paint(term.Green, "ok:"),
+			term.Count(len(findings), "log"), term.Count(size, "event"), term.Number(sealed), term.Number(checked))
+	}
+	return nil
+}

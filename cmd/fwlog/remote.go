@@ -1,0 +1,209 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/remote"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// briefWait is how long add and remove wait to see how the remote takes it.
+const briefWait = 5 * time.Second
+
+func (a *app) remoteCommand() *cobra.Command {
+	return group("remote", "Keep a live copy of the log in a NATS server or cluster",
+		"  fwlog remote add nats://127.0.0.1:4222\n  fwlog remote status",
+		a.remoteAddCommand(), a.remoteStatusCommand(), a.remoteSyncCommand(), a.remoteRemoveCommand(), a.remoteRestoreCommand())
+}
+
+func (a *app) remoteAddCommand() *cobra.Command {
+	var (
+		flags accessFlags
+		name  string
+	)
+	cmd := &cobra.Command{
+		Use:   "add URL[,URL...]",
+		Short: "Start copying the log to a NATS server or cluster",
+		Long: `Start copying the log, from its first event, to a NATS server or cluster with
+JetStream. The daemon does that in the background, and no hook waits for it.
+Adding a remote again changes its key files, its login or its other nodes.
+
+` + loginHelp + `
+The log records where the key files are. A password or token is kept in the
+home's keys folder.`,
+		Example: `  fwlog remote add nats://127.0.0.1:4222
+  fwlog remote add tls://n1.example,tls://n2.example --name team --nkey ~/.fwlog/keys/team.nk`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			access, err := flags.access(strings.Join(args, ","))
+			if err != nil {
+				return err
+			}
+			if name = strings.ToLower(name); cmd.Flags().Changed("name") {
+				if err := remote.CheckName(name); err != nil {
+					return withCode(exitUsage, err)
+				}
+			}
+			return a.addRemote(cmd.Context(), access, name)
+		},
+	}
+	cmd.Flags().StringVar(&name, "name", "", "what to call the remote (default its first `name` and port)")
+	cmd.Flags().BoolVar(&flags.files.WithholdDetails, "withhold-details", false, "leave out commands and paths; such a copy verifies, but cannot restore the log")
+	flags.add(cmd)
+	return cmd
+}
+
+func (a *app) addRemote(ctx context.Context, access remote.Access, name string) error {
+	dir, err := a.home()
+	if err != nil {
+		return err
+	}
+	state, err := a.stateOrEmpty(ctx)
+	if err != nil {
+		return err
+	}
+	if access.Name, err = nameRemote(dir, state, access, name); err != nil {
+		return err
+	}
+	unreachable := probe(ctx, access)
+	if unreachable != nil && !errors.Is(unreachable, remote.ErrUnreachable) {
+		return fmt.Errorf("%w; nothing was added (see 'fwlog remote add --help')", unreachable)
+	}
+	if _, err := a.ensureLog(ctx); err != nil {
+		return err
+	}
+	old := state.Offsite.Remotes[access.Name]
+	if old == nil || old.Removed != 0 || !old.Diverged.IsZero() || !reflect.DeepEqual(old.RemoteAdd, access.RemoteAdd) {
+		what := "the whole log, with commands and paths,"
+		if access.WithholdDetails {
+			what = "the log, without commands and paths,"
+		}
+		summary := fmt.Sprintf("Copy %s to %s from now on.", what, strings.Join(access.URLs, ", "))
+		if _, err := a.submitSigned(ctx, events.Leaf{}, &access.RemoteAdd, summary); err != nil {
+			return err
+		}
+	} else if unreachable != nil {
+		return fmt.Errorf("%w; %s is as it was", unreachable, access.Name) // an untried login must not replace one
+	}
+	if err := remote.SaveLogin(dir, access); err != nil {
+		return err
+	}
+	if unreachable != nil {
+		a.printf("added %s\n", access.Name)
+		a.notef("%v; the daemon keeps trying, and 'fwlog remote status' shows how it goes", unreachable)
+		return nil
+	}
+	if _, err := remote.SyncMethod.Call(ctx, dir, remote.SyncRequest{Name: access.Name, Wait: briefWait}); err != nil {
+		return err
+	}
+	return a.showRemotes(ctx, []string{access.Name}, false)
+}
+
+// nameRemote returns the name to add a remote under. Adding may change a remote,
+// but not lead it elsewhere, which would be a removal that it is never sent.
+func nameRemote(dir home.Dir, state *projections.State, access remote.Access, name string) (string, error) {
+	known, err := remote.Known(dir, state)
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(known, func(b remote.Bookmark) bool { return b.Serves(access.URLs) }); i >= 0 {
+		if old := known[i].Remote.Name; name != "" && name != old {
+			return "", fmt.Errorf("that server is already the remote %s; remove it first to rename it", old)
+		}
+		return known[i].Remote.Name, nil
+	}
+	if name == "" {
+		name = access.Name
+	}
+	if slices.ContainsFunc(known, func(b remote.Bookmark) bool { return b.Remote.Name == name }) {
+		return "", fmt.Errorf("another server is already called %s; remove it first, or choose a name with --name", name)
+	}
+	return name, nil
+}
+
+func probe(ctx context.Context, access remote.Access) error {
+	conn, err := remote.Dial(ctx, access)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Probe(ctx)
+}
+
+func (a *app) remoteRemoveCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "remove [NAME]",
+		Short: "Stop copying to a remote, once it has been told so",
+		Long: `Stop copying to a remote. The removal is an event, and the remote is sent the log
+up to and including it, so that its auditors can tell a removal from a silence.
+If it is out of reach, the daemon sends that later. The copy stays where it is.`,
+		Example: "  fwlog remote remove team",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.removeRemote(cmd.Context(), args, force) },
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "if the remote is out of reach, give up on telling it")
+	return cmd
+}
+
+func (a *app) removeRemote(ctx context.Context, args []string, force bool) error {
+	dir, state, err := a.homeAndState(ctx)
+	if err != nil {
+		return err
+	}
+	picked, err := pickRemote(dir, state, args)
+	if err != nil {
+		return err
+	}
+	name := picked.Remote.Name
+	r := state.Offsite.Remotes[name]
+	if r == nil {
+		a.printf("forgot %s, which this log never named\n", name)
+		return remote.Forget(dir, name)
+	}
+	if r.Removed == 0 {
+		summary := fmt.Sprintf("Stop copying the log to %s (%s).", name, strings.Join(r.URLs, ", "))
+		if _, err := a.submitSigned(ctx, events.Leaf{}, &events.RemoteRemove{Name: name}, summary); err != nil {
+			return err
+		}
+	}
+	failure := "its copy has diverged"
+	if r.Diverged.IsZero() {
+		if failure, err = a.syncRemote(ctx, dir, name, briefWait); err != nil {
+			return err
+		}
+	}
+	switch {
+	case failure == "":
+		a.printf("removed %s, which holds the log up to its removal\n", name)
+	case force || !r.Diverged.IsZero():
+		if _, err := remote.AbandonMethod.Call(ctx, dir, name); err != nil {
+			return err
+		}
+		a.printf("removed %s\n", name)
+		a.notef("it was not told: %s", failure)
+	default:
+		a.printf("removed %s\n", name)
+		a.notef("it is yet to be told: %s; the daemon keeps trying, unless you run 'fwlog remote remove %s --force'", failure, name)
+	}
+	return nil
+}
+
+func (a *app) homeAndState(ctx context.Context) (home.Dir, *projections.State, error) {
+	dir, err := a.home()
+	if err != nil {
+		return "", nil, err
+	}
+	state, err := a.state(ctx)
+	return dir, state, err
+}
