@@ -103,7 +103,7 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 		a.notef("%v; the daemon keeps trying, and 'fwlog remote status' shows how it goes", unreachable)
 		return nil
 	}
-	if _, err := remote.SyncMethod.Call(ctx, dir, remote.SyncRequest{Name: access.Name, Wait: briefWait}); err != nil {
+	if _, err := remote.SyncMethod.Call(ctx, dir, remote.SyncRequest{Name: access.Name, WaitMillis: briefWait.Milliseconds()}); err != nil {
 		return err
 	}
 	return a.showRemotes(ctx, []string{access.Name}, false)

@@ -136,7 +136,7 @@ func (a *app) syncRemote(ctx context.Context, dir home.Dir, name string, timeout
 	for {
 		before := remote.Copied(dir, name)
 		call, cancel := context.WithTimeout(ctx, timeout+daemonStart)
-		failure, err = remote.SyncMethod.Call(call, dir, remote.SyncRequest{Name: name, Wait: timeout})
+		failure, err = remote.SyncMethod.Call(call, dir, remote.SyncRequest{Name: name, WaitMillis: timeout.Milliseconds()})
 		cancel()
 		if err != nil || failure == "" || remote.Copied(dir, name) <= before {
 			return failure, err

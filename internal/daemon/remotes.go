@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/client"
@@ -22,7 +23,7 @@ func newRemoteService(d *daemon) remoteService {
 	}, d.Log)
 
 	handle(d, remote.SyncMethod, func(ctx context.Context, _ request, sync remote.SyncRequest) (string, error) {
-		ctx, cancel := context.WithTimeout(ctx, sync.Wait)
+		ctx, cancel := context.WithTimeout(ctx, time.Duration(sync.WaitMillis)*time.Millisecond)
 		defer cancel()
 		if failure := set.Sync(ctx, sync.Name); failure != nil {
 			return failure.Error(), nil

@@ -56,8 +56,7 @@ func Dial(ctx context.Context, access Access) (*Conn, error) {
 	)
 	servers := strings.Join(access.URLs, ",")
 	nc, err := connect(ctx, servers, options)
-	if _, network := errors.AsType[net.Error](err); network && !isTLSAlert(err) ||
-		errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) {
+	if isSilence(err) {
 		return nil, fmt.Errorf("%w at %s (%w)", ErrUnreachable, servers, err)
 	}
 	if err != nil {
@@ -71,11 +70,19 @@ func Dial(ctx context.Context, access Access) (*Conn, error) {
 	return &Conn{nc, js}, nil
 }
 
-// isTLSAlert reports whether err is a server turning down our certificate,
-// which crypto/tls dresses as a network error.
-func isTLSAlert(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "remote error"
+// isSilence reports whether a connection failed for want of a server. One that
+// turns down our certificate gives a network error too: an alert, or a reset
+// straight after the handshake.
+func isSilence(err error) bool {
+	failure, network := errors.AsType[net.Error](err)
+	op, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case network && failure.Timeout():
+		return true
+	case errors.Is(err, nats.ErrTLS), op != nil && op.Op == "remote error":
+		return false
+	}
+	return network || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF)
 }
 
 // connect is nats.Connect, which takes no context, made to give up with ctx.

@@ -123,7 +123,7 @@ type Message struct {
 	Seq uint64
 	// Stored is when it arrived, by the cluster's clock.
 	Stored time.Time
-	Run []byte
+	Run    []byte
 }
 
 // Commits returns the commits that m holds, at least one.

@@ -1,10 +1,6 @@
 package remote
 
-import (
-	"time"
-
-	"github.com/fwlog/fwlog/internal/client"
-)
+import "github.com/fwlog/fwlog/internal/client"
 
 const (
 	// SyncMethod has the daemon call [Set.Sync]. Its reply says why that failed,
@@ -16,6 +12,6 @@ const (
 
 // A SyncRequest names a remote, and how long to wait for it.
 type SyncRequest struct {
-	Name string        `json:"name"`
-	Wait time.Duration `json:"wait,format:nano"`
+	Name       string `json:"name"`
+	WaitMillis int64  `json:"wait_ms"`
 }
