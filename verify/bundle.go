@@ -1,0 +1,286 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/bundle"
+)
+
+// A BundleReport says what the check of an export found.
+type BundleReport struct {
+	Report `json:"-"`
+	// Exported is when the bundle was written, by its writer's clock.
+	Exported time.Time `json:"exported"`
+	// Selection is the part of the log that the bundle was found to hold whole.
+	Selection events.Selection `json:"selection"`
+	// Copy marks a bundle with no manifest, which anyone with the events can write.
+	// It is proved up to its last seal, and does not show that the log ends there.
+	// A caller that expects a home's own export must refuse it.
+	Copy bool `json:"copy"`
+	// Cosignatures are good, under keys that only the bundle vouches for.
+	Cosignatures []Cosignature `json:"cosignatures"`
+}
+
+// Bundle checks an export, in constant memory. It may be compressed with gzip,
+// and have a byte-order mark and CRLF line ends.
+//
+// Unless opts has a key or an anchor, a bundle that passes could be anyone's. An
+// anchor among events that the bundle leaves out gives [ErrAnchorSkipped].
+func Bundle(ctx context.Context, r io.Reader, opts Options) (BundleReport, error) {
+	b := &bundleCheck{lines: bundle.NewReader(r), visit: opts.Visit}
+	if err := b.readPreamble(); err != nil {
+		return b.report, err
+	}
+	opts.Visit, opts.Anchors = b.checkSelection, slices.Clip(opts.Anchors)
+	for _, cosignature := range b.report.Cosignatures {
+		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
+	}
+	var err error
+	if b.checker, err = New(opts); err != nil {
+		return b.report, err
+	}
+	err = b.check(ctx)
+	b.report.Report = b.checker.report
+	return b.report, err
+}
+
+// ErrAnchorSkipped reports an anchor that a bundle neither bears out nor
+// contradicts.
+var ErrAnchorSkipped = errors.New("the bundle leaves out the events around a saved head")
+
+type bundleCheck struct {
+	lines *bundle.Reader
+	// line is the first line that has not been dealt with.
+	line    bundle.Line
+	checker *Checker
+	report  BundleReport
+	visit   func(events.Commit, []events.Leaf)
+	// lacking is the first event without a detail that the header promises.
+	lacking *Fault
+}
+
+// A flaw is a fault in a bundle's lines, which the checker has yet to place.
+type flaw struct {
+	kind    Kind
+	problem string
+}
+
+func (f flaw) Error() string { return f.problem }
+
+func (b *bundleCheck) advance() (err error) {
+	b.line, err = b.lines.Read()
+	if errors.Is(err, io.EOF) {
+		return flaw{Cut, fmt.Sprintf("the bundle was cut: it has no end after line %d", b.lines.Number()-1)}
+	}
+	return asFlaw(err)
+}
+
+func asFlaw(err error) error {
+	if bad, ok := errors.AsType[*bundle.LineError](err); ok {
+		return flaw{Malformed, fmt.Sprintf("the bundle was changed or cut at %v", bad)}
+	}
+	return err
+}
+
+func (b *bundleCheck) misplaced() error {
+	return flaw{OutOfOrder, fmt.Sprintf("line %d of the bundle is out of place, or a line before it was removed", b.lines.Number())}
+}
+
+// readPreamble reads what comes before the first event.
+func (b *bundleCheck) readPreamble() error {
+	err := b.advance()
+	if _, flawed := errors.AsType[flaw](err); err != nil && !flawed {
+		return err
+	}
+	header := b.line.Header
+	if header == nil {
+		return faultf(Malformed, 0, "this is not a bundle as 'fwlog log export' writes it: its first line is missing or was changed")
+	}
+	if header.Format != bundle.Format {
+		return faultf(Malformed, 0, "the bundle has the format %.40q, and this fwlog reads %q", header.Format, bundle.Format)
+	}
+	b.report = BundleReport{Exported: header.Exported, Selection: header.Selection, Copy: header.Copy}
+	for err = b.advance(); err == nil && b.line.Cosigned != nil; err = b.advance() {
+		if err := b.addCosignature(b.line.Cosigned); err != nil {
+			return faultf(BadHead, 0, "line %d of the bundle was changed: %v", b.lines.Number(), err)
+		}
+	}
+	if bad, flawed := errors.AsType[flaw](err); flawed {
+		return &Fault{Kind: bad.kind, Problem: bad.problem}
+	}
+	return err
+}
+
+func (b *bundleCheck) addCosignature(line *bundle.Cosigned) error {
+	if len(b.report.Cosignatures) == bundle.MaxCosigned {
+		return fmt.Errorf("a bundle holds at most %d cosignatures", bundle.MaxCosigned)
+	}
+	witness, err := ParseWitness(line.Key)
+	if err != nil {
+		return err
+	}
+	cosignature, err := witness.Open([]byte(line.Note))
+	if err == nil {
+		b.report.Cosignatures = append(b.report.Cosignatures, cosignature)
+	}
+	return err
+}
+
+func (b *bundleCheck) check(ctx context.Context) error {
+	err := b.checkBody(ctx)
+	if bad, flawed := errors.AsType[flaw](err); flawed {
+		err = b.checker.Fail(bad.kind, bad.problem)
+	}
+	fault, _ := errors.AsType[*Fault](err)
+	switch {
+	case b.lacking != nil && (err == nil || fault != nil && fault.Intact > b.lacking.Intact):
+		return b.checker.stopBefore(b.lacking)
+	case err != nil:
+		return err
+	}
+	if _, err := b.checker.Finish(); err != nil {
+		return err
+	}
+	if fault := b.checkEnd(); fault != nil {
+		return fault
+	}
+	err = b.lines.End()
+	if bad, flawed := errors.AsType[flaw](asFlaw(err)); flawed {
+		return b.checker.Fail(bad.kind, bad.problem)
+	}
+	return err
+}
+
+// stopBefore is stop for a fault that precedes any that c has found.
+func (c *Checker) stopBefore(fault *Fault) error {
+	if found, ok := errors.AsType[*Fault](c.settle()); ok && found.Intact <= fault.Intact {
+		return found
+	}
+	return fault
+}
+
+// checkBody checks commits and skips, up to the line that ends the bundle.
+func (b *bundleCheck) checkBody(ctx context.Context) error {
+	for {
+		var err error
+		switch {
+		case b.line.Event != nil:
+			err = b.checker.AddAll(ctx, b.commits)
+		case b.line.Skip != nil:
+			err = b.skip(b.line.Skip)
+		case b.line.Manifest != nil || !b.line.Checksum.IsZero():
+			return nil
+		default:
+			err = b.misplaced()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// commits yields commits until a line that begins none.
+func (b *bundleCheck) commits(yield func(events.Commit, error) bool) {
+	for b.line.Event != nil {
+		commit, err := b.readCommit()
+		if err == nil {
+			if !yield(commit, nil) {
+				return
+			}
+			err = b.advance()
+		}
+		if err != nil {
+			yield(events.Commit{}, err)
+			return
+		}
+	}
+}
+
+func (b *bundleCheck) readCommit() (commit events.Commit, err error) {
+	for size := 0; b.line.Event != nil; {
+		record := *b.line.Event
+		if size += record.Size(); size > events.MaxCommit || len(record.Detail) > events.MaxPart {
+			return commit, flaw{Malformed, fmt.Sprintf("line %d of the bundle makes a larger commit than a log can hold", b.lines.Number())}
+		}
+		commit.Records = append(commit.Records, record)
+		if err := b.advance(); err != nil {
+			return commit, err
+		}
+	}
+	if commit.Head = []byte(b.line.Head); len(commit.Head) == 0 {
+		return commit, b.misplaced()
+	}
+	return commit, nil
+}
+
+func (b *bundleCheck) skip(skip *bundle.Skip) error {
+	from := b.checker.Size()
+	if b.report.Selection.Overlaps(from, skip.Before) {
+		return flaw{OutOfOrder, fmt.Sprintf("line %d leaves out events %d-%d, and the bundle claims to hold some of them",
+			b.lines.Number(), from, skip.Before-1)}
+	}
+	err := b.checker.Skip(skip.Before, skip.Subtrees)
+	if _, isFault := errors.AsType[*Fault](err); err != nil && !isFault {
+		if b.isCosigned(b.checker.anchors[0]) {
+			return b.misplaced() // a writer ends a skip at each head that it carries
+		}
+		return fmt.Errorf("%w: %w", ErrAnchorSkipped, err)
+	}
+	if err != nil {
+		return err
+	}
+	return b.advance()
+}
+
+func (b *bundleCheck) isCosigned(anchor Anchor) bool {
+	return slices.ContainsFunc(b.report.Cosignatures, func(c Cosignature) bool { return c.Size == anchor.Head.Size })
+}
+
+// checkSelection looks for the details that the header promises. A copy promises
+// none, as its source may have withheld them.
+func (b *bundleCheck) checkSelection(commit events.Commit, leaves []events.Leaf) {
+	for i := range leaves {
+		leaf := &leaves[i]
+		if commit.Records[i].Detail == nil && b.lacking == nil && !b.report.Copy && b.report.Selection.ShowsDetail(leaf) {
+			b.lacking = faultf(BadDetail, leaf.Seq, "the detail of event %d was removed", leaf.Seq)
+		}
+	}
+	if b.visit != nil {
+		b.visit(commit, leaves)
+	}
+}
+
+// checkEnd checks the last line, which vouches for all the others.
+func (b *bundleCheck) checkEnd() *Fault {
+	log, manifest := &b.checker.report, b.line.Manifest
+	want := bundle.Claims{Origin: log.Origin, Size: log.Size, SHA256: b.lines.Sum()}
+	switch selection := b.report.Selection; {
+	case max(selection.From, selection.Before) > log.Size:
+		return faultf(Cut, log.Size, "the bundle was cut: it claims events that come after its last head")
+	case b.report.Copy && b.line.Checksum == want.SHA256:
+		return nil
+	case b.report.Copy:
+		return faultf(Changed, log.Size, "the bundle was changed or cut: it does not match its checksum")
+	case manifest == nil:
+		return faultf(Changed, log.Size, "the bundle's manifest was removed")
+	}
+	switch claims, err := bundle.OpenClaims(b.checker.key.Public(), manifest.Log); {
+	case err != nil:
+		return faultf(BadHead, log.Size, "the bundle's manifest was changed or forged: %v", err)
+	case claims.Size > want.Size:
+		return faultf(Cut, log.Size, "the bundle was cut: event %d is missing, and its manifest covers %d events", want.Size, claims.Size)
+	case claims != want:
+		return faultf(Changed, log.Size, "the bundle was changed after it was exported: it does not match its manifest")
+	}
+	if claims, err := bundle.OpenClaims(log.SealKey, manifest.Seal); err != nil || claims != want {
+		return faultf(BadSeal, log.Sealed,
+			"the manifest is not signed by the seal key that event %d announced: the log was cut back behind a later seal, or the manifest was changed", log.Sealed)
+	}
+	return nil
+}
