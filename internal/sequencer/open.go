@@ -16,6 +16,7 @@ import (
 // an outage. The caller must be the home's only sequencer.
 func Open(ctx context.Context, opts Options) (*Sequencer, error) {
 	s := &Sequencer{Options: opts, book: judge.NewBook(nil), turn: make(chan struct{}, 1)}
+	s.Ledger.Now = s.Now
 	err := s.openLedger(ctx)
 	if isFull(err) && releaseReserve(s.Home) {
 		err = s.openLedger(ctx)
