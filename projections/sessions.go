@@ -35,7 +35,9 @@ func (s *State) Sessions() []*Session {
 	for id := range s.sessions.ids() {
 		all = append(all, s.Session(id))
 	}
-	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(b.Last.Seq, a.Last.Seq) })
+	slices.SortFunc(all, func(a, b *Session) int {
+		return cmp.Or(cmp.Compare(b.Last.Seq, a.Last.Seq), cmp.Compare(a.ID, b.ID)) // one gap can touch several
+	})
 	return all
 }
 
