@@ -88,6 +88,7 @@ func (h home) announcedKey() *signer.Verifier {
 type survey struct {
 	report  verify.Report
 	outside outsideHead
+	splice  splice
 	end     place
 	torn    []byte // an unacknowledged write that follows end
 }
@@ -106,7 +107,7 @@ func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (surv
 	if err != nil {
 		return survey{}, err
 	}
-	s := survey{outside: outside, end: firstPlace()}
+	s := survey{outside: outside, splice: newSplice(outside.spoilt), end: firstPlace()}
 	for {
 		before := s.end
 		if err := s.checkToEnd(ctx, h, checker, idx); err != nil {
@@ -119,6 +120,9 @@ func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (surv
 		}
 		if fault := outside.check(s.report.Size); fault != nil {
 			return s, fault
+		}
+		if !s.splice.explained() {
+			return s, outsideChanged(s.report.Size)
 		}
 		if _, err := h.sealKey(s.report.SealKey); !errors.Is(err, errLostKey) {
 			return s, err
@@ -137,6 +141,7 @@ func (s *survey) checkToEnd(ctx context.Context, h home, checker *verify.Checker
 	err := checker.AddAll(ctx, func(yield func(events.Commit, error) bool) {
 		for c, err := range h.commits(s.end) {
 			if err == nil {
+				s.splice.consider(c.Head)
 				if s.end = c.next; idx != nil {
 					idx.add(c)
 				}

@@ -78,11 +78,27 @@ func TestBeyondTheOutsideHead(t *testing.T) {
 			t.Errorf("a reader, Verify and Open see %v events", got)
 		}
 	})
-	t.Run("a slot may be torn", func(t *testing.T) {
+	t.Run("a slot may be torn at any byte", func(t *testing.T) {
 		h, _ := unacknowledged(t)
-		replace(t, h.path(headFile), "\n3\n", "\n4\n")
+		old, next, zeros := read(t, h.path(headFile))[:slotSize], encodeSlot(lastHead(t, h)), make([]byte, slotSize)
+		for at := 0; at < slotSize; at += stride(7) {
+			for _, pair := range [][2][]byte{{next, old}, {old, next}, {next, zeros}, {zeros, next}} {
+				write(t, h.path(headFile), slices.Concat(pair[0][:at], pair[1][at:], old))
+				verified(t, h)
+			}
+		}
 		note(t, open(t, h), 1)
 		verified(t, h)
+	})
+	t.Run("an edited slot is damage", func(t *testing.T) {
+		h, _ := unacknowledged(t)
+		old := read(t, h.path(headFile))[:slotSize]
+		for at := 0; at < slotSize; at += stride(7) {
+			edited := encodeSlot(lastHead(t, h))
+			edited[at] = '!'
+			write(t, h.path(headFile), slices.Concat(edited, old))
+			wantRefused(t, h, "the file head was changed")
+		}
 	})
 	t.Run("an edited record is damage", func(t *testing.T) {
 		h, _ := unacknowledged(t)

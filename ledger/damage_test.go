@@ -109,11 +109,7 @@ func TestEveryByteIsCovered(t *testing.T) {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		ok(t, err)
 		defer file.Close()
-		step := 3 // still meets every field longer than two bytes
-		if full() {
-			step = 1
-		}
-		for i := 0; i < len(data); i += step {
+		for i := 0; i < len(data); i += stride(3) {
 			_, err := file.WriteAt([]byte{data[i] ^ 1<<(i%8)}, int64(i))
 			ok(t, err)
 			_, err = Verify(t.Context(), string(h), verify.Options{})

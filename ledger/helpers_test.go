@@ -18,6 +18,14 @@ import (
 
 func full() bool { return os.Getenv("FWLOG_TEST_FULL") == "1" }
 
+// stride is the step of a walk over bytes: quick, or in a full run 1.
+func stride(quick int) int {
+	if full() {
+		return 1
+	}
+	return quick
+}
+
 func ok(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

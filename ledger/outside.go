@@ -44,6 +44,7 @@ func ExpectedSize(dir string) uint64 {
 type outsideHead struct {
 	missing bool
 	heads   []signer.Head // of the good slots, the newest last
+	spoilt  []byte        // a slot that is not good, if there is one
 }
 
 // parseOutside checks the slots' signatures if it is given a key.
@@ -58,6 +59,8 @@ func parseOutside(file []byte, key *signer.Verifier) outsideHead {
 		}
 		if err == nil && slot[slotSize-1] == '\n' {
 			o.heads = append(o.heads, head)
+		} else {
+			o.spoilt = slot
 		}
 	}
 	if len(o.heads) == slotCount && o.heads[0].Size > o.heads[1].Size {
@@ -80,11 +83,43 @@ func (o outsideHead) check(size uint64) *verify.Fault {
 	case o.missing:
 		return &verify.Fault{Kind: verify.Cut, Intact: size, Problem: "the file head was removed, so nothing shows that the log was not cut"}
 	// A slot is only ever written for a commit beyond the other slot's.
-	case len(o.heads) == 0, len(o.heads) < slotCount && size <= o.size():
-		return &verify.Fault{Kind: verify.BadHead, Intact: size, Problem: "the file head was changed"}
+	case len(o.heads) == 0, o.spoilt != nil && size <= o.size():
+		return outsideChanged(size)
 	}
 	return nil
 }
+
+func outsideChanged(size uint64) *verify.Fault {
+	return &verify.Fault{Kind: verify.BadHead, Intact: size, Problem: "the file head was changed"}
+}
+
+// A splice tells a torn slot from an edited one. A write that was interrupted
+// leaves the beginning of one of the log's heads and the end of another.
+type splice struct {
+	slot []byte // nil if no slot is spoilt
+	// begin and end count the bytes that the heads so far account for.
+	begin, end int
+}
+
+func newSplice(slot []byte) splice {
+	// Some file systems leave zeros where a write was lost.
+	return splice{slot, len(slot) - len(bytes.TrimLeft(slot, "\x00")), len(slot) - len(bytes.TrimRight(slot, "\x00"))}
+}
+
+func (s *splice) consider(head []byte) {
+	if s.explained() {
+		return
+	}
+	whole := encodeSlot(head)
+	for s.begin < slotSize && bytes.HasPrefix(s.slot, whole[:s.begin+1]) {
+		s.begin++
+	}
+	for s.end < slotSize && bytes.HasSuffix(s.slot, whole[slotSize-s.end-1:]) {
+		s.end++
+	}
+}
+
+func (s *splice) explained() bool { return s.begin+s.end >= len(s.slot) }
 
 // readOutside reads the outside head. It must come before any look at the end
 // of the store, which is then at least as new.
@@ -93,7 +128,10 @@ func (h home) readOutside() (outsideHead, *signer.Verifier, error) {
 		attempts = 100
 		pause    = 10 * time.Millisecond
 	)
-	suspect := false
+	var (
+		suspect bool
+		spoilt  []byte
+	)
 	for range attempts {
 		if h.has(nextDir) {
 			time.Sleep(pause) // a writer is moving a new log into place
@@ -107,7 +145,11 @@ func (h home) readOutside() (outsideHead, *signer.Verifier, error) {
 		key := h.announcedKey()
 		o := parseOutside(file, key)
 		if o.missing = missing; len(o.heads) > 0 {
-			return o, key, nil
+			if o.spoilt == nil || bytes.Equal(o.spoilt, spoilt) {
+				return o, key, nil
+			}
+			spoilt = o.spoilt // it may have been read while it was written
+			continue
 		}
 		found, err := h.hasLog()
 		switch {
