@@ -215,6 +215,20 @@ func (s *Server) Close() {
 	s.server.WaitForShutdown()
 }
 
+// Abandon is [Server.Close] for a store that may be evidence. A server that stops
+// writes down what it believes the blocks to hold, and Abandon undoes that.
+func (s *Server) Abandon() {
+	path := filepath.Join(s.store.blockDir(), indexFile)
+	before, err := os.ReadFile(path)
+	s.Close()
+	// Nothing depends on it: [Store.Trim] removes the file before the next start.
+	if err == nil {
+		_ = os.WriteFile(path, before, 0o600)
+	} else {
+		os.Remove(path)
+	}
+}
+
 // failureLogger turns the errors that the server logs into a failure.
 type failureLogger struct{ fail context.CancelCauseFunc }
 

@@ -214,9 +214,10 @@ func (w *writer) seal() error {
 	return nil
 }
 
+// stop leaves the files as they are, for the next writer to check.
 func (w *writer) stop() {
 	if w.server != nil {
-		w.server.Close()
+		w.server.Abandon()
 		w.server = nil
 	}
 	if w.outside != nil {
@@ -231,6 +232,8 @@ func (w *writer) close() error {
 	var err error
 	if untouched {
 		err = w.outside.Sync()
+		w.server.Close()
+		w.server = nil
 	}
 	w.stop()
 	w.failure = ErrClosed
