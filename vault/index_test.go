@@ -5,11 +5,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fwlog/fwlog/internal/vaulttest"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/vault"
 )
 
 var keys = vault.NewFingerprinter(signer.DigestKey{1})
+
+var awkwardValues = []string{
+	"k7Qz2pXw",
+	"tok_9f8Q2mZx7LpR4vKc1NbT6yHs",
+	`p@ss w0rd+"q"/\n%41&<ÿ>?~~~`,
+	"пароль-секрет-🔑",
+	"-----BEGIN THING-----\nAbCdEfGh1234\nZyXwVu987654\n-----END THING-----",
+}
 
 func indexOf(values ...string) *vault.Index {
 	index := keys.NewIndex()
@@ -39,7 +48,7 @@ func TestIndexFindsEveryEncoding(t *testing.T) {
 	t.Parallel()
 	index := indexOf(awkwardValues...)
 	for id, value := range awkwardValues {
-		for name, encode := range encodings {
+		for name, encode := range vaulttest.Encodings {
 			text := "sent (" + encode(value) + ") ok"
 			if found := index.Find([]byte(text)); len(found) == 0 || found[0].ID != id {
 				t.Errorf("%s of %q: found %v", name, value, found)
@@ -54,7 +63,7 @@ func TestIndexIgnoresNearMisses(t *testing.T) {
 	const value = "tok_9f8Q2mZx7LpR4vKc1NbT6yHs"
 	index := indexOf(value)
 	for at := range value {
-		for name, encode := range encodings {
+		for name, encode := range vaulttest.Encodings {
 			if found := index.Find([]byte(encode(value[:at] + "!" + value[at+1:]))); found != nil {
 				t.Errorf("%s with byte %d changed: found %v", name, at, found)
 			}
@@ -90,7 +99,7 @@ func TestFingerprintsAreKeyed(t *testing.T) {
 // Fingerprints are in the log for good, so the way to make them cannot change.
 func TestFingerprintIsFrozen(t *testing.T) {
 	t.Parallel()
-	if got, want := encodings["hex"](string(keys.Fingerprint([]byte(awkwardValues[1])))), "01d36b2946d2e47682bee04a6d88b12158"; got != want {
+	if got, want := vaulttest.Encodings["hex"](string(keys.Fingerprint([]byte(awkwardValues[1])))), "01d36b2946d2e47682bee04a6d88b12158"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/vaulttest"
 	"github.com/fwlog/fwlog/vault"
 )
 
@@ -60,7 +61,7 @@ func TestMaskerHidesEveryEncodingAcrossWrites(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		for _, value := range awkwardValues {
-			for name, encode := range encodings {
+			for name, encode := range vaulttest.Encodings {
 				text := "sent (" + encode(value) + ") ok"
 				whole := maskInPieces(t, text, len(text), value)
 				checkMasked(t, name, whole, "vault://a")
