@@ -235,7 +235,19 @@ func (s Store) write(c contents) error {
 	if err != nil {
 		return err
 	}
+	s.sweep()
 	return durable.WriteFile(s.path(), append(data, '\n'), 0o600)
+}
+
+// sweep deletes the drafts that crashes left, in which a removed value would
+// live on. The caller holds the lock.
+func (s Store) sweep() {
+	entries, _ := os.ReadDir(string(s)) // the write reports a folder that is unusable
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, "."+storeFile+".") && strings.HasSuffix(name, ".tmp") {
+			os.Remove(filepath.Join(string(s), name))
+		}
+	}
 }
 
 // seal returns a random nonce and then the XChaCha20-Poly1305 ciphertext of
