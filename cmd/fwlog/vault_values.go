@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,8 @@ func (v *vaultAccess) readValue(ctx context.Context, ref vault.Ref) ([]byte, err
 		if line, ended := bytes.CutSuffix(value, []byte("\n")); ended {
 			value = bytes.TrimSuffix(line, []byte("\r"))
 		}
-		return value, err
+		// Ctrl-C also ends the writer, perhaps in the middle of the value.
+		return value, cmp.Or(err, ctx.Err())
 	}
 	tty, err := v.terminal(ctx)
 	if err != nil {
@@ -106,7 +108,10 @@ func (v *vaultAccess) readValue(ctx context.Context, ref vault.Ref) ([]byte, err
 	}
 	defer tty.Close()
 	value, err := tty.Secret(ctx, "Value of "+ref.String()+": ")
-	return []byte(value), err
+	if err != nil {
+		return nil, err
+	}
+	return []byte(value), secrets.CheckTyped(v.stdin, value)
 }
 
 func (a *app) vaultRemoveCommand() *cobra.Command {
