@@ -52,19 +52,24 @@ func arguments(input []byte) string {
 	var out bytes.Buffer
 	dec := jsontext.NewDecoder(bytes.NewBuffer(input), lenient)
 	enc := jsontext.NewEncoder(&out, lenient)
-	var name string
+	// contentDepth is that of the object whose content member is being read, or 0.
+	var contentDepth int
 	for {
-		kind, members := dec.StackIndex(dec.StackDepth())
+		depth := dec.StackDepth()
+		kind, members := dec.StackIndex(depth)
 		isName := kind == '{' && members%2 == 0
+		if isName && depth == contentDepth {
+			contentDepth = 0
+		}
 		token, err := dec.ReadToken()
 		if err != nil {
 			break
 		}
 		if token.Kind() == '"' {
 			switch text := token.String(); {
-			case isName:
-				name = text
-			case len(text) > maxArgument || slices.Contains(contentNames, name):
+			case isName && contentDepth == 0 && slices.Contains(contentNames, text):
+				contentDepth = depth
+			case !isName && (len(text) > maxArgument || contentDepth > 0):
 				token = jsontext.String(fmt.Sprintf("[%d bytes]", len(text)))
 			}
 		}

@@ -1,0 +1,56 @@
+package judge
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/projections"
+)
+
+func TestArgumentsLeaveOutContent(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"path":"a","content":"secret"}`:         `{"path":"a","content":"[6 bytes]"}`,
+		`{"edits":[{"newText":"abc","line":3}]}`:  `{"edits":[{"newText":"[3 bytes]","line":3}]}`,
+		`{"text":["a","bc"],"name":"content"}`:    `{"text":["[1 bytes]","[2 bytes]"],"name":"content"}`,
+		`{"body":{"summary":"abc"},"title":"hi"}`: `{"body":{"summary":"[3 bytes]"},"title":"hi"}`,
+	} {
+		if got := arguments([]byte(input)); got != want {
+			t.Errorf("%s: got %s, want %s", input, got, want)
+		}
+	}
+}
+
+// Whatever an agent sends becomes events that fit one commit, and a call that
+// could not be read is never let through.
+func FuzzHandle(f *testing.F) {
+	captures, err := filepath.Glob("../agent/testdata/*/*.json")
+	if err != nil || len(captures) == 0 {
+		f.Fatalf("found the captures %v, %v", captures, err)
+	}
+	for _, path := range captures {
+		payload, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(payload)
+	}
+	home := f.TempDir()
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		for _, name := range []agent.Name{agent.Claude, agent.Codex, agent.Gemini, agent.Cursor} {
+			in := Input{Time: time.Now(), Home: home}
+			in.Event, in.Invalid = agent.Parse(name, payload, agent.Caller{Dir: home})
+			ruling, drafts, err := new(Judge).Handle(NewBook(&projections.State{Size: 1}), in)
+			if err != nil || len(drafts) == 0 || !ledger.Fits(drafts) {
+				t.Fatalf("%s: got %d events, %v", name, len(drafts), err)
+			}
+			if in.Invalid != nil && in.Kind == agent.BeforeTool && ruling.Answer.Verdict != events.Deny {
+				t.Errorf("%s: an unreadable call got %+v", name, ruling.Answer)
+			}
+		}
+	})
+}
