@@ -63,7 +63,7 @@ func (a *app) examine(ctx context.Context) ([]doctor.Finding, error) {
 	subject.Reinstall = func(ctx context.Context, t install.Target) error {
 		hook, err := a.pinnedHook(ctx, false)
 		if err == nil {
-			_, err = a.installHook(ctx, site, t, hook)
+			_, err = a.installHook(ctx, site, t, hook, subject.State)
 		}
 		return err
 	}

@@ -49,6 +49,9 @@ whichever are present. All else in those files stays as it is.`,
 }
 
 func (a *app) install(ctx context.Context, opts installOptions) error {
+	if opts.scope == "" {
+		return usagef("--scope is empty: use user, project or local")
+	}
 	site, names, err := opts.resolve()
 	if err != nil {
 		return err
@@ -146,8 +149,12 @@ func (a *app) installTarget(ctx context.Context, site install.Site, t install.Ta
 		}
 		return err
 	}
+	state, err := a.state(ctx)
+	if err != nil {
+		return err
+	}
 	earlier := site.Inspect(t, nil).Hook
-	plan, err := a.installHook(ctx, site, t, hook)
+	plan, err := a.installHook(ctx, site, t, hook, state)
 	if err != nil {
 		return err
 	}
@@ -162,8 +169,12 @@ func (a *app) installTarget(ctx context.Context, site install.Site, t install.Ta
 	case agent.Cursor:
 		a.printf("  unverified: this follows Cursor's documentation, and has not been run with Cursor\n")
 	}
-	if earlier != nil && earlier.Key != "" && earlier.Key != hook.Key {
-		a.notef("those hooks pinned another log until now: %s", earlier.Key)
+	switch {
+	case earlier == nil || earlier.Key == "" || earlier.Key == hook.Key:
+	case slices.Contains(state.Keys, earlier.Key):
+		a.notef("those hooks now pin the successor of the damaged log")
+	default:
+		a.notef("those hooks pinned another log until now, which this home does not hold: %s", earlier.Key)
 	}
 	for _, problem := range slices.Concat(site.Inspect(t, nil).Problems, site.Switches(t.Agent)) {
 		a.notef("warning: %s; %s", problem.What, problem.Fix)
@@ -172,12 +183,8 @@ func (a *app) installTarget(ctx context.Context, site install.Site, t install.Ta
 }
 
 // installHook puts hook in a file, and records that unless the log already says so.
-func (a *app) installHook(ctx context.Context, site install.Site, t install.Target, hook install.Hook) (install.Plan, error) {
+func (a *app) installHook(ctx context.Context, site install.Site, t install.Target, hook install.Hook, state *projections.State) (install.Plan, error) {
 	record := events.Install{Scope: string(t.Scope), Path: t.Path, Command: hook.Command(t.Agent), AgentVersion: install.Version(ctx, t.Agent)}
-	state, err := a.state(ctx)
-	if err != nil {
-		return nil, err
-	}
 	plan, err := site.Install(t, hook)
 	if err == nil {
 		err = plan.Apply()

@@ -84,6 +84,9 @@ func (e *exam) log(ctx context.Context) []Finding {
 	if !e.State.Unknown.IsZero() {
 		findings = append(findings, failure("upgrade fwlog", "event %d is from a later version, so this one refuses to decide", e.State.Unknown.Seq))
 	}
+	if e.State.IsSuccessor() {
+		findings = append(findings, warning("keep the new key, which 'fwlog key' prints", "it carries on from a damaged log"))
+	}
 	if n := len(e.State.Gaps); n > 0 {
 		findings = append(findings, warning("run 'fwlog verify' to see when", "the log has %s, where events may be missing", term.Count(n, "gap")))
 	}
@@ -101,7 +104,7 @@ func (e *exam) policy(context.Context) (findings []Finding) {
 	case err != nil:
 		findings = append(findings, failure("correct it; 'fwlog policy check' tests it", "%s is broken, so the last good policy stays in force: %v", path, err))
 	case text != inForce && e.State.Authority.Enrolled():
-		findings = append(findings, warning("run: fwlog policy apply", "%s has an edit that is not applied", path))
+		findings = append(findings, failure("run 'fwlog policy apply', or undo the edit", "%s has an edit that is not applied", path))
 	default:
 		inForce = text // or will be, at the next call
 	}

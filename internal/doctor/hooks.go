@@ -59,7 +59,8 @@ func (e *exam) hooked() (names []agent.Name) {
 // reinstall returns the repair for a setup that this very log installed. For any
 // other, installing would pin a different log, which is the person's decision.
 func (e *exam) reinstall(s setup) func(context.Context) error {
-	if s.record == nil || e.ProgramErr != nil {
+	pinsAnother := s.Hook != nil && s.Hook.Key != "" && !slices.Contains(e.State.Keys, s.Hook.Key)
+	if s.record == nil || pinsAnother || e.ProgramErr != nil {
 		return nil
 	}
 	return func(ctx context.Context) error { return e.Reinstall(ctx, s.Target) }

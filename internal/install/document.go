@@ -179,7 +179,7 @@ func closeUp(before hujson.Extra, gone hujson.Value, last *hujson.Value, closing
 // keepComments moves the comments of a removed item's space into the next one.
 func keepComments(removed hujson.Extra, next *hujson.Extra) {
 	comments := trimSpace(removed)
-	if len(comments) > 0 && !bytes.HasPrefix(bytes.TrimLeft(*next, " \t\r"), []byte("\n")) {
+	if !comments.IsValid() && !bytes.HasPrefix(bytes.TrimLeft(*next, " \t\r"), []byte("\n")) {
 		comments = removed // with the newline that ends a line comment
 	}
 	*next = slices.Concat(comments, *next)
