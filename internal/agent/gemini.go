@@ -97,6 +97,9 @@ func geminiPrompts(caller Caller) bool {
 	})
 }
 
+// untrustedTag opens a result. It names a source for curl, wget, gh and ssh.
+var untrustedTag = regexp.MustCompile(`\A<untrusted_context[^>\n]*>\n`)
+
 // shellTrailer is what Gemini CLI adds below a command's output.
 var shellTrailer = regexp.MustCompile(`(\nExit Code: -?\d+)?(\nSignal: .*)?(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: .*)?\z`)
 
@@ -109,7 +112,7 @@ func readGeminiResult(ev *Event, response jsontext.Value) {
 		ev.response = response
 	}
 	output := outputText(ev.response, ev.Call.Kind)
-	output = strings.TrimSuffix(strings.TrimPrefix(output, "<untrusted_context>\n"), "\n</untrusted_context>")
+	output = strings.TrimSuffix(output[len(untrustedTag.FindString(output)):], "\n</untrusted_context>")
 	if len(result.Error) > 0 && result.Error.Kind() != 'n' {
 		ev.Status = events.Failed
 	}

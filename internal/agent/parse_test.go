@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -254,6 +255,16 @@ func TestCursorsNarrowEvents(t *testing.T) {
 	ev = parse(t, Cursor, cursorCall("postToolUseFailure", "Shell", `{"command":"ls"}`, `,"error_message":"no","is_interrupt":true`), Caller{})
 	if ev.Status != events.Interrupted || ev.Output != "no" {
 		t.Errorf("got %+v", ev)
+	}
+}
+
+func TestGeminiShellResults(t *testing.T) {
+	for _, tag := range []string{"", ` source="shell_remote"`} {
+		content := strconv.Quote("<untrusted_context" + tag + ">\nOutput: no route\nExit Code: 7\nProcess Group PGID: 1624\n</untrusted_context>")
+		ev := parse(t, Gemini, toolEvent("AfterTool", "run_shell_command", `{"command":"curl x"}`, `,"tool_response":{"llmContent":`+content+`}`), Caller{})
+		if ev.Output != "no route\nExit Code: 7" || ev.Status != "failed" {
+			t.Errorf("with %q: got %q, %s", tag, ev.Output, ev.Status)
+		}
 	}
 }
 
