@@ -176,7 +176,7 @@ func (a *app) installTarget(ctx context.Context, site install.Site, t install.Ta
 	default:
 		a.notef("those hooks pinned another log until now, which this home does not hold: %s", earlier.Key)
 	}
-	for _, problem := range slices.Concat(site.Inspect(t, nil).Problems, site.Switches(t.Agent)) {
+	for _, problem := range slices.Concat(site.Inspect(t, nil).Problems, site.Switches(t.Agent), site.Overlaps(t.Agent)) {
 		a.notef("warning: %s; %s", problem.What, problem.Fix)
 	}
 	return nil

@@ -89,6 +89,11 @@ func (e *exam) hooks(context.Context) (findings []Finding) {
 	if len(e.setups) == 0 {
 		return []Finding{failure("run: fwlog install", "no agent has fwlog's hooks")}
 	}
+	for _, name := range e.hooked() {
+		for _, problem := range e.Site.Overlaps(name) {
+			findings = append(findings, warning(problem.Fix, "%s", problem.What).about(name))
+		}
+	}
 	for _, name := range e.Site.Present() {
 		if !slices.Contains(e.hooked(), name) {
 			fix := install.Target{Agent: name, Scope: install.User}.InstallCommand()

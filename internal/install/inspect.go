@@ -69,6 +69,36 @@ func (s Site) Inspect(t Target, record *events.Install) Setup {
 	return setup
 }
 
+// Overlaps says where the agent would run fwlog's hook twice for one event. Each
+// call then counts twice, and the second run finds an approval already spent.
+func (s Site) Overlaps(name agent.Name) (problems []Problem) {
+	if name == agent.Cursor { // the daemon knows its repeats
+		return nil
+	}
+	var setups []Setup
+	for _, t := range s.Targets(name) {
+		if setup := s.Inspect(t, nil); setup.Hook != nil {
+			setups = append(setups, setup)
+		}
+	}
+	for i := 1; i < len(setups); i++ {
+		first, second := setups[i-1], setups[i]
+		// The others run identical commands only once.
+		if name != agent.Codex && *first.Hook == *second.Hook {
+			continue
+		}
+		spare := second.Scope
+		if spare == Managed {
+			spare = first.Scope
+		}
+		problems = append(problems, Problem{
+			What: fmt.Sprintf("%s runs the hooks in both %s and %s, so each call counts twice", name.Title(), first.Path, second.Path),
+			Fix:  fmt.Sprintf("run: fwlog uninstall --agent %s --scope %s", name, spare),
+		})
+	}
+	return problems
+}
+
 // vouchesFor reports whether line is the person's own. A project's file may have
 // come with a clone, so there it must be just what the log says was installed.
 func (t Target) vouchesFor(line string, record *events.Install) bool {

@@ -121,6 +121,28 @@ func TestAClonesCommandsAreNotOffered(t *testing.T) {
 	}
 }
 
+func TestOverlaps(t *testing.T) {
+	for _, tt := range []struct {
+		agent  agent.Name
+		second Scope
+		hook   Hook
+		want   string
+	}{
+		{agent.Claude, Project, testHook, ""},
+		{agent.Claude, Local, Hook{Program: "/old/fwhook"}, "--scope local"},
+		{agent.Gemini, Managed, Hook{Program: testHook.Program}, "--scope user"},
+		{agent.Codex, User, testHook, ""},
+		{agent.Codex, Project, testHook, "--scope project"},
+	} {
+		site := newSite(t)
+		site.mustInstall(t, site.at(tt.agent, User), testHook)
+		site.mustInstall(t, site.at(tt.agent, tt.second), tt.hook)
+		if problems := site.Overlaps(tt.agent); !strings.Contains(fmt.Sprint(problems), tt.want) || (tt.want == "") != (problems == nil) {
+			t.Errorf("%s, %s: got %v, want %q", tt.agent, tt.second, problems, tt.want)
+		}
+	}
+}
+
 func TestHookFiles(t *testing.T) {
 	site := newSite(t)
 	site.Env = []string{"CODEX_HOME=" + site.Root + "/codex"}
