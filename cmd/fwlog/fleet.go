@@ -18,7 +18,7 @@ import (
 func (a *app) fleetCommand() *cobra.Command {
 	cmd := group("fleet", "Audit every machine's log in a team's cluster",
 		"  fwlog fleet list --server tls://n1.example --nkey auditor.nk",
-		a.fleetListCommand(), a.fleetVerifyCommand(), a.fleetTailCommand(),
+		a.fleetListCommand(), a.fleetVerifyCommand(), a.fleetTailCommand(), a.fleetExportCommand(),
 		a.fleetInitCommand(), a.fleetEnrolCommand())
 	cmd.Long = `Audit every machine's log in a team's cluster, with read-only credentials and no
 home. Each command first verifies what has arrived since the last. Keys are pinned
@@ -27,6 +27,8 @@ on first sight, in ~/.local/state/fwlog/fleet.
 ` + loginHelp
 	return cmd
 }
+
+var errNoCopies = errors.New("the cluster holds no log yet; run 'fwlog remote add' on a machine")
 
 // serverFlags say how to reach a cluster.
 type serverFlags struct {

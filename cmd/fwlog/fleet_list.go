@@ -40,7 +40,7 @@ It shows a log that fails verification; 'fwlog fleet verify' also exits 1 for it
 
 func (a *app) listFleet(summaries []fleet.Summary, asJSON bool) error {
 	if len(summaries) == 0 {
-		a.notef("the cluster holds no log yet; run 'fwlog remote add' on a machine")
+		a.notef("%v", errNoCopies)
 		return nil
 	}
 	table := term.NewTable("MACHINE", "LOG", "EVENTS", "SEALED", "GAPS", "RESETS", "POLICY", "MODE", "SILENT", "NOTES")

@@ -37,7 +37,8 @@ func (a *Audit) Findings(roster Roster, strict bool, now time.Time) []Finding {
 		identify = a.byRoster(roster)
 	}
 	var findings []Finding
-	present := map[string]bool{}
+	// A roster's entry is answered by the log with its key, or by one in its place.
+	present, rekeyed := map[string]bool{}, map[string]bool{}
 	for i, summary := range a.Summaries(now) {
 		log := a.Logs[i]
 		present[log.Key] = true
@@ -57,10 +58,13 @@ func (a *Audit) Findings(roster Roster, strict bool, now time.Time) []Finding {
 		default:
 			finding.Result, finding.Problem = identify(log)
 		}
+		if finding.Result == Rekeyed {
+			rekeyed[log.Origin], rekeyed[strings.ToLower(log.Name())] = true, true
+		}
 		findings = append(findings, finding)
 	}
 	for _, entry := range roster {
-		if origin := remote.OriginOf(entry.Key); !present[entry.Key] {
+		if origin := remote.OriginOf(entry.Key); !present[entry.Key] && !rekeyed[origin] && !rekeyed[strings.ToLower(entry.Name)] {
 			present[entry.Key] = true
 			summary := Summary{Name: cmp.Or(entry.Name, origin), Origin: origin, Key: entry.Key}
 			findings = append(findings, Finding{Missing, "it is on the roster, and the cluster holds no log with its key", summary})

@@ -64,9 +64,12 @@ func (l *Log) answersTo(name string) bool {
 		len(name) >= shortestID && strings.HasPrefix(l.ID(), name)
 }
 
+// Intact counts the events that have passed.
+func (l *Log) Intact() uint64 { return l.State.Report.Size }
+
 // Fault says what is wrong with the copy, if anything is.
 func (l *Log) Fault() *verify.Fault {
-	size := l.State.Report.Size
+	size := l.Intact()
 	if pinned := l.pinnedHead(); l.Broken == nil && pinned.Size > size {
 		return &verify.Fault{
 			Kind: verify.Cut, Intact: size,
@@ -111,7 +114,7 @@ func (l *Log) resume() (err error) {
 		return nil
 	}
 	options := verify.Options{Key: l.Key, Visit: l.visit}
-	if head := l.pinnedHead(); head.Size > l.State.Report.Size {
+	if head := l.pinnedHead(); head.Size > l.Intact() {
 		options.Anchors = []verify.Anchor{{Head: head, Source: "the head that was seen before"}}
 	}
 	l.checker, err = verify.Resume(l.State, options)

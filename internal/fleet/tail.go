@@ -91,10 +91,12 @@ func (t *Tail) Follow(ctx context.Context, show func(iter.Seq2[query.Row, error]
 		log, passed := t.audit.add(message)
 		log.settle()
 		if log.Broken != nil {
-			broken(log)
+			if t.wants(log) {
+				broken(log)
+			}
 			continue
 		}
-		t.filter.Shown = log.State.Report.Size - passed
+		t.filter.Shown = log.Intact() - passed
 		var matches []match
 		t.visit(message, func(log *Log, record events.Record) { matches = t.appendMatch(matches, log, record) })
 		if err := show(func(yield func(query.Row, error) bool) { t.emit(matches, yield) }); err != nil {
@@ -131,7 +133,7 @@ func (t *Tail) appendMatch(matches []match, log *Log, record events.Record) []ma
 		// One machine's unreadable detail must not hide the others, nor its own leaf.
 		row, ok, _ = t.filter.Match(events.Record{Leaf: record.Leaf})
 	}
-	if !ok || row.Seq >= log.State.Report.Size {
+	if !ok || row.Seq >= log.Intact() {
 		return matches
 	}
 	row.Machine, row.Origin = log.Name(), log.Origin
@@ -150,7 +152,7 @@ func (t *Tail) records(ctx context.Context, s segment, each func(*Log, events.Re
 // calls each with its records.
 func (t *Tail) visit(message remote.Message, each func(*Log, events.Record)) {
 	log := t.audit.log(message.Copy)
-	if log == nil || message.Seq > log.Through || len(t.names) > 0 && !slices.ContainsFunc(t.names, log.answersTo) {
+	if log == nil || message.Seq > log.Through || !t.wants(log) {
 		return
 	}
 	if t.fates[log] == nil {
@@ -165,6 +167,10 @@ func (t *Tail) visit(message remote.Message, each func(*Log, events.Record)) {
 			each(log, record)
 		}
 	}
+}
+
+func (t *Tail) wants(log *Log) bool {
+	return len(t.names) == 0 || slices.ContainsFunc(t.names, log.answersTo)
 }
 
 func (t *Tail) emit(matches []match, yield func(query.Row, error) bool) bool {

@@ -14,17 +14,15 @@ import (
 // A Machine is a real ledger in a scratch home, with no daemon.
 type Machine struct {
 	*ledger.Ledger
-	Dir string
 
-	t testing.TB
+	dir string
+	t   testing.TB
 }
 
-// NewMachine begins a log that announces the host name.
-func NewMachine(t testing.TB, name string) *Machine { return OpenMachine(t, t.TempDir(), name) }
-
-// OpenMachine opens the log in dir, or begins one, until the test ends.
-func OpenMachine(t testing.TB, dir, name string) *Machine {
+// NewMachine begins a log that announces the host name, and is open until the test ends.
+func NewMachine(t testing.TB, name string) *Machine {
 	t.Helper()
+	dir := t.TempDir()
 	log, err := ledger.Open(t.Context(), dir, ledger.Options{Machine: name, NoSync: true})
 	must(t, err)
 	t.Cleanup(func() { _ = log.Close() })
@@ -52,7 +50,7 @@ func (m *Machine) Work(count int) {
 // Reader opens the log for reading.
 func (m *Machine) Reader() *ledger.Reader {
 	m.t.Helper()
-	reader, err := ledger.OpenReader(m.Dir)
+	reader, err := ledger.OpenReader(m.dir)
 	must(m.t, err)
 	return reader
 }
@@ -77,20 +75,19 @@ func Forward(t testing.TB, log remote.Log, access remote.Access, report func(rem
 	return f, stop
 }
 
-// Wait has f send all of the log, and returns the failure that it ended on.
-func (m *Machine) Wait(f *remote.Forwarder) error {
-	ctx, cancel := context.WithTimeout(m.t.Context(), 90*time.Second)
+// Wait has f send a log's first size events, and returns the failure that it ended on.
+func Wait(t testing.TB, f *remote.Forwarder, size uint64) error {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	f.Advance(m.Head().Size)
+	f.Advance(size)
 	return f.Wait(ctx)
 }
 
-// Send copies the log once, with a forwarder that knows nothing of earlier ones.
-func (m *Machine) Send(access remote.Access) error {
-	f, stop := Forward(m.t, m.Reader(), access, nil)
-	defer stop()
-	return m.Wait(f)
-}
+// Wait has f send all of the log.
+func (m *Machine) Wait(f *remote.Forwarder) error { return Wait(m.t, f, m.Head().Size) }
+
+// Send is [Send] for m's log.
+func (m *Machine) Send(access remote.Access) error { return Send(m.t, m.Reader(), access) }
 
 // Access is how anyone reaches nodes that ask for no login.
 func Access(nodes ...*Node) remote.Access {

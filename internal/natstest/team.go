@@ -22,6 +22,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/fleet"
+	"github.com/fwlog/fwlog/internal/fwtest"
 	"github.com/fwlog/fwlog/internal/remote"
 )
 
@@ -44,7 +45,9 @@ type Team struct {
 func StartTeam(t testing.TB, machines ...string) *Team {
 	t.Helper()
 	team := &Team{t: t, dir: t.TempDir()}
-	config, err := os.ReadFile(filepath.Join(moduleRoot(t), "deploy", "nats-server.conf"))
+	root, err := fwtest.ModuleRoot()
+	must(t, err)
+	config, err := os.ReadFile(filepath.Join(root, "deploy", "nats-server.conf"))
 	must(t, err)
 	members := []string{team.enrol(fleet.Auditor, Auditor)}
 	for _, name := range machines {
@@ -157,18 +160,6 @@ func (team *Team) Leader() *Node {
 	team.t.Helper()
 	name := team.Info().Cluster.Leader
 	return team.Nodes[slices.IndexFunc(team.Nodes, func(node *Node) bool { return node.Name == name })]
-}
-
-func moduleRoot(t testing.TB) string {
-	dir, err := os.Getwd()
-	must(t, err)
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
-		}
-	}
-	t.Fatal("the test does not run inside the module")
-	return ""
 }
 
 // WriteCertificates makes dir, with node.pem and node-key.pem for 127.0.0.1 and
