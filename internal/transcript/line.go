@@ -17,7 +17,6 @@ type line struct {
 	Timestamp string `json:"timestamp"`
 	Dir       string `json:"cwd"`
 	Branch    string `json:"gitBranch"`
-	Subagent  string `json:"agentId"`
 	// Sidechain, Meta and Summary mark user messages that no person typed.
 	Sidechain bool `json:"isSidechain"`
 	Meta      bool `json:"isMeta"`
@@ -30,6 +29,10 @@ type line struct {
 		Type   string  `json:"type"`
 		Prompt content `json:"prompt"`
 	} `json:"attachment"`
+	Worktree struct {
+		Path   string `json:"worktreePath"`
+		Origin string `json:"originalCwd"`
+	} `json:"worktreeSession"`
 	Denial     string `json:"toolDenialKind"`
 	Permission struct {
 		Decision string `json:"decision"`
@@ -106,7 +109,8 @@ func (l *line) inherit(last line) {
 // idleTypes are the records known to hold neither a prompt nor a call of their own.
 var idleTypes = strings.Fields(`
 	summary system progress queue-operation file-history-snapshot last-prompt custom-title ai-title tag
-	agent-name permission-mode pr-link cost-state tools-used call-started atis-latch
+	file-history-delta attribution-snapshot content-replacement task-summary fork-context-ref bridge-session
+	agent-name agent-color agent-setting mode permission-mode pr-link cost-state tools-used call-started atis-latch
 	api-request api-request-blob api-request-route api-request-shape`)
 
 // A group gathers the sessions in files that belong together.
@@ -127,7 +131,7 @@ type openCall struct {
 
 // add takes in a line, and reports whether it was of a known kind.
 func (g *group) add(file string, l line) bool {
-	step := Step{Time: l.time, Dir: l.Dir, Branch: l.Branch, Subagent: l.Subagent}
+	step := Step{Time: l.time, Dir: l.Dir, Branch: l.Branch}
 	var steps []Step
 	switch l.Type {
 	case "assistant":
@@ -139,6 +143,11 @@ func (g *group) add(file string, l line) bool {
 	case "attachment":
 		if l.Attachment.Type == "queued_command" {
 			steps = promptIn(l, l.Attachment.Prompt, step)
+		}
+	case "worktree-state":
+		if l.Worktree.Path != "" {
+			session := g.session(l.Session, file)
+			session.Worktrees = append(session.Worktrees, UnixPath(l.Worktree.Path), UnixPath(l.Worktree.Origin))
 		}
 	default:
 		return slices.Contains(idleTypes, l.Type)
@@ -205,7 +214,10 @@ func promptIn(l line, body content, step Step) []Step {
 
 // Earlier versions mark a call that never ran only by the words of its result.
 var (
-	invalid = []string{"<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool available", "InputValidationError"}
+	invalid = []string{
+		"InputValidationError", "Error: No such tool available",
+		"File has not been read yet", "File has been modified since read", "String to replace not found", "No changes to make",
+	}
 	refused = []string{
 		"<tool_use_error>", "The user doesn't want to", "[Request interrupted by user", "User rejected",
 		"Permission to use ", "Permission for this ", "Claude requested permissions", "This command requires approval",
@@ -219,7 +231,7 @@ func fateOf(l line, isError bool, output string) Fate {
 		return NotRun
 	case !isError:
 		return Ran
-	case hasPrefix(output, invalid):
+	case hasPrefix(strings.TrimPrefix(output, "<tool_use_error>"), invalid):
 		return Invalid
 	case hasPrefix(output, refused):
 		return NotRun

@@ -1,15 +1,15 @@
 package transcript
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"strings"
 )
 
 var (
-	drivePath = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
-	usualHome = regexp.MustCompile(`^((?:/[a-z]|/mnt/[a-z]|/var|/usr)?/(?:Users|home)/[^/]+|/root)(?:/|$)`)
+	drivePath      = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
+	usualHome      = regexp.MustCompile(`^((?:/[a-z]|/mnt/[a-z]|/var|/usr)?/(?:Users|home)/[^/]+|/root)(?:/|$)`)
+	nestedWorktree = regexp.MustCompile(`^(.+?)/(?:\.claude/worktrees|\.worktrees)/`)
 	// notesHome finds the home in the path of a plan or a memory.
 	notesHome = regexp.MustCompile(`"file_path":\s*"(/[^"\\]*?)/\.claude/(?:plans|projects|todos)/`)
 )
@@ -23,17 +23,25 @@ func UnixPath(p string) string {
 	return path.Clean("/" + strings.ToLower(p[:1]) + strings.ReplaceAll(p[2:], `\`, "/"))
 }
 
-// Workspace returns the folder where the session began, or the repository that
-// holds it if that is one of Claude Code's own worktrees.
+// Workspace returns the best guess at the repository where the session began.
 func (s *Session) Workspace() string {
+	workspace := ""
 	for _, step := range s.Steps {
-		if path.IsAbs(step.Dir) {
-			repository, _, _ := strings.Cut(path.Clean(step.Dir), "/.claude/worktrees/")
-			return cmp.Or(repository, "/")
+		dir := path.Clean(step.Dir)
+		// Claude Code keeps its shell within the project, so a session that moves up
+		// began in one of the project's subfolders.
+		movesUp := strings.HasPrefix(workspace, dir+"/") && strings.Count(dir, "/") > 1 && !isHome(dir)
+		if workspace == "" && path.IsAbs(dir) || movesUp {
+			workspace = dir
 		}
 	}
-	return ""
+	if match := nestedWorktree.FindStringSubmatch(workspace); match != nil && !isHome(match[1]) {
+		return match[1]
+	}
+	return workspace
 }
+
+func isHome(dir string) bool { return usualHome.FindString(dir) == dir }
 
 // Home returns the home folder of the session's user, or "" if nothing shows
 // it. Transcripts do not record it, and may come from another machine.

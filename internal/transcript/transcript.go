@@ -25,6 +25,8 @@ type Session struct {
 	File string
 	// Steps are in the order in which they happened.
 	Steps []Step
+	// Worktrees are those that the agent moved the session between.
+	Worktrees []string
 }
 
 // A Step is a prompt, a tool call or a call's result.
@@ -32,7 +34,6 @@ type Step struct {
 	Time time.Time
 	// Dir and Branch are the working directory and its git branch at the time.
 	Dir, Branch string
-	Subagent    string
 
 	// Prompt is set for a message to the main agent.
 	Prompt string
@@ -155,7 +156,7 @@ func (r *Reader) Sessions() iter.Seq[*Session] {
 			}
 			for _, session := range g.sessions {
 				slices.SortStableFunc(session.Steps, func(a, b Step) int { return a.Time.Compare(b.Time) })
-				if !yield(session) {
+				if len(session.Steps) > 0 && !yield(session) {
 					return
 				}
 			}
