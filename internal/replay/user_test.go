@@ -116,10 +116,26 @@ func (u *user) hook(event, members string) judge.Ruling {
 	return ruling
 }
 
-func (u *user) begin() *user {
+func (u *user) begin() *user { return u.start("startup") }
+
+// start moves on to a session that the log has not seen.
+func (u *user) start(source string) *user {
 	u.session = fmt.Sprint("session-", len(u.log))
-	u.hook("SessionStart", `"source":"startup"`)
+	u.hook("SessionStart", `"source":`+quoted(source))
 	return u
+}
+
+// trust says whether the session is clean, untrusted, sensitive or both.
+func (u *user) trust() string {
+	switch untrusted, sensitive := (&Stage{book: u.book}).Taint(u.session); {
+	case untrusted && sensitive:
+		return "both"
+	case untrusted:
+		return "untrusted"
+	case sensitive:
+		return "sensitive"
+	}
+	return "clean"
 }
 
 func (u *user) prompt(text string) { u.hook("UserPromptSubmit", `"prompt":`+quoted(text)) }
