@@ -32,6 +32,17 @@ func Describe(e events.Event) string {
 	return cmp.Or(describeWork(e), describeControl(e), describeSetup(e))
 }
 
+// Headline is [Describe] for a line of limited width, where a cut would take the
+// name off a path: a file in the call's folder is named from there.
+func Headline(e events.Event) string {
+	text := Describe(e)
+	d, ok := e.Detail.(*events.Decision)
+	if !ok || d.Dir == "" || slices.ContainsFunc(d.Effects, func(e events.Effect) bool { return e.Kind == events.EffectRun }) {
+		return text
+	}
+	return cmp.Or(strings.TrimPrefix(text, d.Dir+"/"), text)
+}
+
 // DescribeGap says what may be missing.
 func DescribeGap(gap events.Gap) string {
 	lost := "events may be missing"

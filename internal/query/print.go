@@ -121,7 +121,11 @@ func (p *Printer) line(row Row) line {
 		}
 		return term.Cell{Text: text, Style: style}
 	}
-	l := line{text: term.Cell{Text: term.Escape(Describe(row.Event))}}
+	describe := Describe
+	if p.screen.Width > 0 {
+		describe = Headline
+	}
+	l := line{text: term.Cell{Text: term.Escape(describe(row.Event))}}
 	l.cells[colMachine] = name(row.Machine, term.Plain)
 	l.cells[colSeq] = term.Cell{Text: strconv.FormatUint(row.Seq, 10), Style: term.Dim, Right: true}
 	l.cells[colTime] = term.Cell{Text: term.Time(row.Time, p.now), Style: term.Dim, Right: true}

@@ -33,6 +33,26 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestHeadline(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		command string
+		kind    events.EffectKind
+		want    string
+	}{
+		{"/work/src/a.go", events.EffectRead, "src/a.go"},
+		{"/workshop/a.go", events.EffectRead, "/workshop/a.go"},
+		{"/work/", events.EffectRead, "/work/"},
+		{"/work/ls -l", events.EffectRun, "/work/ls -l"},
+	} {
+		decision := doing(c.command, events.Effect{Kind: c.kind})
+		decision.Dir = "/work"
+		if got := Headline(events.Event{Detail: decision}); got != c.want {
+			t.Errorf("%s gives %q, want %q", c.command, got, c.want)
+		}
+	}
+}
+
 func TestLoggedTextStaysText(t *testing.T) {
 	t.Parallel()
 	const hostile = "a\x1b[2J\r\n\u202e\u009b日本語日本語日本語日本語日本語日本語"

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
@@ -57,11 +56,7 @@ func (s *Server) rows(found ...query.Row) []row {
 		}
 	})
 	for i := range rows {
-		text := query.Describe(rows[i].Event)
-		if inside, ok := strings.CutPrefix(text, rows[i].Workspace+"/"); ok && rows[i].Workspace != "" && rows[i].Tool != "Bash" {
-			text = inside
-		}
-		rows[i].Text = term.Escape(term.Truncate(text, maxText))
+		rows[i].Text = term.Escape(term.Truncate(query.Headline(rows[i].Event), maxText))
 	}
 	return rows
 }
