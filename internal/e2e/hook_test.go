@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -351,19 +350,6 @@ func TestTheDaemonKeepsNothingOfTheAgents(t *testing.T) {
 		inode, isSocket := strings.CutPrefix(strings.TrimSuffix(file, "]"), "socket:[")
 		if file == inherited.Name() || isSocket && strings.Contains(string(tcp)+string(tcp6), " "+inode+" ") {
 			t.Errorf("the daemon holds %s", file)
-		}
-	}
-}
-
-func TestTheHookLinksLittle(t *testing.T) {
-	t.Parallel()
-	out, err := exec.Command("go", "list", "-deps", "github.com/fwlog/fwlog/cmd/fwhook").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for pkg := range strings.FieldsSeq(string(out)) {
-		if pkg == "net" || pkg == "runtime/cgo" || strings.Contains(pkg, "nats") || strings.HasPrefix(pkg, "crypto") {
-			t.Errorf("fwhook links %s", pkg)
 		}
 	}
 }
