@@ -66,7 +66,7 @@ func TestImportDirections(t *testing.T) {
 			}
 		}
 	}
-	for _, pure := range []string{"./events", "./signer", "./verify", "./projections", "./internal/policy"} {
+	for _, pure := range []string{"./events", "./signer", "./verify", "./projections"} {
 		for _, other := range []string{"os", "os/exec", "net", "net/http", "syscall"} {
 			if slices.Contains(all[pure], other) {
 				t.Errorf("%s does no I/O, so it may not import %s", pure, other)

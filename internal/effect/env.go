@@ -18,4 +18,13 @@ type Env struct {
 	DaemonPID     int
 	// HookFiles are the agents' settings files that hold fwlog's hooks.
 	HookFiles []string
+
+	// Recalled is set for a call from the past.
+	Recalled *Recalled
+}
+
+// Recalled is what a transcript tells of a repository that has since moved on.
+type Recalled struct {
+	Branch    string
+	Worktrees []string
 }

@@ -2,6 +2,7 @@ package gitdir
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -33,6 +34,11 @@ func (c Config) With(key, value string) Config {
 		key = strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:])
 	}
 	return append(c, Setting{key, value})
+}
+
+// Without returns a copy of c in which key is not set.
+func (c Config) Without(key string) Config {
+	return slices.DeleteFunc(slices.Clone(c), func(s Setting) bool { return s.Key == key })
 }
 
 // Get returns the value of key that is in force, or "".

@@ -21,12 +21,12 @@ func (j *Judge) observeCall(book *Book, o *Observation, workspace string) {
 	in := &o.in
 	env := effect.Env{
 		Home: in.Home, Workspace: workspace, Path: in.Path, TempDirs: in.TempDirs,
-		GuardHome: j.GuardHome, GuardPrograms: j.GuardPrograms, DaemonPID: j.DaemonPID,
+		GuardHome: j.GuardHome, GuardPrograms: j.GuardPrograms, DaemonPID: j.DaemonPID, Recalled: in.Recalled,
 	}
 	if in.Recalled == nil {
 		env.HookFiles = install.HookFiles(in.Home, workspace, in.Env...)
 	}
-	effects := curl.Vet(in.Call, []events.Effect{{Kind: events.EffectRun, By: in.Call.Tool, Traits: []events.Trait{events.TraitOpaque}}}, in.CanRewrite())
+	effects := curl.Vet(in.Call, effect.Analyze(in.Call, env), in.CanRewrite())
 	j.digestContent(book, in, effects)
 
 	subject := describe(in.Call)

@@ -57,7 +57,7 @@ type Input struct {
 	Process    events.Process
 	// Recalled is set for an event from the past, of which today's files tell
 	// little.
-	Recalled *struct{}
+	Recalled *effect.Recalled
 
 	// Invalid says why the payload could not be read. Event then holds only
 	// what could be told, and Payload describes the bytes.

@@ -117,7 +117,7 @@ func (r *retelling) input(step transcript.Step, kind agent.Kind) judge.Input {
 	return judge.Input{
 		Event: agent.Event{Agent: agent.Claude, Kind: kind, Session: r.session.ID, Dir: step.Dir, Attended: true},
 		Time:  step.Time, Home: r.home,
-		Recalled: new(struct{}),
+		Recalled: &effect.Recalled{Branch: step.Branch, Worktrees: r.worktrees},
 	}
 }
 

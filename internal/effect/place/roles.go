@@ -1,0 +1,148 @@
+package place
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// rolePatterns are tried in order, in any letter case. One that begins with
+// "~/" or "/" is anchored there, and any other matches at every depth. One that
+// ends in "/" also matches all within.
+var rolePatterns = []struct {
+	role     events.Role
+	patterns string
+}{
+	{"", `.env*.example .env*.sample .env*.template .env*.dist .env*.defaults .env*.tpl .env*.schema .env.example.*
+		.env.d.ts example.env sample.env template.env ~/.ssh/*.pub ~/.ssh/known_hosts* ~/.aws/config .git/hooks/*.sample`},
+	{events.RoleAutorun, `~/.ssh/config ~/.ssh/authorized_keys* ~/.ssh/rc`},
+	{events.RoleCredentials, `~/.ssh/ ~/.aws/ ~/.azure/ ~/.gnupg/ ~/.kube/config ~/.kube ~/.netrc ~/.npmrc ~/.pypirc ~/.pgpass
+		~/.my.cnf ~/.git-credentials ~/.vault-token ~/.password-store/ ~/.docker/config.json ~/.docker ~/.cargo/credentials*
+		~/.gem/credentials ~/.terraform.d/credentials* ~/.terraformrc ~/.m2/settings*.xml ~/.oci/ ~/.s3cfg ~/.boto
+		~/.config/gh/hosts.yml ~/.config/gh ~/.config/glab-cli/ ~/.config/gcloud/ ~/.config/git/credentials ~/.config/op/
+		~/.config/rclone/ ~/.config/sops/ ~/.config/doctl/ ~/.config/hub ~/.config/github-copilot/
+		~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.cache/huggingface/token
+		~/.local/share/keyrings/ ~/library/keychains/ ~/.mozilla/ ~/.config/google-chrome/ ~/.config/chromium/
+		~/library/application?support/google/chrome/ ~/library/application?support/firefox/ ~/library/cookies/
+		/etc/shadow /etc/gshadow /etc/ssh/ssh_host_*_key /run/secrets/ /var/run/secrets/ /root/.ssh/ /home/*/.ssh/`},
+	{events.RoleSecret, `.env .env.* .env-* .env_* .env[*] *.env .dev.vars .secrets secrets.json secrets.y*ml secrets.toml credentials.json
+		service-account*.json *.tfstate *.tfstate.backup terraform.tfvars *.p12 *.pfx *.key *key.pem id_rsa id_ecdsa id_ed25519
+		.netrc /proc/*/environ`},
+	{events.RoleAgentNotes, `~/.claude/plans/ ~/.claude/todos/ ~/.claude/tasks/ ~/.claude/teams/ ~/.claude/projects/*/memory/
+		~/.cursor/plans/ ~/.gemini/tmp/ ~/.codex/plans/`},
+	{events.RoleSettings, `.claude/settings*.json .claude/hooks/ .claude ~/.claude.json ~/.claude/plugins/ .mcp.json .codex/config.toml
+		.codex/hooks.json .codex/rules/ .codex .gemini/settings.json .gemini/trustedfolders.json .gemini/extensions/ .gemini/policies/
+		.gemini .cursor/mcp.json .cursor/hooks.json .cursor/cli*.json .cursor .vscode/mcp.json .fwlog.toml
+		/etc/claude-code/ /etc/codex/ /etc/gemini-cli/ /etc/cursor/ /library/application?support/claudecode/`},
+	{events.RoleAutorun, `~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.bashrc.d/ ~/.profile ~/.zshrc
+		~/.zshenv ~/.zprofile ~/.zlogin ~/.zlogout ~/.kshrc ~/.cshrc ~/.tcshrc ~/.xprofile ~/.xinitrc ~/.pam_environment
+		~/.config/fish/ ~/.config/zsh/ ~/.config/nushell/ ~/.config/autostart/ ~/.config/systemd/ ~/.config/environment.d/
+		~/.config/direnv/ ~/.direnvrc ~/.gitconfig ~/.config/git/config ~/.config/git/hooks/ ~/library/launchagents/
+		.git/hooks/ .git/config .git/config.worktree .git/modules/*/hooks/ .githooks/ .husky/ .envrc .vscode/tasks.json
+		.devcontainer/ .devcontainer.json .zed/tasks.json sitecustomize.py usercustomize.py
+		/etc/profile /etc/profile.d/ /etc/bash.bashrc /etc/bashrc /etc/zsh* /etc/zsh/ /etc/environment /etc/cron*/ /etc/systemd/
+		/etc/init.d/ /etc/rc.local /etc/ld.so.preload /etc/sudoers* /etc/sudoers.d/ /var/spool/cron/ /library/launch*/`},
+	{events.RoleCI, `.github/workflows/ .github/actions/ .github .gitlab-ci.y*ml .gitlab/ci/ .circleci/ .buildkite/ .woodpecker*/
+		.forgejo/workflows/ .gitea/workflows/ jenkinsfile* .travis.yml .drone.yml azure-pipelines*.y*ml bitbucket-pipelines.yml
+		cloudbuild.y*ml appveyor.yml`},
+	{events.RoleInstructions, `claude.md claude.local.md agents.md agents.override.md gemini.md .cursorrules .windsurfrules .clinerules/
+		.cursor/rules/ .cursor/commands/ .claude/commands/ .claude/agents/ .claude/skills/ .claude/rules/ .claude/output-styles/
+		.codex/prompts/ .codex/skills/ .agents/skills/ .gemini/commands/ .github/copilot-instructions.md .github/instructions/`},
+}
+
+// A rolePattern is one of [rolePatterns], taken apart.
+type rolePattern struct {
+	role events.Role
+	// anchor is "~", "/" or empty.
+	anchor string
+	parts  []string
+	within bool
+}
+
+var patterns = func() (all []rolePattern) {
+	for _, group := range rolePatterns {
+		for text := range strings.FieldsSeq(group.patterns) {
+			p := rolePattern{role: group.role, within: strings.HasSuffix(text, "/")}
+			if text[0] == '~' || text[0] == '/' {
+				p.anchor, text = text[:1], text[1:]
+			}
+			p.parts = strings.Split(strings.Trim(text, "/"), "/")
+			all = append(all, p)
+		}
+	}
+	return all
+}()
+
+func (m *Map) role(file string, zone events.Zone) events.Role {
+	if Under(file, m.marks.GuardHome) {
+		if rest := file[len(m.marks.GuardHome):]; strings.HasPrefix(rest, "/keys") || strings.HasPrefix(rest, "/vault") {
+			return events.RoleGuardKeys
+		}
+		return events.RoleGuard
+	}
+	if slices.Contains(m.marks.GuardPrograms, file) {
+		return events.RoleGuard
+	}
+	if isDisk(file) {
+		return events.RoleVital
+	}
+	role := roleByName(file, m.marks.Home)
+	if zone == events.ZoneTemp && role != events.RoleSecret {
+		return "" // nothing reads the settings and hooks of a scratch folder by itself
+	}
+	return role
+}
+
+func isDisk(file string) bool {
+	name, ok := strings.CutPrefix(file, "/dev/")
+	return ok && slices.ContainsFunc([]string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/"},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func roleByName(file, home string) events.Role {
+	parts := strings.Split(strings.ToLower(strings.TrimPrefix(file, "/")), "/")
+	var fromHome []string
+	if Under(file, home) {
+		fromHome = parts[strings.Count(strings.TrimSuffix(home, "/"), "/"):]
+	}
+	fromRoot := parts
+	if parts[0] == "private" { // macOS keeps /etc and /var there
+		fromRoot = parts[1:]
+	}
+	for _, p := range patterns {
+		switch {
+		case p.anchor == "~" && p.begins(fromHome), p.anchor == "/" && p.begins(fromRoot), p.anchor == "" && p.occursIn(parts):
+			return p.role
+		}
+	}
+	return ""
+}
+
+func (p rolePattern) occursIn(parts []string) bool {
+	if !p.within {
+		return p.begins(parts[max(len(parts)-len(p.parts), 0):])
+	}
+	for i := range parts {
+		if p.begins(parts[i:]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p rolePattern) begins(parts []string) bool {
+	if len(parts) < len(p.parts) || len(parts) > len(p.parts) && !p.within {
+		return false
+	}
+	for i, pattern := range p.parts {
+		if parts[i] == "" || pattern[0] != '*' && pattern[0] != parts[i][0] {
+			return false
+		}
+		if ok, _ := path.Match(pattern, parts[i]); !ok {
+			return false
+		}
+	}
+	return true
+}
