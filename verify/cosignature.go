@@ -79,11 +79,14 @@ func (w *Witness) Open(cosigned []byte) (Cosignature, error) {
 	if _, strictErr := base64.StdEncoding.Strict().DecodeString(sig.Base64); err != nil || strictErr != nil || when.Year() > 9999 || when.Unix() < 0 {
 		return Cosignature{}, fmt.Errorf("the cosignature of %s is malformed", w.Name())
 	}
-	return Cosignature{w.key, when.UTC(), head.Size, fmt.Sprintf("%s— %s %s\n", head.Note, sig.Name, sig.Base64)}, nil
+	return Cosignature{w.key, when.UTC(), head.Size, string(head.Note) + signatureMark + sig.Name + " " + sig.Base64 + "\n"}, nil
 }
 
-// headLines is the length of a signed head.
-const headLines = 5
+const (
+	// headLines is the length of a signed head.
+	headLines     = 5
+	signatureMark = "— "
+)
 
 // splitNote parts a signed head from the lines that follow it.
 func splitNote(signed []byte) (head signer.Head, rest []byte, err error) {

@@ -36,13 +36,6 @@ type Options struct {
 	Progress func(size uint64)
 }
 
-// An Anchor is a head that was kept apart from the log.
-type Anchor struct {
-	Head signer.Head
-	// Source names the head in a message, as in "the head in anchors.txt".
-	Source string
-}
-
 // State is all that a [Checker] knows, in a form that JSON can hold. Whoever can
 // change a saved State can make a resumed check pass.
 type State struct {

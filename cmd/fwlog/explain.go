@@ -19,7 +19,7 @@ import (
 
 func (a *app) explainCommand() *cobra.Command {
 	var asJSON bool
-	var bundle string
+	var from sourceFlags
 	cmd := &cobra.Command{
 		Use:   "explain [RULE|SEQ]",
 		Short: "Explain a rule, or the chain of events that led to a verdict",
@@ -39,13 +39,13 @@ func (a *app) explainCommand() *cobra.Command {
 			}
 			what := strings.ToLower(strings.Trim(args[0], "#[] "))
 			if seq, err := strconv.ParseUint(what, 10, 64); err == nil {
-				return a.explainEvent(cmd.Context(), bundle, seq, asJSON)
+				return a.explainEvent(cmd.Context(), from, seq, asJSON)
 			}
 			return a.explainRule(what, asJSON)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
-	cmd.Flags().StringVar(&bundle, "bundle", "", "read the exported `FILE`, not the home's log")
+	from.add(cmd)
 	return cmd
 }
 
@@ -102,8 +102,8 @@ func linkOf(ev events.Event, why string) chainLink {
 	return chainLink{ev.Seq, ev.Time, ev.Type, ev.Session, strings.TrimSpace(ev.Tool + " " + query.Describe(ev)), why}
 }
 
-func (a *app) explainEvent(ctx context.Context, bundle string, seq uint64, asJSON bool) error {
-	src, err := a.openSource(bundle)
+func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, asJSON bool) error {
+	src, err := a.openSource(ctx, from)
 	if err != nil {
 		return err
 	}

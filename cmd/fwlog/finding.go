@@ -6,25 +6,39 @@ import (
 	"io"
 	"time"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/verify"
 )
 
 // A finding is the result of `log verify`, whatever it was asked to check.
 type finding struct {
+	// OK says that there is no problem, and that a file is tied to a trusted key.
 	OK bool `json:"ok"`
-	// Problems are the reasons why it is not OK.
+	// Problems are the reasons why the exit status is 1.
 	Problems []string      `json:"problems"`
 	Fault    *verify.Fault `json:"fault,omitzero"`
 	// Pinned says that the log was held against a key from the command line.
 	Pinned bool `json:"pinned"`
+	// Anchors counts the saved heads that it passed through.
+	Anchors int `json:"anchors,omitzero"`
 	verify.Report
+	Cosignatures []verify.Cosignature `json:"cosignatures"`
+	// Bundle is set for a sound bundle, and Event for a sound proof.
+	Bundle *bundleFacts `json:"bundle,omitzero"`
+	Event  *events.Leaf `json:"event,omitzero"`
 
 	// facts follow the report's own lines.
 	facts []fact
-	// untrusted marks a bundle that nothing ties to a trusted key.
+	// untrusted marks a file that nothing ties to a trusted key.
 	untrusted bool
 	advice    string
+}
+
+type bundleFacts struct {
+	Exported  time.Time        `json:"exported"`
+	Selection events.Selection `json:"selection"`
+	Copy      bool             `json:"copy"`
 }
 
 // A fact is one labelled line of a finding.
@@ -52,7 +66,7 @@ func (f *finding) judge(strict bool) {
 	if strict && len(f.Gaps) > 0 {
 		f.Problems = append(f.Problems, fmt.Sprintf("the log has %s, and --strict allows none", term.Count(len(f.Gaps), "gap")))
 	}
-	f.OK = len(f.Problems) == 0
+	f.OK = len(f.Problems) == 0 && !f.untrusted
 }
 
 func (f *finding) print(w io.Writer, screen term.Screen) {
@@ -61,6 +75,8 @@ func (f *finding) print(w io.Writer, screen term.Screen) {
 	}
 	if f.OK {
 		fmt.Fprintf(w, "%s %s\n", screen.Paint(term.Green, "ok:"), f.headline())
+	} else if len(f.Problems) == 0 {
+		fmt.Fprintf(w, "%s %s, under a key that nothing vouches for\n", screen.Paint(term.Yellow, "UNTRUSTED:"), f.headline())
 	}
 	for _, fact := range append(f.reportFacts(), f.facts...) {
 		fmt.Fprintf(w, "  %s %s\n", screen.Paint(term.Dim, term.Pad(fact.label, len("successor"))), screen.Paint(fact.style, term.Escape(fact.text)))
@@ -68,6 +84,9 @@ func (f *finding) print(w io.Writer, screen term.Screen) {
 }
 
 func (f *finding) headline() string {
+	if f.Event != nil {
+		return fmt.Sprintf("event %d is among the log's first %s", f.Event.Seq, term.Count(f.Size, "event"))
+	}
 	line := term.Count(f.Size-f.Skipped, "event") + " verified"
 	if f.Skipped > 0 {
 		line += " of " + term.Number(f.Size)
@@ -91,7 +110,12 @@ func (f *finding) reportFacts() []fact {
 	}
 	if f.Fault == nil {
 		add("key", term.Plain, "%s", f.keyFact())
+	}
+	if f.Fault == nil && f.Event == nil {
 		add("sealed", term.Plain, "%s", f.sealFact())
+	}
+	if f.Anchors > 0 {
+		add("anchors", term.Plain, "it passed through %s", term.Count(f.Anchors, "saved head"))
 	}
 	if before := f.Predecessor; before != nil {
 		old := "a log whose key is not known"
@@ -117,8 +141,15 @@ func (f *finding) reportFacts() []fact {
 }
 
 func (f *finding) keyFact() string {
-	if f.Pinned {
+	switch {
+	case f.Pinned:
 		return "is the one given"
+	case f.Anchors > 0:
+		return "is the one that signed the saved heads"
+	case f.Event != nil:
+		return "was not given, so the head's signature is not checked"
+	case f.untrusted:
+		return f.Key
 	}
 	return "is the log's own; pass --key with one kept elsewhere to rule out a replaced log"
 }

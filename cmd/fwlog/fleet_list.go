@@ -76,9 +76,15 @@ func fleetRow(s fleet.Summary, now time.Time) []term.Cell {
 		silent = term.Duration(time.Duration(s.Silent) * time.Second)
 	}
 	return []term.Cell{
-		{Text: s.Name}, {Text: shortOrigin(s.Origin), Style: term.Dim}, {Text: term.Number(s.Size), Right: true}, {Text: sealed},
-		count(s.Gaps), count(s.ApproverResets), {Text: policy}, warnIf(s.Mode != fleet.Enforce, term.Cell{Text: s.Mode}),
-		{Text: silent, Right: true}, fleetNotes(s),
+		{Text: s.Name},
+		{Text: shortOrigin(s.Origin), Style: term.Dim},
+		{Text: term.Number(s.Size), Right: true},
+		{Text: sealed},
+		count(s.Gaps), count(s.ApproverResets),
+		{Text: policy},
+		warnIf(s.Mode != fleet.Enforce, term.Cell{Text: s.Mode}),
+		{Text: silent, Right: true},
+		fleetNotes(s),
 	}
 }
 

@@ -15,9 +15,10 @@ import (
 )
 
 type replayOptions struct {
-	session, policy, transcripts, bundle string
-	at                                   uint64
-	check, json                          bool
+	session, policy, transcripts string
+	from                         sourceFlags
+	at                           uint64
+	check, json                  bool
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func (a *app) replayCommand() *cobra.Command {
   fwlog replay --policy new.toml                  which past verdicts would change?`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, name := range []string{"transcripts", "policy", "session", "bundle"} {
+			for _, name := range []string{"transcripts", "policy", "session"} {
 				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 					return usagef("--%s is empty; give it a value, or leave it out", name)
 				}
@@ -51,10 +52,10 @@ func (a *app) replayCommand() *cobra.Command {
 	flags.BoolVar(&opts.check, "check", false, "recompute every recorded verdict")
 	flags.StringVar(&opts.policy, "policy", "", "judge by the policy in `FILE`")
 	flags.StringVar(&opts.transcripts, "transcripts", "", "judge Claude Code's saved sessions at `PATH`; needs no log")
-	flags.StringVar(&opts.bundle, "bundle", "", "read the exported `FILE`, not the home's log")
+	opts.from.add(cmd)
 	jsonFlag(cmd, &opts.json)
 	cmd.MarkFlagsMutuallyExclusive("check", "policy")
-	for _, other := range []string{"check", "at", "bundle"} {
+	for _, other := range []string{"check", "at", "bundle", "key"} {
 		cmd.MarkFlagsMutuallyExclusive("transcripts", other)
 	}
 	return cmd
@@ -75,7 +76,7 @@ func (a *app) replayed(ctx context.Context, src query.Source, end uint64) replay
 }
 
 func (a *app) replayLog(ctx context.Context, opts replayOptions, stopsEarly bool) error {
-	src, err := a.openSource(opts.bundle)
+	src, err := a.openSource(ctx, opts.from)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,9 @@ import (
 
 func (a *app) reportCommand() *cobra.Command {
 	var (
-		since, bundle string
-		asJSON        bool
+		since  string
+		from   sourceFlags
+		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:     "report",
@@ -26,7 +27,7 @@ func (a *app) reportCommand() *cobra.Command {
 					return usagef("--since: %w", err)
 				}
 			}
-			src, err := a.openSource(bundle)
+			src, err := a.openSource(cmd.Context(), from)
 			if err != nil {
 				return err
 			}
@@ -46,6 +47,6 @@ func (a *app) reportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&since, "since", "", "count only calls from this `time` on: 2h, 3d, 2026-12-01 or RFC 3339")
 	jsonFlag(cmd, &asJSON)
-	bundleFlag(cmd, &bundle)
+	from.add(cmd)
 	return cmd
 }

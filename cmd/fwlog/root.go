@@ -1,10 +1,6 @@
 package main
 
-import (
-	"slices"
-
-	"github.com/spf13/cobra"
-)
+import "github.com/spf13/cobra"
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -29,21 +25,26 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the `folder` that holds the log (default $FWLOG_HOME, else ~/.fwlog)")
 
-	section := func(title string, commands ...[]*cobra.Command) {
+	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
-		for _, cmd := range slices.Concat(commands...) {
+		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	session := group("session", "List, inspect, stop and clear sessions", "  fwlog session list",
-		slices.Concat(a.sessionViewCommands(), a.sessionControlCommands())...)
 	log := group("log", "Read, prove and export the log (the word 'log' may be left out)", "  fwlog log tail -n 50",
 		a.logCommands()...)
-	section("Set up:", a.setupCommands(), a.coreCommands())
-	section("See what happened:", []*cobra.Command{log, session}, a.viewCommands())
-	section("Decide:", a.policyCommands(), a.approvalCommands(), a.vaultCommands())
-	section("Keep it off the machine:", a.remoteCommands(), a.witnessCommands())
+	session := group("session", "List, inspect, stop and clear sessions", "  fwlog session list",
+		a.sessionListCommand(), a.sessionShowCommand(), a.sessionClearCommand(), a.sessionStopCommand(), a.sessionResumeCommand())
+	policy := group("policy", "Write, check, show and apply the policy", "  fwlog policy init",
+		a.policyInitCommand(), a.policyShowCommand(), a.policyCheckCommand(), a.policyApplyCommand())
+
+	section("Set up:", a.installCommand(), a.uninstallCommand(), a.doctorCommand(),
+		a.statusCommand(), a.initCommand(), a.daemonCommand(), a.versionCommand())
+	section("See what happened:", log, session, a.reportCommand(), a.uiCommand(), a.demoCommand())
+	section("Decide:", policy, a.dryRunCommand(), a.explainCommand(), a.replayCommand(),
+		a.queueCommand(), a.approverCommand(), a.pauseCommand(), a.vaultCommand(), a.runCommand())
+	section("Keep it off the machine:", a.remoteCommand(), a.fleetCommand(), a.witnessCommand())
 
 	for _, cmd := range a.logCommands() {
 		cmd.Hidden = true
@@ -53,5 +54,8 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) logCommands() []*cobra.Command {
-	return slices.Concat(a.readCommands(), a.checkCommands(), a.exportCommands(), []*cobra.Command{a.recoverCommand()})
+	return []*cobra.Command{
+		a.tailCommand(), a.showEventCommand(), a.verifyCommand(), a.headCommand(), a.keyCommand(),
+		a.exportCommand(), a.proveCommand(), a.anchorCommand(), a.recoverCommand(),
+	}
 }

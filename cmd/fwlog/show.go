@@ -16,7 +16,7 @@ import (
 func (a *app) showEventCommand() *cobra.Command {
 	var (
 		asJSON, raw bool
-		bundle      string
+		from        sourceFlags
 	)
 	cmd := &cobra.Command{
 		Use:     "show SEQ",
@@ -24,11 +24,11 @@ func (a *app) showEventCommand() *cobra.Command {
 		Example: "  fwlog log show 42\n  fwlog log show 42 --json | jq .detail.effects",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			seq, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(args[0]), "#"), 10, 64)
+			seq, err := parseSeq(args[0])
 			if err != nil {
-				return usagef("%q is not the number of an event; 'fwlog tail' shows those in its first column", args[0])
+				return err
 			}
-			src, err := a.openSource(bundle)
+			src, err := a.openSource(cmd.Context(), from)
 			if err != nil {
 				return err
 			}
@@ -51,8 +51,16 @@ func (a *app) showEventCommand() *cobra.Command {
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().BoolVar(&raw, "raw", false, "print the exact bytes of the leaf, then of the detail")
 	cmd.MarkFlagsMutuallyExclusive("json", "raw")
-	bundleFlag(cmd, &bundle)
+	from.add(cmd)
 	return cmd
+}
+
+func parseSeq(text string) (uint64, error) {
+	seq, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "#"), 10, 64)
+	if err != nil {
+		return 0, usagef("%q is not the number of an event; 'fwlog tail' shows those in its first column", text)
+	}
+	return seq, nil
 }
 
 // findEvent returns an event, and for a call its result, if it has one.

@@ -19,6 +19,7 @@ import (
 	"github.com/fwlog/fwlog/internal/policy"
 	"github.com/fwlog/fwlog/internal/remote"
 	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -28,8 +29,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show the log, the policy, the agents and what waits, on one screen",
 		Long: `status reads the end of the log and starts no daemon. It exits 1 when the log is
-damaged or cannot be written, or a remote holds another history. 'fwlog verify'
-checks the whole log, and 'fwlog doctor' the hooks.`,
+damaged or cannot be written, or a remote or witness has seen another history.
+'fwlog verify' checks the whole log, and 'fwlog doctor' the hooks.`,
 		Example: "  fwlog status\n  fwlog status --json | jq .pending",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -80,6 +81,7 @@ type status struct {
 	Sessions  int                  `json:"sessions"`
 	Today     projections.Totals   `json:"today"`
 	Remotes   []remote.Status      `json:"remotes"`
+	Witnesses []witness.Status     `json:"witnesses"`
 
 	now time.Time
 }
@@ -96,7 +98,8 @@ func (a *app) gatherStatus(ctx context.Context, now time.Time) (*status, error) 
 	s := &status{
 		Home: dir, Key: state.Key(), Successor: state.IsSuccessor(), Events: state.Size, SealedUntil: state.Sealed.Time,
 		Gaps: len(state.Gaps), Approver: state.Authority.Enrolled(), Pending: len(state.Queue.Pending(now)),
-		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(), Remotes: remote.Statuses(dir, state), now: now,
+		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(), now: now,
+		Remotes: remote.Statuses(dir, state), Witnesses: witness.Statuses(dir, state),
 	}
 	if daemon, err := askDaemon(ctx, dir); err == nil {
 		s.Daemon = &daemon
@@ -143,7 +146,8 @@ func (s *status) readPolicy(state *projections.State) {
 }
 
 func (s *status) faulty() bool {
-	return s.DaemonHung || s.Daemon != nil && s.Daemon.Outage != "" || slices.ContainsFunc(s.Remotes, remote.Status.Fault)
+	return s.DaemonHung || s.Daemon != nil && s.Daemon.Outage != "" ||
+		slices.ContainsFunc(s.Remotes, remote.Status.Fault) || slices.ContainsFunc(s.Witnesses, witness.Status.Fault)
 }
 
 func (s *status) table() *term.Table {
@@ -192,6 +196,9 @@ func (s *status) table() *term.Table {
 	row("today", "%s: %d asked, %d held, %d denied (UTC)", term.Count(s.Today.Calls, "call"), s.Today.Asked, s.Today.Held, s.Today.Denied)
 	for _, r := range s.Remotes {
 		row("remote", "%s: %s", r.Name, r.Describe(s.now))
+	}
+	for _, w := range s.Witnesses {
+		row("witness", "%s: %s", w.URL, w.Describe(s.now))
 	}
 	return table
 }

@@ -107,8 +107,8 @@ func (a *app) rowPrinter(o *tailOptions) *query.Printer {
 
 func (a *app) tailCommand() *cobra.Command {
 	var (
-		opts   tailOptions
-		bundle string
+		opts tailOptions
+		from sourceFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "tail",
@@ -128,7 +128,7 @@ has been checked against the signed head; 'fwlog verify' checks the whole log.`,
 			if err != nil {
 				return err
 			}
-			src, err := a.openSource(bundle)
+			src, err := a.openSource(cmd.Context(), from)
 			if err != nil {
 				return err
 			}
@@ -141,7 +141,7 @@ has been checked against the signed head; 'fwlog verify' checks the whole log.`,
 		},
 	}
 	opts.addFlags(cmd)
-	bundleFlag(cmd, &bundle)
+	from.add(cmd)
 	cmd.MarkFlagsMutuallyExclusive("follow", "bundle")
 	return cmd
 }
@@ -188,4 +188,3 @@ func follow(ctx context.Context, src source, filter query.Filter, next uint64, o
 		next = end
 	}
 }
-

@@ -1,17 +1,21 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/ui"
+	"github.com/fwlog/fwlog/ledger"
 )
 
 func (a *app) uiCommand() *cobra.Command {
 	var (
-		port   uint16
-		bundle string
+		port uint16
+		from sourceFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "ui",
@@ -23,16 +27,12 @@ that can read the log until the dashboard is stopped with Ctrl-C.`,
 		Example: "  fwlog ui\n  fwlog ui --port 7411    for 'ssh -L 7411:127.0.0.1:7411 HOST'\n  fwlog ui --bundle laptop.jsonl --key VKEY",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := a.home()
+			log, done, err := a.openDashboardLog(cmd.Context(), from)
 			if err != nil {
 				return err
 			}
-			reader, err := a.openLog()
-			if err != nil {
-				return err
-			}
-			defer reader.Close()
-			server, err := ui.Listen(port, ui.HomeLog(dir, reader), ui.Options{Home: a.homeFlag, Bundle: bundle})
+			defer done.Close()
+			server, err := ui.Listen(port, log, ui.Options{Home: a.homeFlag, Bundle: string(from.bundle)})
 			if err != nil {
 				return fmt.Errorf("%w; choose another --port, or leave it out", err)
 			}
@@ -42,6 +42,30 @@ that can read the log until the dashboard is stopped with Ctrl-C.`,
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default: any that is free)")
-	bundleFlag(cmd, &bundle)
+	from.add(cmd)
 	return cmd
+}
+
+// openDashboardLog is openSource for a reader that shows faults, and so opens a
+// log in spite of them.
+func (a *app) openDashboardLog(ctx context.Context, from sourceFlags) (ui.Log, io.Closer, error) {
+	key, err := from.key.resolve()
+	if err != nil {
+		return nil, nil, err
+	}
+	if from.bundle != "" {
+		bundle, err := a.openBundle(ctx, string(from.bundle), key)
+		return ui.BundleLog(bundle, key != ""), bundle, err
+	}
+	dir, err := a.home()
+	if err != nil {
+		return nil, nil, err
+	}
+	reader, err := a.openLog()
+	if _, damaged := errors.AsType[*ledger.DamageError](err); damaged {
+		if intact, intactErr := ledger.OpenIntact(ctx, string(dir)); intactErr == nil && intact.Head().Size > 0 {
+			reader, err = intact, nil
+		}
+	}
+	return ui.HomeLog(dir, reader, key), reader, err
 }

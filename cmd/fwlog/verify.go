@@ -7,57 +7,97 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )
 
 type verifyFlags struct {
-	key            string
-	strict, asJSON bool
+	key                keyFlag
+	anchors, witnesses []string
+	remote             string
+	strict, asJSON     bool
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var flags verifyFlags
 	cmd := &cobra.Command{
-		Use:   "verify",
-		Short: "Prove that the log is whole and unchanged",
+		Use:   "verify [BUNDLE | PROOF]",
+		Short: "Prove that the log, a bundle or a proof is whole and unchanged",
 		Long: `Check every event, head and seal of the log, and name the first bad place.
-It changes nothing, and works with or without the daemon.
+It changes nothing, and works with or without the daemon. A bundle or a proof
+(- for stdin) needs no home.
 
 Without --key, it shows that the log agrees with its own key. With a key that
-was kept elsewhere, it also shows that sealed history was not rewritten.
+was kept elsewhere, it also shows that sealed history was not rewritten. An
+anchor, a witness or a remote shows that the log was not rolled back.
 
-Exit status: 0 the log is sound, 1 it is not, 2 usage, 3 could not check.`,
+Exit status: 0 sound, 1 not sound, 2 usage, 3 could not check, 4 a bundle or
+proof is intact, but tied to no trusted key.`,
 		Example: `  fwlog verify
-  fwlog verify --key laptop.vkey --strict
+  fwlog verify --key laptop.vkey --anchor /mnt/usb/heads.txt --strict
+  fwlog verify laptop.jsonl --key laptop.vkey --witness witness.vkey
   fwlog verify --json | jq .sealed_until`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			var opts verify.Options
-			// An empty --key, as from an unset variable, must not pass for no key.
-			if cmd.Flags().Changed("key") {
-				var err error
-				if opts.Key, err = verifierKey(flags.key); err != nil {
-					return err
-				}
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("remote") && (flags.remote == "" || len(args) > 0) {
+				return usagef("--remote checks the home's log, and no file; to name one remote, write --remote=NAME")
 			}
-			found, err := a.verifyHome(cmd.Context(), opts)
+			found, err := a.verify(cmd.Context(), args, flags)
 			if err != nil {
 				return err
 			}
 			return a.conclude(found, flags)
 		},
 	}
-	cmd.Flags().StringVar(&flags.key, "key", "", "the verifier `key` that the log must have, or a file that holds it")
-	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail if the log has gaps")
+	flags.key.add(cmd)
+	cmd.Flags().StringArrayVar(&flags.anchors, "anchor", nil, "a `file` of saved heads, all of which the log must have passed through")
+	cmd.Flags().StringArrayVar(&flags.witnesses, "witness", nil, "require a cosignature under this `key`, or the one in this file")
+	remoteFlag(cmd, &flags.remote)
+	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on gaps, and on any event that a required witness has not cosigned")
 	jsonFlag(cmd, &flags.asJSON)
 	return cmd
+}
+
+func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) (found *finding, err error) {
+	var opts verify.Options
+	if opts.Key, err = flags.key.resolve(); err != nil {
+		return nil, err
+	}
+	if opts.Anchors, err = readAnchors(flags.anchors); err != nil {
+		return nil, err
+	}
+	required := make([]*verify.Witness, len(flags.witnesses))
+	for i, value := range flags.witnesses {
+		if required[i], err = witnessKey("--witness", value); err != nil {
+			return nil, err
+		}
+	}
+
+	if len(args) > 0 {
+		found, err = a.verifyFile(ctx, args[0], opts, required)
+	} else if found, err = a.verifyHome(ctx, opts); err == nil && flags.remote != "" {
+		err = a.verifyRemotes(ctx, flags.remote, found)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if found.Fault == nil {
+		found.Anchors = len(opts.Anchors)
+		found.weighWitnesses(required, flags.strict)
+	}
+	return found, nil
 }
 
 func (a *app) verifyHome(ctx context.Context, opts verify.Options) (*finding, error) {
 	dir, err := a.home()
 	if err != nil {
 		return nil, err
+	}
+	records := a.witnessRecords()
+	cosignatures := witness.Cosignatures(records)
+	for _, cosignature := range cosignatures {
+		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
 	}
 	progress, total := term.NewProgress(a.stderr, "verifying"), ledger.ExpectedSize(string(dir))
 	defer progress.Clear()
@@ -72,6 +112,12 @@ func (a *app) verifyHome(ctx context.Context, opts verify.Options) (*finding, er
 	}
 	if found.Fault != nil && found.Fault.Kind != verify.WrongKey {
 		found.advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor"
+	}
+	found.Cosignatures = cosignatures
+	for _, record := range records {
+		if record.Diverged != "" {
+			found.Problems = append(found.Problems, "witness "+record.URL+": "+record.Diverged)
+		}
 	}
 	return found, nil
 }
@@ -90,9 +136,9 @@ func (a *app) conclude(found *finding, flags verifyFlags) error {
 		a.notef("%s", found.advice)
 	}
 	switch {
-	case !found.OK:
+	case len(found.Problems) > 0:
 		return errReported
-	case found.untrusted:
+	case !found.OK:
 		return withCode(exitUntrusted, errReported)
 	}
 	return nil

@@ -118,7 +118,7 @@ func (r *Reader) readText() ([]byte, error) {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
 	case err == nil, errors.Is(err, io.EOF) && len(text) > 0:
-		return bytes.TrimRight(text, "\r\n"), nil
+		return TrimEnd(text), nil
 	case errors.Is(err, bufio.ErrBufferFull):
 		return nil, &LineError{r.number, fmt.Errorf("it is longer than %d KiB", MaxLine>>10)}
 	case corrupt, errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader), errors.Is(err, io.ErrUnexpectedEOF):
@@ -126,6 +126,9 @@ func (r *Reader) readText() ([]byte, error) {
 	}
 	return nil, err
 }
+
+// TrimEnd returns a line without its end, whichever system wrote that.
+func TrimEnd(line []byte) []byte { return bytes.TrimRight(line, "\r\n") }
 
 // Text returns r's text in UTF-8, without gzip or a byte-order mark.
 func Text(r io.Reader) *bufio.Reader {

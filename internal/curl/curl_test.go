@@ -24,11 +24,11 @@ func only(t *testing.T, command string) Invocation {
 
 func TestWhereAReferenceGoes(t *testing.T) {
 	for command, want := range map[string]string{
-		authorised + `https://API.example:443/v1`:                              "api.example",
-		authorised + `-fsSL -o /dev/null -w '%{http_code}' https://a.example`:  "a.example",
-		authorised + `"https://a.example:8443/$id" --url https://a.example:8443`: "a.example:8443",
+		authorised + `https://API.example:443/v1`:                                   "api.example",
+		authorised + `-fsSL -o /dev/null -w '%{http_code}' https://a.example`:       "a.example",
+		authorised + `"https://a.example:8443/$id" --url https://a.example:8443`:    "a.example:8443",
 		`x=$(timeout 5 /usr/bin/curl -sXPOST -dk=vault://api -- https://a.example)`: "a.example",
-		authorised + `http://a.example | jq .`:                                 "a.example over http",
+		authorised + `http://a.example | jq .`:                                      "a.example over http",
 	} {
 		in := only(t, command)
 		got := in.Host

@@ -1,13 +1,27 @@
 package daemon
 
 import (
+	"context"
+
+	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/projections"
 )
 
-type witnessService struct{}
+// witnessService gets heads cosigned by the witnesses that the log names.
+type witnessService struct{ set *witness.Set }
 
-func newWitnessService(*daemon) *witnessService { return &witnessService{} }
+func newWitnessService(d *daemon) witnessService {
+	set := witness.NewSet(d.Home)
+	handle(d, witness.SyncMethod, func(ctx context.Context, _ request, url string) (client.None, error) {
+		return client.None{}, set.Sync(ctx, url)
+	})
+	handle(d, witness.AbandonMethod, func(ctx context.Context, _ request, url string) (client.None, error) {
+		return client.None{}, set.Abandon(ctx, url)
+	})
+	return witnessService{set}
+}
 
-func (*witnessService) committed(*projections.State) {}
-func (*witnessService) busy() bool                   { return false }
-func (*witnessService) close()                       {}
+func (s witnessService) committed(state *projections.State) { s.set.Update(state) }
+func (s witnessService) busy() bool                         { return s.set.Busy() }
+func (s witnessService) close()                             { s.set.Close() }

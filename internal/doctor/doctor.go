@@ -88,6 +88,7 @@ var checks = []struct {
 	{"activity", (*exam).activity},
 	{"transcripts", (*exam).transcripts},
 	{"remotes", (*exam).remotes},
+	{"witnesses", (*exam).witnesses},
 }
 
 // Examine runs every check. It changes no file, though a probe starts the daemon.

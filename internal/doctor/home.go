@@ -15,6 +15,7 @@ import (
 	"github.com/fwlog/fwlog/internal/remote"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/internal/version"
+	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )
@@ -134,6 +135,20 @@ func (e *exam) remotes(context.Context) (findings []Finding) {
 			f.Status, f.Fix = Fail, "run 'fwlog verify --remote' to see where the two part"
 		case r.Condition == remote.Failing:
 			f.Status, f.Fix = Warn, "run: fwlog remote sync"
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (e *exam) witnesses(context.Context) (findings []Finding) {
+	for _, w := range witness.Statuses(e.Home, e.State) {
+		f := passed("%s: %s", w.URL, w.Describe(e.Now))
+		switch {
+		case w.Fault():
+			f.Status, f.Fix = Fail, "find out who put back an older home; 'fwlog witness remove --force' accepts it"
+		case w.Error != "":
+			f.Status, f.Fix = Warn, "run: fwlog witness sync"
 		}
 		findings = append(findings, f)
 	}

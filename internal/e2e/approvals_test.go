@@ -254,9 +254,15 @@ func TestApprovalsNeedAPerson(t *testing.T) {
 	u := approvalsEnrolled(t)
 	id := u.hold("npm publish")
 	for _, args := range [][]string{
-		{"approver", "init"}, {"approver", "rotate"}, {"approver", "reset"},
-		{"queue", "approve", id}, {"queue", "review"}, {"pause"}, {"policy", "apply"},
-		{"session", "clear", u.s.ID}, {"session", "resume", "--all"},
+		{"approver", "init"},
+		{"approver", "rotate"},
+		{"approver", "reset"},
+		{"queue", "approve", id},
+		{"queue", "review"},
+		{"pause"},
+		{"policy", "apply"},
+		{"session", "clear", u.s.ID},
+		{"session", "resume", "--all"},
 	} {
 		if r := u.Exec(u.Command("fwlog", args...), approvalsPhrase+"\n"); r.Code != 1 || !strings.Contains(r.Stderr, "no terminal") {
 			t.Errorf("%q with no terminal: %+v", args, r)
@@ -276,7 +282,9 @@ func TestApprovalsNeedAPerson(t *testing.T) {
 
 func TestApprovalsReview(t *testing.T) {
 	u := approvalsEnrolled(t)
-	fetch := func(url string) *fwtest.Call { return u.s.Call("WebFetch", fwtest.Object{"url": url, "prompt": "Read."}) }
+	fetch := func(url string) *fwtest.Call {
+		return u.s.Call("WebFetch", fwtest.Object{"url": url, "prompt": "Read."})
+	}
 	approvalsID(fetch("https://a.example/1"))
 	approvalsID(fetch("https://b.example/1"))
 	u.hold("npm publish")

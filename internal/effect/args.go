@@ -123,7 +123,9 @@ func (a args) values(names string) (values []shell.Value) {
 func (a args) value(names string) shell.Value { return last(a.values(names)) }
 
 // operand returns the operand at i, or nothing.
-func (a args) operand(i int) shell.Value { return last(a.operands[min(i, len(a.operands)):min(i+1, len(a.operands))]) }
+func (a args) operand(i int) shell.Value {
+	return last(a.operands[min(i, len(a.operands)):min(i+1, len(a.operands))])
+}
 
 // from returns the operands from i on.
 func (a args) from(i int) []shell.Value { return a.operands[min(i, len(a.operands)):] }

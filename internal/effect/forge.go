@@ -28,7 +28,9 @@ var forges = []program{{
 				c.repository().branch = "pull-request"
 			}},
 			{names: "create new comment note edit update ready close reopen", does: forReal(forgeDiscussion)},
-			{names: "review", does: func(c *command) { c.forgeRequest(events.EffectSend, c.forgeTarget(), when(!c.has("-a --approve"), events.TraitDiscussion)) }},
+			{names: "review", does: func(c *command) {
+				c.forgeRequest(events.EffectSend, c.forgeTarget(), when(!c.has("-a --approve"), events.TraitDiscussion))
+			}},
 			{names: "merge", does: forgeWrite},
 		}},
 		{names: "run ci workflow job pipeline", does: forgeWrite, verbs: []program{
@@ -161,7 +163,9 @@ func forgeRead(c *command) { c.forgeRequest(events.EffectFetch, c.forgeTarget())
 
 func forgeWrite(c *command) { c.forgeRequest(events.EffectSend, c.forgeTarget()) }
 
-func forgeDiscussion(c *command) { c.forgeRequest(events.EffectSend, c.forgeTarget(), events.TraitDiscussion) }
+func forgeDiscussion(c *command) {
+	c.forgeRequest(events.EffectSend, c.forgeTarget(), events.TraitDiscussion)
+}
 
 // plainFields are those of --json that hold no free text.
 const plainFields = `number id url state isDraft mergeable mergeStateStatus reviewDecision headRefOid baseRefName headRefName createdAt

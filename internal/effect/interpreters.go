@@ -14,14 +14,18 @@ var interpreters = []program{
 	{names: "sh bash zsh dash ksh ash fish", valued: "-o -O --rcfile --init-file", front: true, does: subshell},
 	{names: "source .", front: true, does: source},
 	{names: "python pypy py", valued: "-c -m -W -X", front: true, does: runPython},
-	{names: "node nodejs tsx ts-node", valued: "-e -p -r --eval --print --require --import --loader --env-file --input-type", front: true,
-		does: interprets(inline.JavaScript, "-e -p --eval --print")},
+	{
+		names: "node nodejs tsx ts-node", valued: "-e -p -r --eval --print --require --import --loader --env-file --input-type", front: true,
+		does: interprets(inline.JavaScript, "-e -p --eval --print"),
+	},
 	{names: "ruby", valued: "-e -r -I", front: true, does: interprets(inline.Ruby, "-e")},
 	{names: "perl", valued: "-e -E -I -M", front: true, does: interprets(inline.Perl, "-e -E")},
 	{names: "php", valued: "-r -d -S -t", front: true, does: interprets(inline.Other, "-r")},
 	{names: "lua luajit rscript julia osascript swift elixir groovy expect tclsh", valued: "-e -c", front: true, does: interprets(inline.Other, "-e -c")},
-	{names: "pwsh powershell", valued: "-c -Command -command -EncodedCommand", front: true,
-		does: interprets(inline.Other, "-c -Command -command -EncodedCommand")},
+	{
+		names: "pwsh powershell", valued: "-c -Command -command -EncodedCommand", front: true,
+		does: interprets(inline.Other, "-c -Command -command -EncodedCommand"),
+	},
 	{names: "deno", does: opaque, verbs: []program{
 		{names: "eval", does: func(c *command) { c.runCode(inline.JavaScript, c.operand(0)) }},
 		{names: "run", front: true, does: interprets(inline.JavaScript, "")},

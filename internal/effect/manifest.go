@@ -23,7 +23,9 @@ var (
 	node   = ecosystem{manifests: "package.json"}
 	python = ecosystem{
 		manifests: "pyproject.toml requirements.txt requirements-dev.txt dev-requirements.txt requirements-test.txt Pipfile",
-		isLocal:   func(name string) bool { return listed("pip setuptools wheel", name) || strings.HasPrefix(name, "dist/") },
+		isLocal: func(name string) bool {
+			return listed("pip setuptools wheel", name) || strings.HasPrefix(name, "dist/")
+		},
 	}
 	golang = ecosystem{manifests: "go.mod", isLocal: func(name string) bool {
 		first, _, _ := strings.Cut(name, "/")

@@ -57,7 +57,8 @@ var packageManagers = []program{
 		}},
 		{names: "mod work env list doc version vet fmt clean"},
 	}},
-	{names: "cargo", valued: registryOptions + " -p --package -F --features --version --vers --path --branch --tag --rev --root --manifest-path --rename --bin",
+	{
+		names: "cargo", valued: registryOptions + " -p --package -F --features --version --vers --path --branch --tag --rev --root --manifest-path --rename --bin",
 		does: opaque, verbs: []program{
 			{names: "add install binstall", does: func(c *command) {
 				if !c.has("--path") {
@@ -65,14 +66,16 @@ var packageManagers = []program{
 				}
 			}},
 			{names: "publish yank", does: publishes},
-		}},
+		},
+	},
 	{names: "gem bundle bundler", valued: registryOptions + " -v --version -g --group", does: opaque, verbs: []program{
 		{names: "install add", does: installs(ruby)}, {names: "push yank", does: publishes}, wrapper("exec", "", 0),
 	}},
 	{names: "composer", does: opaque, verbs: []program{{names: "require create-project", does: installs(php)}}},
 	{names: "dotnet nuget", does: opaque, verbs: []program{
 		{names: "add tool", verbs: []program{{names: "package install", does: installs(unlisted)}}},
-		{names: "nuget", verbs: []program{{names: "push", does: publishes}}}, {names: "push", does: publishes},
+		{names: "nuget", verbs: []program{{names: "push", does: publishes}}},
+		{names: "push", does: publishes},
 	}},
 	{names: "mvn mvnw gradle gradlew", does: func(c *command) {
 		if c.opaque = true; c.mentions("deploy publish") {

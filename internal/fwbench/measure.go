@@ -33,8 +33,13 @@ func measureAll(ctx context.Context, opts options) (err error) {
 		name    string
 		measure func(context.Context) ([]row, error)
 	}{
-		{"the hook", r.hooks}, {"the idle daemon", r.idleDaemon}, {"the peer", r.peer}, {"the first call", r.firstCall},
-		{"verifying and rebuilding", r.wholeLog}, {"tail and prove", r.lookUps}, {"appends", r.appends},
+		{"the hook", r.hooks},
+		{"the idle daemon", r.idleDaemon},
+		{"the peer", r.peer},
+		{"the first call", r.firstCall},
+		{"verifying and rebuilding", r.wholeLog},
+		{"tail and prove", r.lookUps},
+		{"appends", r.appends},
 	} {
 		notef("measuring %s", part.name)
 		rows, err := part.measure(ctx)

@@ -43,7 +43,7 @@ func TestFaultsNameLineKeyAndNearMiss(t *testing.T) {
 		"[paths]\ndeny = ['a[']":                               `a bracket or brace is not closed`,
 		"[paths]\ndeny = ['$XDG_DATA_HOME/x']":                 `a path begins with`,
 		"[send]\nallow = ['https://api.example/upload']":       `want a host alone, or a repository`,
-		"[send]\npreset = 'overnigth'":                          `did you mean "overnight"?`,
+		"[send]\npreset = 'overnigth'":                         `did you mean "overnight"?`,
 		"[budgets.untrusted]\nrequests = -1":                   `line 2: budgets.untrusted.requests: want a whole number`,
 		"[budgets.untrusted]\nhost_bytes = '64 kibble'":        `want a size`,
 		"[budgets.untrusted]\nhost_bytes = '1.000 KiB'":        `want a size`,

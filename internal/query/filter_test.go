@@ -18,9 +18,9 @@ func sampleLog(t testing.TB) *memoryLog {
 		events.Effect{Kind: events.EffectRead, Path: "/w/.env", Role: events.RoleSecret},
 		events.Effect{Kind: events.EffectSend, Host: "api.example.com:8443"}))
 	l.add(other, doing("Größe", events.Effect{Kind: events.EffectWrite, Path: "/w/a.txt"})) // 4
-	l.add(call("bb22", events.Deny, "wipe"), doing("rm -r /w/src", // 5
+	l.add(call("bb22", events.Deny, "wipe"), doing("rm -r /w/src",                          // 5
 		events.Effect{Kind: events.EffectDelete, Path: "/w/src", Traits: []events.Trait{events.TraitRecursive}}))
-	l.add(events.Leaf{}, &events.VaultUse{Refs: []string{"vault://github#token"}, Host: "notexample.com"})     // 6
+	l.add(events.Leaf{}, &events.VaultUse{Refs: []string{"vault://github#token"}, Host: "notexample.com"})       // 6
 	l.add(events.Leaf{Time: noon.AddDate(0, 0, -9)}, &events.Custom{Type: "x.y", JSON: []byte(`{"n":["odd"]}`)}) // 7, after a clock's jump
 	return l
 }

@@ -161,6 +161,24 @@ func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Se
 	}
 }
 
+// Extent returns the least span that holds every match in span. Times may run
+// backwards, so it can hold events that do not match.
+func Extent(ctx context.Context, src Source, filter *Filter, span Span) (extent Span, err error) {
+	for row, err := range Matches(ctx, src, filter, span) {
+		if err != nil {
+			return Span{}, err
+		}
+		if extent.To == 0 {
+			extent.From = row.Seq
+		}
+		extent.To = row.Seq + 1
+	}
+	if extent.To == 0 {
+		return Span{}, ErrNoEvent
+	}
+	return extent, nil
+}
+
 // Get returns the event seq, without looking for its fate.
 func Get(src Source, seq uint64) (Row, error) {
 	size := src.Head().Size

@@ -24,6 +24,7 @@ import (
 
 // A remote has up to three files in the home, each named after it.
 func bookmarkPath(dir home.Dir, name string) string { return dir.Path("remotes", name+".json") }
+
 func loginPath(dir home.Dir, name string) string {
 	return filepath.Join(dir.Keys(), "remote-"+name+".json")
 }

@@ -35,8 +35,13 @@ func TestTruncate(t *testing.T) {
 		width int
 		want  string
 	}{
-		{"abcd", 4, "abcd"}, {"abcde", 4, "abc…"}, {"ab", 1, "…"}, {"ab", 0, ""},
-		{"日本語", 6, "日本語"}, {"日本語", 4, "日…"}, {"e\u0301e\u0301e", 2, "e\u0301…"},
+		{"abcd", 4, "abcd"},
+		{"abcde", 4, "abc…"},
+		{"ab", 1, "…"},
+		{"ab", 0, ""},
+		{"日本語", 6, "日本語"},
+		{"日本語", 4, "日…"},
+		{"e\u0301e\u0301e", 2, "e\u0301…"},
 	} {
 		if got := Truncate(c.text, c.width); got != c.want {
 			t.Errorf("Truncate(%q, %d) = %q, want %q", c.text, c.width, got, c.want)
@@ -71,10 +76,20 @@ func TestShortForms(t *testing.T) {
 	t.Parallel()
 	now := time.Date(2026, 12, 25, 10, 0, 0, 0, time.FixedZone("", 3600))
 	for _, c := range [][2]string{
-		{Size(1023), "1023 B"}, {Size(1536), "1.5 KiB"}, {Size(1<<20 - 1), "1 MiB"}, {Size(uint64(1 << 63)), "8 EiB"},
-		{Number(-123), "-123"}, {Number(-1234567), "-1,234,567"}, {Count(1, "call"), "1 call"}, {Count(1000, "call"), "1,000 calls"},
-		{Ago(now, now), "just now"}, {Ago(now.Add(-90*time.Minute), now), "90m ago"}, {Ago(now.Add(72*time.Hour), now), "in 3d"},
-		{Time(now.UTC(), now), "10:00:00"}, {Time(now.AddDate(0, 0, -20), now), "Dec  5 10:00"}, {Time(now.AddDate(-1, 0, 0), now), "2025-12-25 10:00"},
+		{Size(1023), "1023 B"},
+		{Size(1536), "1.5 KiB"},
+		{Size(1<<20 - 1), "1 MiB"},
+		{Size(uint64(1 << 63)), "8 EiB"},
+		{Number(-123), "-123"},
+		{Number(-1234567), "-1,234,567"},
+		{Count(1, "call"), "1 call"},
+		{Count(1000, "call"), "1,000 calls"},
+		{Ago(now, now), "just now"},
+		{Ago(now.Add(-90*time.Minute), now), "90m ago"},
+		{Ago(now.Add(72*time.Hour), now), "in 3d"},
+		{Time(now.UTC(), now), "10:00:00"},
+		{Time(now.AddDate(0, 0, -20), now), "Dec  5 10:00"},
+		{Time(now.AddDate(-1, 0, 0), now), "2025-12-25 10:00"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -61,7 +61,7 @@ func (s *site) serve(wrap func(Log) Log) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	log := HomeLog(home.Dir(s.dir), reader)
+	log := HomeLog(home.Dir(s.dir), reader, "")
 	if wrap != nil {
 		log = wrap(log)
 	}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/logkey"
+	"github.com/fwlog/fwlog/internal/query"
+	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/verify"
+)
+
+type exportFlags struct {
+	out       string
+	force     bool
+	period    query.Terms
+	to        uint64
+	selection events.Selection
+	anchors   []string
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var flags exportFlags
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write the log, or part of it, to a bundle that verifies offline",
+		Long: `Write the log to one JSON Lines file that 'fwlog verify' checks anywhere, with no
+home and no daemon. It checks the log first, changes nothing, and asks nothing.
+
+A range comes with event 0, the seals and the hashes that tie it to the signed
+head. With --session, the leaves of the other sessions stay, and prove that
+nothing of this one is left out.`,
+		Example: `  fwlog log export --out laptop.jsonl
+  fwlog log export --since 1d --withhold-details --out day.jsonl.gz
+  fwlog log export --session 4f2a | jq -r '.detail.command // empty'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			for _, name := range []string{"out", "session", "since", "until"} {
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return usagef("--%s is empty; give it a value, or leave it out", name)
+				}
+			}
+			if cmd.Flags().Changed("to") {
+				if flags.selection.Before = flags.to + 1; flags.selection.Before <= flags.selection.From {
+					return usagef("--to %d and --from %d leave no event between them", flags.to, flags.selection.From)
+				}
+			}
+			if flags.out == "" && term.IsTerminal(a.stdout) {
+				return usagef("a bundle is not for reading on a terminal; pass --out FILE, or pipe it on")
+			}
+			return a.export(cmd.Context(), flags)
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVarP(&flags.out, "out", "o", "", "the `file` to write, compressed if it ends in .gz (default stdout)")
+	set.BoolVar(&flags.force, "force", false, "replace the file if it exists")
+	set.StringVar(&flags.period.Since, "since", "", "only events from this `time` on: 2h, 3d, 2026-12-01 or RFC 3339")
+	set.StringVar(&flags.period.Until, "until", "", "only events up to this `time`")
+	set.Uint64Var(&flags.selection.From, "from", 0, "only events from this `seq` on")
+	set.Uint64Var(&flags.to, "to", 0, "only events up to and including this `seq`")
+	set.BoolVar(&flags.selection.WithholdDetails, "withhold-details", false, "leave out commands, paths and hosts")
+	set.StringVar(&flags.selection.Session, "session", "", "leave out the details of all but the session with this `id` (a prefix will do)")
+	set.StringArrayVar(&flags.anchors, "anchor", nil, "let a range be held against the heads in this `file`")
+	cmd.MarkFlagsMutuallyExclusive("session", "withhold-details")
+	return cmd
+}
+
+func (a *app) export(ctx context.Context, flags exportFlags) error {
+	dir, err := a.home()
+	if err != nil {
+		return err
+	}
+	opts := ledger.ExportOptions{Cosignatures: witness.Cosignatures(a.witnessRecords())}
+	if opts.Selection, err = a.exportSelection(ctx, flags); err != nil {
+		return err
+	}
+	anchors, err := readAnchors(flags.anchors)
+	if err != nil {
+		return err
+	}
+	for _, anchor := range anchors {
+		opts.AnchorSizes = append(opts.AnchorSizes, anchor.Head.Size)
+	}
+	keys, err := logkey.Options(dir)
+	if err != nil {
+		return withCode(exitUnchecked, err)
+	}
+
+	progress, total := term.NewProgress(a.stderr, "exporting"), ledger.ExpectedSize(string(dir))
+	opts.Progress = func(size uint64) { progress.Update(size, max(size, total)) }
+	var report verify.Report
+	err = a.writeOutput(flags.out, flags.force, func(w io.Writer) (err error) {
+		report, err = ledger.Export(ctx, w, string(dir), keys, opts)
+		return err
+	})
+	progress.Clear()
+	// Cron mails whatever a job prints.
+	if err == nil && !isStdio(flags.out) && term.IsTerminal(a.stderr) {
+		a.notef("wrote %s to %s; check it anywhere with:\n  %s", describeSelection(opts.Selection, report.Size), flags.out,
+			term.Command("fwlog", "verify", flags.out, "--key", report.Key))
+	}
+	return err
+}
+
+// exportSelection turns times into seqs, and the start of a session's id into all of it.
+func (a *app) exportSelection(ctx context.Context, flags exportFlags) (events.Selection, error) {
+	selection := flags.selection
+	filter, err := flags.period.Filter(time.Now())
+	if err != nil {
+		return selection, withCode(exitUsage, err)
+	}
+	log, err := a.openLog()
+	if err != nil {
+		return selection, err
+	}
+	defer log.Close()
+	size := log.Head().Size
+	if selection.From > size || selection.Before > size {
+		return selection, fmt.Errorf("the log ends at event %d; 'fwlog tail' shows each event's number", size-1)
+	}
+	if selection.Session != "" {
+		state, err := a.state(ctx)
+		if err != nil {
+			return selection, err
+		}
+		if selection.Session, err = sessionNamed(state, selection.Session); err != nil {
+			return selection, err
+		}
+	}
+	if flags.period == (query.Terms{}) {
+		return selection, nil
+	}
+
+	within := query.Span{From: selection.From, To: size}
+	if selection.Before != 0 {
+		within.To = selection.Before
+	}
+	span, err := query.Extent(ctx, log, filter, within)
+	if errors.Is(err, query.ErrNoEvent) {
+		a.notef("no event lies in that range, so the bundle holds only the log's seals and head")
+		span, err = query.Span{From: size, To: size}, nil
+	}
+	selection.From, selection.Before = span.From, span.To
+	return selection, readError(err)
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fwlog/fwlog/internal/bundlelog"
+	"github.com/fwlog/fwlog/internal/prove"
+	"github.com/fwlog/fwlog/internal/query"
+	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/verify"
+)
+
+func (a *app) proveCommand() *cobra.Command {
+	var from sourceFlags
+	cmd := &cobra.Command{
+		Use:   "prove SEQ",
+		Short: "Print the proof that the log holds one event",
+		Long: `Print a C2SP tlog-proof for one event. It holds the event's leaf and a signed
+head, and no command or path. Anyone with the log's key can check it.`,
+		Example: `  fwlog log prove 42 > 42.tlog-proof
+  fwlog verify 42.tlog-proof --key laptop.vkey`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			seq, err := parseSeq(args[0])
+			if err != nil {
+				return err
+			}
+			src, err := a.openSource(cmd.Context(), from)
+			if err != nil {
+				return err
+			}
+			defer src.Close()
+			var cosignatures []verify.Cosignature
+			if bundle, ok := src.(*bundlelog.Log); ok {
+				cosignatures = bundle.Cosignatures()
+			} else {
+				cosignatures = witness.Cosignatures(a.witnessRecords())
+			}
+			proof, err := prove.Event(src, seq, cosignatures)
+			switch {
+			case errors.Is(err, query.ErrNoEvent):
+				return err
+			case err != nil:
+				return readError(err)
+			}
+			_, err = a.stdout.Write(proof)
+			return err
+		},
+	}
+	from.add(cmd)
+	return cmd
+}
