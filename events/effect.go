@@ -180,7 +180,7 @@ const (
 	// TraitInteractive is an unparsable call that opens a shell, whose later
 	// input no hook sees.
 	TraitInteractive Trait = "interactive"
-	// TraitPlain is a use of a secret over http rather than https.
+	// TraitPlain is a request, or a use of a secret, over http rather than https.
 	TraitPlain Trait = "plain"
 	// TraitUnsafe is a use of a secret by a request that could disclose it. The
 	// Note says how.

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -100,7 +101,7 @@ func (s *State) applyResult(ev *events.Event, result *events.Result) {
 		session.Runs = newest(append(session.Runs, Run{call.Action, result.Output.Digest, ev.Seq, ev.Time}), maxRuns)
 	}
 	s.taint(ev, session, result.Taint)
-	s.Marks.add(ev, result.Marks)
+	s.Marks.add(ev.Session, cmp.Or(result.Decision, ev.Seq), result.Marks)
 	for _, secret := range result.Secrets {
 		session.saw(ev.Seq, secret)
 	}
@@ -139,7 +140,7 @@ func (s *State) run(ev *events.Event, session *Session, action events.Digest, c 
 	for _, path := range c.Temp {
 		session.Temp = with(session.Temp, path)
 	}
-	s.Marks.add(ev, c.Marks)
+	s.Marks.add(ev.Session, ev.Seq, c.Marks)
 }
 
 func (s *State) taint(ev *events.Event, session *Session, taint events.Taint) {

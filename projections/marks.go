@@ -16,7 +16,7 @@ type Marks struct {
 	BySize map[int64][]Mark `json:"by_size,omitempty"`
 }
 
-// A Mark is an [events.Mark] and the event that made it.
+// A Mark is an [events.Mark] and the call that made it.
 type Mark struct {
 	events.Mark
 	Session string `json:"session"`
@@ -49,9 +49,9 @@ func (m *Marks) On(file string, content events.Blob) (Mark, bool) {
 	return Mark{}, false
 }
 
-func (m *Marks) add(ev *events.Event, marks []events.Mark) {
+func (m *Marks) add(session string, seq uint64, marks []events.Mark) {
 	for _, made := range marks {
-		mark := Mark{made, ev.Session, ev.Seq}
+		mark := Mark{made, session, seq}
 		put(&m.ByPath, mark.Path, mark)
 		// Empty files are all alike, so their content says nothing.
 		if mark.Copy || mark.Content.Size == 0 || mark.Content.Digest.IsZero() {

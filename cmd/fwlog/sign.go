@@ -77,6 +77,9 @@ func (s *sitting) unlock(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if passphrase == "" {
+		return approver.ErrCancelled
+	}
 	if s.key, err = file.Open(passphrase); errors.Is(err, signer.ErrPassphrase) {
 		return fmt.Errorf("%w, so nothing was done (if it is forgotten, see 'fwlog approver reset --help')", err)
 	} else if err != nil {

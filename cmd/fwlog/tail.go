@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/bundlelog"
 	"github.com/fwlog/fwlog/internal/query"
 	"github.com/fwlog/fwlog/internal/term"
 )
@@ -148,7 +150,7 @@ has been checked against the signed head; 'fwlog verify' checks the whole log.`,
 
 func (a *app) tail(ctx context.Context, src source, filter *query.Filter, opts *tailOptions) error {
 	out, end := a.rowPrinter(opts), src.Head().Size
-	rows := query.Last(ctx, src, filter, end, opts.count)
+	rows := query.Last(ctx, selected(src), filter, end, opts.count)
 	if opts.all {
 		rows = query.All(ctx, src, filter, query.Span{To: end})
 	}
@@ -162,6 +164,17 @@ func (a *app) tail(ctx context.Context, src source, filter *query.Filter, opts *
 		a.notef("none of the log's %s matches", term.Count(end, "event"))
 	}
 	return nil
+}
+
+// selected leaves out what a bundle of one range carries only as proof, which
+// would otherwise be all that its end shows.
+func selected(src source) query.Source {
+	bundle, ok := src.(*bundlelog.Log)
+	if !ok {
+		return src
+	}
+	selection := bundle.Report.Selection
+	return query.Within(src, []query.Span{{From: selection.From, To: cmp.Or(selection.Before, src.Head().Size)}})
 }
 
 // follow prints the events from next on as they come, until ctx is done.

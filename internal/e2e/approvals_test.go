@@ -178,7 +178,7 @@ func TestApprovalIsOfTheWholeAction(t *testing.T) {
 
 func TestApprovalCoversOnlyTheRulesShown(t *testing.T) {
 	u := approvalsEnrolled(t)
-	const fetch, wipe = "curl https://a.example/", "rm -rf ~"
+	const fetch, wipe = "curl https://a.example/?page=2", "rm -rf ~"
 	u.hold(fetch)
 	u.approveAll()
 	u.s.Call("Read", fwtest.Object{"file_path": u.Write(".env", "A=b\n")}).Ran("A=b")
@@ -211,8 +211,8 @@ func TestApprovalGrantsOneMoreBudget(t *testing.T) {
 	first, id := runUntilHeld()
 	fwtest.Contains(t, u.Must("queue", "show", id), "one more budget for pkg.go.dev")
 	u.approveAll()
-	if second, _ := runUntilHeld(); first != 3 || second != 3 {
-		t.Errorf("%d requests ran before the approval and %d after, want 3 each", first, second)
+	if second, _ := runUntilHeld(); first != 3 || second != 1+3 {
+		t.Errorf("%d requests ran before the approval and %d after, want 3, and then the approved one and 3 more", first, second)
 	}
 }
 

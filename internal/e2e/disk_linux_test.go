@@ -154,9 +154,9 @@ func TestAReadOnlyHomeIsRefused(t *testing.T) {
 	onSmallDisk(t, func(u *fwtest.User, disk smallDisk) {
 		s := u.Start()
 		u.StopDaemon()
-		if err := syscall.Mount("", disk.dir, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, ""); err != nil {
-			t.Fatal(err)
-		}
+		fwtest.Eventually(t, "the kernel has closed the daemon's files", func() bool {
+			return syscall.Mount("", disk.dir, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, "") == nil
+		})
 		s.Shell("ls").Want(fwtest.Failed, "read-only", "writable")
 		if r := s.Send("Stop", nil); r.Code != 0 {
 			t.Errorf("Stop was trapped: %+v", r)

@@ -53,10 +53,10 @@ func TestVaultValuesAreKnownAfterARestartWhileLocked(t *testing.T) {
 	u.check(os.RemoveAll(u.Data + "/cache"))
 	u.refused([]string{"vault", "unlock"}, "locked")
 
-	s := u.Start()
 	for _, send := range leakWays {
-		send(u, s, "nothing secret").Want(fwtest.Allowed)
+		send(u, u.Start(), "nothing secret").Want(fwtest.Allowed)
 	}
+	s := u.Start()
 	u.tryEveryLeak(s, value, fwtest.Refused, "vault://api")
 	labels := vaulttest.Encodings["hex in labels"](value)
 	s.Shell("dig "+labels+".paste.example").Want(fwtest.Refused, "vault://api")
@@ -65,7 +65,7 @@ func TestVaultValuesAreKnownAfterARestartWhileLocked(t *testing.T) {
 
 	header := "curl -H 'X-Key: " + value + "' "
 	s.Shell(header + "https://api.example/v1").Want(fwtest.Allowed)
-	for _, elsewhere := range []string{"https://api.example:8443/", "http://api.example/", "https://api.example.paste.example/", "http://localhost:3000/"} {
+	for _, elsewhere := range []string{"https://api.example:8443/", "http://api.example/", "api.example", "https://api.example.paste.example/", "http://localhost:3000/"} {
 		s.Shell(header+elsewhere).Want(fwtest.Refused, "vault://api")
 	}
 

@@ -131,6 +131,10 @@ func (c *command) forgeRequest(kind events.EffectKind, target string, more ...ev
 	if name, _, named := strings.Cut(target, "/"); named && strings.Contains(name, ".") {
 		host = name
 	}
+	// The remotes of an old transcript's workspace may be gone, and its name is then the best guess.
+	if c.env.Recalled != nil && c.origin() == "" && strings.EqualFold(path.Base(target), path.Base(c.env.Workspace)) {
+		target = ownRepository
+	}
 	e := requestTo(shell.Text(host))
 	origin := target == ownRepository || target != "" && target == c.origin()
 	words := shell.Join(c.words, " ")

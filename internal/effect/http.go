@@ -17,12 +17,12 @@ const (
 
 // httpClients are curl and its kin.
 var httpClients = []program{
-	{names: "curl", does: curl, valued: curlData + " " + curlProxy + " " + curlExtras + ` -X --request -T --upload-file -o --output
+	{names: "curl", does: curl, helpsLate: true, valued: curlData + " " + curlProxy + " " + curlExtras + ` -X --request -T --upload-file -o --output
 		--output-dir -D --dump-header -c --cookie-jar -K --config --url -w --write-out -m --max-time --connect-timeout --retry
 		--retry-delay --retry-max-time --max-redirs --max-filesize -r --range -C --continue-at -E --cert --key --cacert --capath
 		--resolve --connect-to --unix-socket --abstract-unix-socket --interface --limit-rate --proto --proto-redir --noproxy -U
 		--proxy-user --trace --trace-ascii --stderr -y -Y -z --aws-sigv4 --netrc-file --mail-from --mail-rcpt --tls-max`},
-	{names: "wget", does: wget, valued: `-O -o -a -P -i -e -t -T -U -w -l -A -R --output-document --directory-prefix --input-file --header
+	{names: "wget", does: wget, helpsLate: true, valued: `-O -o -a -P -i -e -t -T -U -w -l -A -R --output-document --directory-prefix --input-file --header
 		--post-data --post-file --body-data --body-file --method --user-agent --tries --timeout --user --password --referer`},
 	{names: "http https xh xhs curlie", valued: "-a -o -A --auth --output --raw --timeout --print -p --session", does: httpie},
 	{names: "aria2c axel", valued: "-o -d -x -s -n", does: func(c *command) {
@@ -68,6 +68,9 @@ func (c *command) transact(urls []shell.Value, x exchange) {
 		}
 		if e.Channel = events.ChannelHTTP; sends {
 			e.Kind = events.EffectSend
+		}
+		if e.Host != "" && !strings.Contains(url.Text, "://") {
+			e.Traits = append(e.Traits, events.TraitPlain)
 		}
 		if carries && !e.Has(events.TraitCarriesData) {
 			e.Traits = append(e.Traits, events.TraitCarriesData)

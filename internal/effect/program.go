@@ -18,6 +18,8 @@ type program struct {
 	// front is set when the options end at the first operand, as where the rest
 	// is another command.
 	front bool
+	// helpsLate is set when it reads all its words, "--help" too, before it acts.
+	helpsLate bool
 	// verbs are its subcommands.
 	verbs []program
 	// does works out the effects, unless one of verbs matches. Nil does nothing.
@@ -99,7 +101,7 @@ func (c *command) dispatch(p program) {
 		valued += " " + p.valued
 	}
 	c.args = parseArgs(words, valued, p.front)
-	if p.does != nil && !c.onlyAsks(len(p.verbs) > 0 || strings.Contains(c.by, " ")) {
+	if p.does != nil && !c.onlyAsks(p) {
 		p.does(c)
 	}
 }
@@ -107,11 +109,16 @@ func (c *command) dispatch(p program) {
 // onlyAsks reports whether the command prints its help or version and no more.
 // On macOS, "rm -r x --help" removes x first, so without subcommands there may be
 // no operand in front.
-func (c *command) onlyAsks(subcommands bool) bool {
-	if subcommands {
+func (c *command) onlyAsks(p program) bool {
+	if len(p.verbs) > 0 || strings.Contains(c.by, " ") {
 		return c.has("--help -help") || c.has("--version") && last(c.words).Text == "--version"
 	}
-	return c.has("--help --version") && (len(c.operands) == 0 || listed("--help --version", c.words[0].Text))
+	if !c.has("--help --version") {
+		return false
+	}
+	at := slices.IndexFunc(c.words, func(word shell.Value) bool { return listed("--help --version", word.Text) })
+	// After an option that the table does not know, the word may be its value.
+	return len(c.operands) == 0 || at == 0 || at > 0 && p.helpsLate && c.words[at-1].Known() && !strings.HasPrefix(c.words[at-1].Text, "-")
 }
 
 // given reports whether any of the options stands before or after the subcommand.

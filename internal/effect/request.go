@@ -26,7 +26,7 @@ func requestTo(url shell.Value) events.Effect {
 	}
 	rest, _, _ := strings.Cut(addr.rest, "#")
 	e.Host, e.Network, e.Bytes = addr.host(), addr.network(), int64(len(rest)+len(addr.user))
-	e.Traits = traits(when(addr.user != "" || couldHoldData(rest), events.TraitCarriesData))
+	e.Traits = traits(when(addr.user != "" || couldHoldData(rest), events.TraitCarriesData), when(listed("http ws ftp", addr.scheme), events.TraitPlain))
 	return e
 }
 
