@@ -75,7 +75,7 @@ func (s *State) applyDecision(ev *events.Event, decision *events.Decision) {
 	call := OpenCall{Seq: ev.Seq, ID: ev.Call, Action: decision.Action, Marks: decision.IfRun.Marks}
 	switch {
 	case ev.Verdict == events.Allow || !ev.Enforced:
-		s.run(ev, session, decision.Action, decision.IfRun)
+		s.run(ev, session, call, decision.IfRun)
 		if decision.Approval != 0 {
 			session.overruled(decision.Action, decision.Grants)
 		}
@@ -108,7 +108,7 @@ func (s *State) applyResult(ev *events.Event, result *events.Result) {
 }
 
 func (s *State) applyYes(ev *events.Event, session *Session, call OpenCall, status events.Status) {
-	s.run(ev, session, call.Action, call.OnYes.Consequences)
+	s.run(ev, session, call, call.OnYes.Consequences)
 	// An interrupted call may have run, but the person may also have said no.
 	if status == events.Interrupted {
 		return
@@ -127,7 +127,7 @@ func (s *Session) overruled(action events.Digest, grants []events.Grant) {
 	s.Runs = slices.DeleteFunc(s.Runs, func(run Run) bool { return run.Action == action })
 }
 
-func (s *State) run(ev *events.Event, session *Session, action events.Digest, c events.Consequences) {
+func (s *State) run(ev *events.Event, session *Session, call OpenCall, c events.Consequences) {
 	for _, spend := range c.Spend {
 		session.spend(ev.Time, spend)
 		s.day(ev.Time).Sent += spend.Bytes
@@ -135,12 +135,12 @@ func (s *State) run(ev *events.Event, session *Session, action events.Digest, c 
 	s.taint(ev, session, c.Taint)
 	if c.Edits {
 		// A call that writes its own output somewhere can still be a loop.
-		session.Runs = slices.DeleteFunc(session.Runs, func(run Run) bool { return run.Action != action })
+		session.Runs = slices.DeleteFunc(session.Runs, func(run Run) bool { return run.Action != call.Action })
 	}
 	for _, path := range c.Temp {
 		session.Temp = with(session.Temp, path)
 	}
-	s.Marks.add(ev.Session, ev.Seq, c.Marks)
+	s.Marks.add(ev.Session, call.Seq, c.Marks)
 }
 
 func (s *State) taint(ev *events.Event, session *Session, taint events.Taint) {

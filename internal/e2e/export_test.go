@@ -61,7 +61,8 @@ func TestABundleVerifiesWithNoHome(t *testing.T) {
 		t.Errorf("from stdin: %+v", r)
 	}
 
-	for _, command := range [][]string{{"tail", "--all", "--json"}, {"tail", "--all", "--raw"}, {"replay", "--check"}, {"prove", "3"}, {"explain", "7"}} {
+	held := fmt.Sprint(e.Events(events.TypeDecision)[2].Seq)
+	for _, command := range [][]string{{"tail", "--all", "--json"}, {"tail", "--all", "--raw"}, {"replay", "--check"}, {"prove", held}, {"explain", held}} {
 		if live, saved := e.Must(command...), e.auditor.Must(append(command, "--bundle", path, "--key", e.key)...); live != saved {
 			t.Errorf("%v gives\n%s\nof the home, and of the bundle\n%s", command, live, saved)
 		}

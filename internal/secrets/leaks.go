@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/fwlog/fwlog/events"
@@ -59,7 +61,7 @@ func (s *Scanner) Leaks(session string, call effect.Call, effects []events.Effec
 // texts returns all that a call spells out.
 func texts(call effect.Call, effects []events.Effect) []string {
 	if call.Kind != effect.Shell {
-		return append([]string{string(call.Input), call.Query}, call.URLs...)
+		return append([]string{unquoted(call.Input), call.Query}, call.URLs...)
 	}
 	// The effects have simple variables filled in.
 	var resolved []string
@@ -72,6 +74,23 @@ func texts(call effect.Call, effects []events.Effect) []string {
 		all = append(all, joinedWords(call.Command))
 	}
 	return all
+}
+
+// unquoted returns a tool's input without the escapes of the payload, which would
+// use up one of the layers that a scan sees through.
+func unquoted(input []byte) string {
+	var text strings.Builder
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowInvalidUTF8(true))
+	for {
+		token, err := tokens.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return text.String()
+		} else if err != nil {
+			return string(input)
+		}
+		text.WriteString(token.String())
+		text.WriteByte('\n')
+	}
 }
 
 // joinedWords returns the words that the shell puts together from quoted parts.
