@@ -33,13 +33,13 @@ func (h *headChain) settle(key *signer.Verifier) *Fault {
 		return nil
 	}
 	pending, starts := h.pending, append(h.starts, len(h.pending))
-	h.pending, h.starts = nil, nil
+	h.pending, h.starts = pending[:0], starts[:0]
 	if head, err := key.Open(bytes.Clone(pending[starts[len(starts)-2]:])); err == nil {
 		h.signed = head
 		return nil
 	}
 	for i := 0; ; i++ { // ends at the last head, if not before
-		head, err := key.Open(pending[starts[i]:starts[i+1]])
+		head, err := key.Open(bytes.Clone(pending[starts[i]:starts[i+1]]))
 		if err != nil {
 			return faultf(BadHead, h.signed.Size, "the head over event %d was changed or forged: %v", h.signed.Size, err)
 		}
