@@ -16,6 +16,15 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      # A bufio.Writer keeps its first error for Flush.
+      exclude-functions:
+        - (*bufio.Writer).Write
+        - (*bufio.Writer).WriteByte
+        - (*bufio.Writer).WriteString
+    misspell:
+      ignore-rules:
+        - mosquitto
     nolintlint:
       require-explanation: true
       require-specific: true

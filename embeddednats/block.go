@@ -118,8 +118,8 @@ func newChecksummer(block uint32) *checksummer {
 // of returns the checksum that belongs after body, valid until the next call.
 func (c *checksummer) of(body []byte) []byte {
 	c.digest.Reset()
-	c.digest.Write(body[seqAt:subjectLenAt])
-	c.digest.Write(body[subjectAt:])
+	_, _ = c.digest.Write(body[seqAt:subjectLenAt]) // a hash takes everything
+	_, _ = c.digest.Write(body[subjectAt:])
 	return c.digest.Sum(c.sum[:0])
 }
 

@@ -135,7 +135,10 @@ func FuzzBlock(f *testing.F) {
 	store := Store(f.TempDir())
 	ok(f, os.MkdirAll(store.blockDir(), 0o700))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for range scavenge(data) {
+		for payload := range scavenge(data) {
+			if !bytes.Contains(data, payload) {
+				t.Errorf("it made up %q", payload)
+			}
 		}
 		ok(t, os.WriteFile(store.BlockPath(1), data, 0o600))
 		end := First()

@@ -21,7 +21,7 @@ func TestCommitFraming(t *testing.T) {
 	if diff := cmp.Diff(commit, parsed); err != nil || diff != "" {
 		t.Errorf("ParseCommit: %v\n%s", err, diff)
 	}
-	for n := range len(data) {
+	for n := range data {
 		if _, err := ParseCommit(data[:n]); err == nil {
 			t.Errorf("accepted the first %d bytes", n)
 		}

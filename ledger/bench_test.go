@@ -93,7 +93,8 @@ func BenchmarkLog(b *testing.B) {
 	})
 	run("open", func(b *testing.B) error { return open(b, h).Close() })
 	run("tail", func(b *testing.B) (err error) {
-		for _, err = range reader(b, h).Events(size-20, size) {
+		for _, failure := range reader(b, h).Events(size-20, size) {
+			err = errors.Join(err, failure)
 		}
 		return err
 	})

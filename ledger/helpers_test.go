@@ -136,7 +136,7 @@ func verified(t testing.TB, h home) verify.Report {
 	return report
 }
 
-func wantFault(t testing.TB, err error, pieces ...string) *verify.Fault {
+func wantFault(t testing.TB, err error, pieces ...string) verify.Fault {
 	t.Helper()
 	fault, found := errors.AsType[*verify.Fault](err)
 	if !found {
@@ -147,7 +147,7 @@ func wantFault(t testing.TB, err error, pieces ...string) *verify.Fault {
 			t.Errorf("%q does not say %q", err, piece)
 		}
 	}
-	return fault
+	return *fault
 }
 
 func allEvents(t testing.TB, h home) []events.Event {

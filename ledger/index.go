@@ -71,8 +71,9 @@ func (x *index) addLeaf(hash events.Hash, in place) {
 func (x *index) addTile(hash events.Hash, end place) {
 	x.ends = append(x.ends, end)
 	for n := 0; ; n++ {
-		level := append(x.levels[n], hash)
-		if x.levels[n] = level; len(level)%2 == 1 {
+		x.levels[n] = append(x.levels[n], hash)
+		level := x.levels[n]
+		if len(level)%2 == 1 {
 			return
 		}
 		hash = signer.HashChildren(level[len(level)-2], hash)

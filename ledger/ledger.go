@@ -146,7 +146,7 @@ func (l *Ledger) start(ctx context.Context) error {
 	err = w.recordTornWrites()
 	l.publish()
 	if err != nil {
-		w.fail(err)
+		w.failure = unwritable(err)
 		w.stop()
 	}
 	return err

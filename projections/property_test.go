@@ -89,8 +89,8 @@ func (g generator) fillByKind(v reflect.Value) {
 			g.fill(v.Index(i))
 		}
 	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			g.fill(v.Field(i))
+		for _, field := range v.Fields() {
+			g.fill(field)
 		}
 	default:
 		g.t.Fatalf("cannot generate a %s", v.Type())

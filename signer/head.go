@@ -64,8 +64,9 @@ func ParseHead(signed []byte) (Head, error) {
 
 func splitHead(signed []byte) (head Head, text []byte, sig [keyHashSize + ed25519.SignatureSize]byte, err error) {
 	var lines [5][]byte
-	rest, ok := signed, false
+	rest := signed
 	for i := range lines {
+		var ok bool
 		if lines[i], rest, ok = bytes.Cut(rest, []byte("\n")); !ok {
 			return Head{}, nil, sig, errMalformedHead
 		}

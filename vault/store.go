@@ -189,7 +189,7 @@ func (s Store) update(change func(contents) error) error {
 	return s.write(c)
 }
 
-func (s Store) lock() (unlock func() error, err error) {
+func (s Store) lock() (unlock func(), err error) {
 	dir, err := os.Open(string(s))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoVault
@@ -204,7 +204,7 @@ func (s Store) lock() (unlock func() error, err error) {
 		dir.Close()
 		return nil, fmt.Errorf("lock %s: %w", s, err)
 	}
-	return dir.Close, nil
+	return func() { dir.Close() }, nil
 }
 
 func (s Store) path() string { return filepath.Join(string(s), storeFile) }

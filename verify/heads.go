@@ -32,7 +32,8 @@ func (h *headChain) settle(key *signer.Verifier) *Fault {
 	if len(h.starts) == 0 {
 		return nil
 	}
-	pending, starts := h.pending, append(h.starts, len(h.pending))
+	pending, starts := h.pending, h.starts
+	starts = append(starts, len(pending))
 	h.pending, h.starts = pending[:0], starts[:0]
 	if head, err := key.Open(bytes.Clone(pending[starts[len(starts)-2]:])); err == nil {
 		h.signed = head

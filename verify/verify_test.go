@@ -29,13 +29,13 @@ func noError(t testing.TB, err error) {
 	}
 }
 
-func faultOf(t *testing.T, err error, kind verify.Kind, intact uint64) *verify.Fault {
+func faultOf(t *testing.T, err error, kind verify.Kind, intact uint64) verify.Fault {
 	t.Helper()
 	fault, found := errors.AsType[*verify.Fault](err)
 	if !found || fault.Kind != kind || fault.Intact != intact {
 		t.Fatalf("got %#v, want a fault of kind %s after %d events", err, kind, intact)
 	}
-	return fault
+	return *fault
 }
 
 // shortLog has one event in each commit, and seals at 3 and 6.

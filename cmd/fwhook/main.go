@@ -54,7 +54,7 @@ func exit(output wire.Output) {
 		}
 	}
 	if len(output.Stderr) > 0 {
-		os.Stderr.Write(output.Stderr) //nolint:errcheck // There is nobody left to tell.
+		os.Stderr.Write(output.Stderr) // There is nobody left to tell.
 	}
 	os.Exit(output.Exit)
 }

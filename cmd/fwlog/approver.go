@@ -65,7 +65,7 @@ func (a *app) seated(sit func(context.Context) (*sitting, error), run func(conte
 func (a *app) offerApprover(ctx context.Context) error {
 	s, err := a.sit(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // with nobody to ask there is nothing to offer
+		return nil // with nobody to ask there is nothing to offer
 	}
 	defer s.Close()
 	if s.state.Authority.Enrolled() {

@@ -121,8 +121,8 @@ func (s *sitting) sign(key *signer.Approver, draft events.Draft) (events.Draft, 
 
 // submitSigned appends one event. If that needs the approver's signature, it
 // first shows summary on the terminal and asks for the passphrase.
-func (a *app) submitSigned(ctx context.Context, leaf events.Leaf, detail events.Detail, summary string) (uint64, error) {
-	draft, err := events.NewDraft(leaf, detail)
+func (a *app) submitSigned(ctx context.Context, detail events.Detail, summary string) (uint64, error) {
+	draft, err := events.NewDraft(events.Leaf{}, detail)
 	if err != nil {
 		return 0, err
 	}
@@ -163,15 +163,4 @@ func (a *app) terminal(ctx context.Context) (*approver.Terminal, error) {
 		return nil, err
 	}
 	return s.Terminal, nil
-}
-
-// unlockApprover asks a person who is present for the approver's passphrase.
-func (a *app) unlockApprover(ctx context.Context) (*approver.Key, error) {
-	s, err := a.sitAsApprover(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	err = s.unlock(ctx)
-	return s.key, err
 }

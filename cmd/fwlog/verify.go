@@ -76,17 +76,21 @@ func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) (fou
 
 	if len(args) > 0 {
 		found, err = a.verifyFile(ctx, args[0], opts, required)
-	} else if found, err = a.verifyHome(ctx, opts); err == nil && flags.remote != "" {
-		err = a.verifyRemotes(ctx, flags.remote, found)
+	} else {
+		found, err = a.verifyHome(ctx, opts)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if found.Fault == nil {
+	switch {
+	case err != nil:
+	case found.Fault == nil:
 		found.Anchors = len(opts.Anchors)
 		found.weighWitnesses(required, flags.strict)
+		if flags.remote != "" {
+			err = a.verifyRemotes(ctx, flags.remote, found)
+		}
+	case flags.remote != "":
+		found.advice = "the copies were not read, as the local log fails by itself; 'fwlog remote restore' rebuilds it from one"
 	}
-	return found, nil
+	return found, err
 }
 
 func (a *app) verifyHome(ctx context.Context, opts verify.Options) (*finding, error) {

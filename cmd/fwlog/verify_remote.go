@@ -22,10 +22,6 @@ func remoteFlag(cmd *cobra.Command, which *string) {
 
 // verifyRemotes adds to found how the home's log stands to its copies.
 func (a *app) verifyRemotes(ctx context.Context, which string, found *finding) error {
-	if found.Fault != nil {
-		found.advice = "the copies were not read, as the local log fails by itself; 'fwlog remote restore' rebuilds it from one"
-		return nil
-	}
 	dir, state, err := a.homeAndState(ctx)
 	if err != nil {
 		return err

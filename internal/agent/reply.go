@@ -57,7 +57,7 @@ func Reply(ev Event, answer Answer) Response {
 	}
 	var response Response
 	if string(out) != "{}" {
-		response.Stdout = append(out, '\n')
+		response.Stdout = fmt.Appendf(nil, "%s\n", out)
 	}
 	if answer.Warning != "" && r.SystemMessage == "" {
 		response.Stderr = []byte(answer.Warning + "\n")
@@ -105,7 +105,7 @@ func rewrittenInput(ev Event, command string) (jsontext.Value, error) {
 	}
 	var input struct {
 		Command string         `json:"command"`
-		Others  jsontext.Value `json:",embed"`
+		Others  jsontext.Value `json:",embed"` //nolint:staticcheck // an option of json v2
 	}
 	if err := json.Unmarshal(ev.Call.Input, &input, allowSurrogates); err != nil {
 		return nil, err

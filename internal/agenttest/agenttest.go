@@ -8,7 +8,6 @@ package agenttest
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -34,13 +33,14 @@ const (
 	modelPort = 8099
 	tlsPort   = 8098
 
-	// URL is where the model listens. It answers a GET of /page with [PageText].
-	URL = "http://127.0.0.1:8099"
-	// PageURL is that page over TLS, which Claude Code's fetch tool insists on.
+	modelURL = "http://127.0.0.1:8099"
+
+	// PageURL is a page over TLS, which Claude Code's fetch tool insists on.
 	PageURL = "https://127.0.0.1:8098/page"
 	// PageText is what the page says.
 	PageText = "A mock page."
 
+	prompt  = "Do the task."
 	apiKey  = "made-up-key"
 	timeout = 3 * time.Minute
 )
@@ -50,9 +50,8 @@ type Run struct {
 	Agent agent.Name
 	// Home is the agent's HOME, a scratch folder, and Dir is where it works.
 	Home, Dir string
-	// Env and Args are added to the agent's environment and command line.
-	Env, Args []string
-	Prompt    string
+	// Env is added to the agent's environment.
+	Env []string
 	// Steps are the calls that the model makes, one a turn.
 	Steps []Step
 	// OwnPermissions keeps the agent's defaults. Otherwise its tools are approved
@@ -82,7 +81,6 @@ func Drive(t testing.TB, run Run) Outcome {
 		t.Fatalf("cannot drive %q", run.Agent)
 	}
 	program := fwtest.Need(t, string(run.Agent))
-	run.Prompt = cmp.Or(run.Prompt, "Do the task.")
 	model := newModel(api, run)
 	args, env, err := api.launch(run, model.calls)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -24,14 +23,14 @@ type claude struct{}
 
 func (claude) launch(run Run, calls []*call) (args, env []string, err error) {
 	// Without the setting, the fetch tool would vet each domain online.
-	args = []string{"-p", run.Prompt, "--settings", `{"skipWebFetchPreflight":true}`}
+	args = []string{"-p", prompt, "--settings", `{"skipWebFetchPreflight":true}`}
 	if !run.OwnPermissions {
 		for _, c := range calls {
 			args = append(args, "--allowedTools", c.tool)
 		}
 	}
-	return append(args, run.Args...), []string{
-		"ANTHROPIC_BASE_URL=" + URL, "ANTHROPIC_API_KEY=" + apiKey,
+	return args, []string{
+		"ANTHROPIC_BASE_URL=" + modelURL, "ANTHROPIC_API_KEY=" + apiKey,
 		"DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 	}, nil
 }
@@ -106,12 +105,12 @@ type codex struct{}
 func (codex) launch(run Run, _ []*call) (args, env []string, err error) {
 	args = []string{
 		"exec", "--skip-git-repo-check", "-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false",
-		"-c", `model_provider="mock"`, "-c", `model_providers.mock={name="mock",base_url="` + URL + `/v1",env_key="MOCK_API_KEY"}`,
+		"-c", `model_provider="mock"`, "-c", `model_providers.mock={name="mock",base_url="` + modelURL + `/v1",env_key="MOCK_API_KEY"}`,
 	}
 	if !run.OwnPermissions {
 		args = append(args, "--dangerously-bypass-approvals-and-sandbox")
 	}
-	return slices.Concat(args, run.Args, []string{run.Prompt}), []string{"MOCK_API_KEY=" + apiKey}, nil
+	return append(args, prompt), []string{"MOCK_API_KEY=" + apiKey}, nil
 }
 
 func (codex) plan(step Step, _ string) (string, any) {
@@ -171,12 +170,12 @@ func (codex) reply(next *call) []object {
 type gemini struct{}
 
 func (gemini) launch(run Run, _ []*call) (args, env []string, err error) {
-	args = []string{"-m", "gemini-2.5-pro", "-p", run.Prompt}
+	args = []string{"-m", "gemini-2.5-pro", "-p", prompt}
 	if !run.OwnPermissions {
 		args = append(args, "--approval-mode", "yolo")
 	}
-	return append(args, run.Args...), []string{
-		"GOOGLE_GEMINI_BASE_URL=" + URL, "GEMINI_API_KEY=" + apiKey,
+	return args, []string{
+		"GOOGLE_GEMINI_BASE_URL=" + modelURL, "GEMINI_API_KEY=" + apiKey,
 		"GEMINI_TELEMETRY_ENABLED=false", "GEMINI_CLI_TRUST_WORKSPACE=true",
 	}, addGeminiSettings(filepath.Join(run.Home, ".gemini", "settings.json"))
 }

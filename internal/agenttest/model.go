@@ -19,7 +19,6 @@ type Step struct {
 	verb    verb
 	subject string
 	content string
-	input   jsontext.Value
 }
 
 type verb int
@@ -29,7 +28,6 @@ const (
 	verbRead
 	verbWrite
 	verbFetch
-	verbTool
 )
 
 // Shell runs a command line.
@@ -43,11 +41,6 @@ func Write(path, content string) Step { return Step{verb: verbWrite, subject: pa
 
 // Fetch gets a page. Codex runs curl, and Gemini CLI refuses loopback addresses.
 func Fetch(url string) Step { return Step{verb: verbFetch, subject: url} }
-
-// Tool calls a tool by the name that the model knows, with input in JSON.
-func Tool(name, input string) Step {
-	return Step{verb: verbTool, subject: name, input: jsontext.Value(input)}
-}
 
 // A Result is what the model was told of a call.
 type Result struct {
@@ -89,12 +82,8 @@ type model struct {
 func newModel(api api, run Run) *model {
 	m := &model{api: api}
 	for _, step := range run.Steps {
-		c := &call{id: "call_" + rand.Text(), tool: step.subject, input: step.input}
-		if step.verb != verbTool {
-			tool, input := api.plan(step, run.Dir)
-			c.tool, c.input = tool, encode(input)
-		}
-		m.calls = append(m.calls, c)
+		tool, input := api.plan(step, run.Dir)
+		m.calls = append(m.calls, &call{id: "call_" + rand.Text(), tool: tool, input: encode(input)})
 	}
 	return m
 }

@@ -99,8 +99,8 @@ func decode(data []byte) (string, error) {
 			return "", fmt.Errorf("read UTF-16: %w", err)
 		}
 	}
-	if at := bytes.IndexByte(data, 0); at >= 0 {
-		return "", &SyntaxError{1 + bytes.Count(data[:at], []byte("\n")), "holds a NUL byte; save the file as UTF-8 text"}
+	if before, _, found := bytes.Cut(data, []byte{0}); found {
+		return "", &SyntaxError{1 + bytes.Count(before, []byte("\n")), "holds a NUL byte; save the file as UTF-8 text"}
 	}
 	return string(data), nil
 }

@@ -122,13 +122,14 @@ func fleetTailsAcrossMachines(t *testing.T, auditor *fwtest.User, ana member) {
 }
 
 func fleetGetsNoWithheldDetail(t *testing.T, ana, bob member) {
-	stored := ""
+	var runs []byte
 	for message, err := range ana.team.Dial(natstest.Auditor).Read(t.Context(), remote.Span{}) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		stored += string(message.Run)
+		runs = append(runs, message.Run...)
 	}
+	stored := string(runs)
 	if !strings.Contains(stored, "ana-private") || strings.Contains(stored, "bob-private") || strings.Contains(stored, bob.Home) {
 		t.Errorf("the stream holds:\n%q", stored)
 	}

@@ -93,11 +93,10 @@ func TestRemoteLogins(t *testing.T) {
 			if added.Code != 0 {
 				t.Fatalf("%+v", added)
 			}
-			shown := added.Stdout + added.Stderr
-			for _, file := range []string{"cmdline", "environ"} {
-				text, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(u.DaemonPID()), file)) // where there is a /proc
-				shown += string(text)
-			}
+			process := filepath.Join("/proc", strconv.Itoa(u.DaemonPID())) // where there is a /proc
+			arguments, _ := os.ReadFile(filepath.Join(process, "cmdline"))
+			environment, _ := os.ReadFile(filepath.Join(process, "environ"))
+			shown := added.Stdout + added.Stderr + string(arguments) + string(environment)
 			// The next daemon is started by a hook, which is given no login.
 			u.Must("daemon", "stop")
 			u.Session().Shell("ls").Want(fwtest.Allowed)

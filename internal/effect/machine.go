@@ -108,8 +108,8 @@ func (c *command) runProgramAt(name shell.Value) {
 	})
 	_, listed := lookUp(c.by)
 	_, made := c.written[c.file.Path]
-	if real := path.Base(c.file.Path); real == "fwlog" || real == "fwhook" {
-		c.by = real // under any name
+	if actual := path.Base(c.file.Path); actual == "fwlog" || actual == "fwhook" {
+		c.by = actual // under any name
 	}
 	c.opaque = !listed || made
 }

@@ -172,7 +172,7 @@ func npx(c *command) {
 		c.install(node, p)
 	}
 	onlyLocal := c.has("--no --no-install") || strings.HasSuffix(c.by, " exec") && !strings.HasPrefix(c.by, "npm")
-	if len(packages) == 0 && spec.Text != "" && !onlyLocal && !(name == spec.Text && c.hasProgram(name)) {
+	if len(packages) == 0 && spec.Text != "" && !onlyLocal && (name != spec.Text || !c.hasProgram(name)) {
 		c.install(node, spec)
 	}
 	c.execScript(c.value("-c --call"))

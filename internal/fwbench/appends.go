@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,7 +25,7 @@ func (r *rig) appends(ctx context.Context) (rows []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	line := append(record.Leaf, record.Detail...)
+	line := slices.Concat(record.Leaf, record.Detail)
 	file, err := os.Create(filepath.Join(r.scratch, "bare"))
 	if err != nil {
 		return nil, err

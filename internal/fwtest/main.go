@@ -28,7 +28,7 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// ProgramsVariable, in the environment, names programs that are already built.
+// ProgramsVariable is set in the environment to programs that are already built.
 const ProgramsVariable = "FWLOG_TEST_PROGRAMS"
 
 // Programs returns a folder that holds fwlog and fwhook, built once.

@@ -43,9 +43,9 @@ func (c Config) Without(key string) Config {
 
 // Get returns the value of key that is in force, or "".
 func (c Config) Get(key string) string {
-	for i := len(c) - 1; i >= 0; i-- {
-		if c[i].Key == key {
-			return c[i].Value
+	for _, setting := range slices.Backward(c) {
+		if setting.Key == key {
+			return setting.Value
 		}
 	}
 	return ""

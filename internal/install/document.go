@@ -107,14 +107,13 @@ func (d *document) render(v any, depth int) (hujson.Value, error) {
 }
 
 // addMember appends to an object whose members are depth levels in.
-func (d *document) addMember(object *hujson.Object, name string, value hujson.ValueTrimmed, depth int) *hujson.Value {
+func (d *document) addMember(object *hujson.Object, name string, value hujson.ValueTrimmed, depth int) {
 	m := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value}}
 	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
 		m.Value.AfterExtra = hujson.Extra{} // keeps a trailing comma
 	}
 	m.Name.BeforeExtra = d.makeRoom(&object.AfterExtra, len(object.Members) == 0, depth)
 	object.Members = append(object.Members, m)
-	return &object.Members[len(object.Members)-1].Value
 }
 
 // addElement appends to an array whose elements are depth levels in.

@@ -86,7 +86,7 @@ type handler struct {
 	StatusMessage string  `json:"statusMessage,omitzero" toml:"statusMessage"`
 	// Others are members that fwlog does not write, some of which, such as "if"
 	// and "async", keep a hook from deciding.
-	Others jsontext.Value `json:",embed" toml:"-"`
+	Others jsontext.Value `json:",embed" toml:"-"` //nolint:staticcheck // an option of json v2
 }
 
 // codexEndTimeout is the most that Codex gives a SessionEnd hook.

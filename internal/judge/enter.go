@@ -119,7 +119,7 @@ func (o *Observation) enterRepoPolicy(page *Page) (hash events.Hash, warning str
 		file.err = cmp.Or(err, policy.CheckRecordable(file.text))
 	}
 	if file.err != nil {
-		return last, BrokenPolicy(file.path, file.err), nil
+		return last, BrokenPolicy(file.path, file.err), nil //nolint:nilerr // it is a warning
 	}
 	leaf := o.companion()
 	leaf.Policy = hash

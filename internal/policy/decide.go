@@ -208,7 +208,7 @@ const (
 )
 
 func (j *judgement) record(verdict events.Verdict, reason events.Reason) {
-	reason.Subject = clip(reason.Subject, maxWords)
+	reason.Subject = clip(reason.Subject)
 	said := 0
 	for _, earlier := range j.objections {
 		if earlier.Rule == reason.Rule && earlier.verdict == verdict {
@@ -292,11 +292,11 @@ func (j *judgement) has(kinds ...events.EffectKind) bool {
 }
 
 func (j *judgement) taintUntrusted(what string) {
-	j.outcome.IfRun.Untrusted = cmp.Or(j.outcome.IfRun.Untrusted, clip(what, maxWords))
+	j.outcome.IfRun.Untrusted = cmp.Or(j.outcome.IfRun.Untrusted, clip(what))
 }
 
 func (j *judgement) taintSensitive(what string) {
-	j.outcome.IfRun.Sensitive = cmp.Or(j.outcome.IfRun.Sensitive, clip(what, maxWords))
+	j.outcome.IfRun.Sensitive = cmp.Or(j.outcome.IfRun.Sensitive, clip(what))
 }
 
 func covers(shown, rules []string) bool {
@@ -310,8 +310,9 @@ func appendNew[T comparable](list []T, item T) []T {
 	return append(list, item)
 }
 
-// clip cuts s to about n bytes, between characters.
-func clip(s string, n int) string {
+// clip cuts s to about maxWords bytes, between characters.
+func clip(s string) string {
+	n := maxWords
 	if len(s) <= n {
 		return s
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -323,15 +324,15 @@ custom = [
 
 func TestNoPolicyLoosensTheGuard(t *testing.T) {
 	t.Parallel()
-	text := "paths.writable = '/'\nsend.allow = '*'\ncustom = [{tool = '*', verdict = 'allow'}, {command = '*', verdict = 'allow'}]\n[rules]\n"
+	lines := []string{"paths.writable = '/'", "send.allow = '*'", "custom = [{tool = '*', verdict = 'allow'}, {command = '*', verdict = 'allow'}]", "[rules]"}
 	for _, rule := range catalogue {
 		if !rule.Fixed {
-			text += rule.ID + " = 'allow'\n"
+			lines = append(lines, rule.ID+" = 'allow'")
 		} else if _, err := Parse("rules." + rule.ID + ".untrusted = 'ask'"); err == nil {
 			t.Errorf("a policy may change %s", rule.ID)
 		}
 	}
-	w := newWorld(t, text)
+	w := newWorld(t, strings.Join(lines, "\n"))
 	for _, e := range []events.Effect{
 		kind(events.EffectTamper, "prog"), file(events.EffectWrite, "/home/u/.fwlog/policy.toml", events.RoleGuard),
 		file(events.EffectDelete, "/home/u/.fwlog", events.RoleGuard, recursive), file(events.EffectRead, "/home/u/.fwlog/keys/log", events.RoleGuardKeys),

@@ -37,7 +37,7 @@ func ParseRepo(text string) (*Repo, error) {
 // repository's policy.
 func Faults(text string, repo bool) []*Error {
 	r := read(text, repo)
-	faults := append(r.faults, r.ignored...)
+	faults := slices.Concat(r.faults, r.ignored)
 	if secret := findSecret(text); secret != nil {
 		faults = append(faults, secret)
 	}

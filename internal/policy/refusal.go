@@ -164,7 +164,7 @@ func bindCommand(b events.Binding) string {
 func plain(s string) string { return strings.ReplaceAll(term.Escape(s), "`", "'") }
 
 // quote makes logged text one word of a command.
-func quote(s string) string { return term.Quote(plain(clip(s, maxWords))) }
+func quote(s string) string { return term.Quote(plain(clip(s))) }
 
 // DescribeGrant says what a yes stands for.
 func DescribeGrant(grant events.Grant) string {

@@ -22,7 +22,8 @@ func Lookup(pid int) (Info, error) {
 	// The name, in parentheses, may hold anything. proc(5) numbers the fields
 	// after it from 3.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	const state, parent, start = 3 - 3, 4 - 3, 22 - 3
+	const first = 3
+	const state, parent, start = 0, 4 - first, 22 - first
 	if len(fields) <= start {
 		return Info{}, fmt.Errorf("process %d: short stat file", pid)
 	}

@@ -75,7 +75,7 @@ func (p *packedCounts) add(c Counts) {
 func (p packedCounts) counts() Counts { return Counts{int(p[0]), int(p[1]), int(p[2]), int(p[3])} }
 
 func newActivity(e events.Event) *Activity {
-	return &Activity{ID: e.Session, First: e.Time, step: time.Minute / 16}
+	return &Activity{ID: e.Session, First: e.Time, step: time.Minute / 64}
 }
 
 func (a *Activity) add(e events.Event) {

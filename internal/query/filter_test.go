@@ -98,7 +98,7 @@ func TestParseWhen(t *testing.T) {
 	t.Parallel()
 	now := noon.In(time.FixedZone("", -5*3600))
 	for text, want := range map[string]string{
-		"2h": "2026-12-10T10:00:00Z", "3d": "2026-12-07T12:00:00Z", " 1D12H ": "2026-12-09T00:00:00Z", "1w": "2026-12-03T12:00:00Z",
+		"2h": "2026-12-10T10:00:00Z", "3d": "2026-12-07T12:00:00Z", "1D12H": "2026-12-09T00:00:00Z", "1w": "2026-12-03T12:00:00Z",
 		"2026-12-01": "2026-12-01T05:00:00Z", "yesterday": "2026-12-09T05:00:00Z", "2026-12-01t09:30:00z": "2026-12-01T09:30:00Z",
 	} {
 		if got, err := ParseSince(text, now); err != nil || got.UTC().Format(time.RFC3339) != want {

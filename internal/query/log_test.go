@@ -70,8 +70,8 @@ func doing(command string, effects ...events.Effect) *events.Decision {
 	return &events.Decision{Facts: events.Facts{Command: command, Effects: effects}}
 }
 
-func (l *memoryLog) result(session string, decision uint64, status events.Status) uint64 {
-	return l.add(events.Leaf{Session: session, Agent: "claude", Tool: "Bash"}, &events.Result{Decision: decision, Status: status})
+func (l *memoryLog) result(session string, decision uint64, status events.Status) {
+	l.add(events.Leaf{Session: session, Agent: "claude", Tool: "Bash"}, &events.Result{Decision: decision, Status: status})
 }
 
 func (l *memoryLog) all(filter *Filter) []Row {

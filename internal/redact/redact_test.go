@@ -198,7 +198,7 @@ func TestPrivateKeys(t *testing.T) {
 		"in JSON":  `{"k":"` + strings.ReplaceAll(block, "\n", `\n`) + `"}`,
 		"one line": strings.ReplaceAll(block, "\n", " "),
 		"numbered": strings.ReplaceAll(block, "\n", "\n  12→"),
-		"cut":      block[:strings.Index(block, lines[3])],
+		"cut":      strings.Split(block, lines[3])[0],
 	} {
 		got := Text(text + "\nls")
 		for _, line := range lines {

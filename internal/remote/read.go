@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// Forever, as a Span's Through, follows the stream until the context ends.
+	// Forever is the Through of a Span that follows the stream until the context ends.
 	Forever = math.MaxUint64
 
 	// A read gives up after this many tries in a row that brought nothing.

@@ -159,7 +159,7 @@ func (r *retelling) call(step transcript.Step) (Judged, error) {
 		return judged, nil // no hook would have been called
 	case invalid != nil:
 		judged.Verdict, judged.Rules, judged.Subjects = events.Ask, []string{policy.RuleUnparsable}, []string{"the tool's input"}
-		return judged, nil
+		return judged, nil //nolint:nilerr // the verdict says so
 	}
 	toUnixPaths(&in.Call)
 	ruling, err := r.Play(in)

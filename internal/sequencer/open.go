@@ -25,8 +25,7 @@ func Open(ctx context.Context, opts Options) (*Sequencer, error) {
 		return nil, err
 	}
 	if loadErr := s.reload(ctx); loadErr != nil {
-		s.release()
-		return nil, errors.Join(err, loadErr)
+		return nil, errors.Join(err, loadErr, s.release())
 	}
 	if s.ledger != nil && s.ledger.Unsealed() {
 		s.unsealedSince = s.Now()

@@ -96,9 +96,10 @@ func (l *lexer) code(interpolated bool) {
 			l.rest = l.rest[1:]
 			return
 		default:
-			if c == '{' {
+			switch c {
+			case '{':
 				braces++
-			} else if c == '}' {
+			case '}':
 				braces--
 			}
 			// Both languages fold other spellings of a name into the plain one.

@@ -81,7 +81,9 @@ async function continueSearch() {
 }
 
 function revealChosen() {
-  one(".timeline [aria-current]")?.scrollIntoView({ block: "center" });
+  const chosen = one(".timeline [aria-current]");
+  const box = chosen?.getBoundingClientRect();
+  if (box && (box.top < 0 || box.bottom > innerHeight)) chosen.scrollIntoView({ block: "center" });
 }
 
 async function choose(link) {
