@@ -89,7 +89,7 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 			what = "the log, without commands and paths,"
 		}
 		summary := fmt.Sprintf("Copy %s to %s from now on.", what, strings.Join(access.URLs, ", "))
-		if _, err := a.submitSigned(ctx, &access.RemoteAdd, summary); err != nil {
+		if err := a.submitSigned(ctx, &access.RemoteAdd, summary); err != nil {
 			return err
 		}
 	} else if unreachable != nil {
@@ -173,7 +173,7 @@ func (a *app) removeRemote(ctx context.Context, args []string, force bool) error
 	}
 	if r.Removed == 0 {
 		summary := fmt.Sprintf("Stop copying the log to %s (%s).", name, strings.Join(r.URLs, ", "))
-		if _, err := a.submitSigned(ctx, &events.RemoteRemove{Name: name}, summary); err != nil {
+		if err := a.submitSigned(ctx, &events.RemoteRemove{Name: name}, summary); err != nil {
 			return err
 		}
 	}

@@ -121,12 +121,12 @@ func (s *sitting) sign(key *signer.Approver, draft events.Draft) (events.Draft, 
 
 // submitSigned appends one event. If that needs the approver's signature, it
 // first shows summary on the terminal and asks for the passphrase.
-func (a *app) submitSigned(ctx context.Context, detail events.Detail, summary string) (uint64, error) {
+func (a *app) submitSigned(ctx context.Context, detail events.Detail, summary string) error {
 	draft, err := events.NewDraft(events.Leaf{}, detail)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		_, err = a.submitAllSigned(ctx, summary, draft)
 	}
-	return a.submitAllSigned(ctx, summary, draft)
+	return err
 }
 
 // submitAllSigned is submitSigned for several events, in one commit and on one

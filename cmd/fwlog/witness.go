@@ -61,7 +61,7 @@ func (a *app) addWitness(ctx context.Context, add events.WitnessAdd) error {
 	switch old := state.Offsite.Witnesses[add.URL]; {
 	case old == nil || old.Removed != 0:
 		summary := fmt.Sprintf("Send the log's signed heads to %s from now on, to be cosigned by %s.", add.URL, add.Key)
-		if _, err := a.submitSigned(ctx, &add, summary); err != nil {
+		if err := a.submitSigned(ctx, &add, summary); err != nil {
 			return err
 		}
 	case old.Key != add.Key:
@@ -164,7 +164,7 @@ func (a *app) removeWitness(ctx context.Context, url string, force bool) error {
 		return err
 	}
 	if state.Offsite.Witnesses[url].Removed == 0 {
-		if _, err := a.submitSigned(ctx, &events.WitnessRemove{URL: url}, "Stop having heads cosigned by "+url+"."); err != nil {
+		if err := a.submitSigned(ctx, &events.WitnessRemove{URL: url}, "Stop having heads cosigned by "+url+"."); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ func TestRealAgentsUseASecretWithoutSeeingIt(t *testing.T) {
 			const port = 8443
 			u := unlockedVaultUser(t)
 			value, server := u.add("api"), newEchoServer(u)
-			u.bindHost("api", fmt.Sprint("127.0.0.1:", port))
+			u.bindHost(fmt.Sprint("127.0.0.1:", port))
 			u.bindProgram("api", "printenv")
 			u.Env = append(u.Env, "PATH="+os.Getenv("PATH"))
 			u.Must("install", "--agent", string(name))

@@ -109,7 +109,7 @@ func (u *vaultUser) shell(call *fwtest.Call) fwtest.Result {
 func curlVaultUser(t *testing.T) (u *vaultUser, value string, server *echoServer) {
 	u = unlockedVaultUser(t)
 	value, server = u.add("api"), newEchoServer(u)
-	u.bindHost("api", server.Listener.Addr().String())
+	u.bindHost(server.Listener.Addr().String())
 	return u, value, server
 }
 

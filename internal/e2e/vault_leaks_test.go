@@ -48,7 +48,7 @@ func TestVaultValuesAreKnownAfterARestartWhileLocked(t *testing.T) {
 	u := unlockedVaultUser(t)
 	old, value := u.add("api"), u.invent()
 	u.pipe(0, value, "vault", "rotate", "api")
-	u.bindHost("api", "api.example")
+	u.bindHost("api.example")
 	u.StopDaemon()
 	u.check(os.RemoveAll(u.Data + "/cache"))
 	u.refused([]string{"vault", "unlock"}, "locked")

@@ -114,7 +114,7 @@ func TestVaultSurvivesRecovery(t *testing.T) {
 	u := unlockedVaultUser(t)
 	value := u.add("api")
 	u.bindProgram("api", "/bin/sh")
-	u.bindHost("api", "api.example")
+	u.bindHost("api.example")
 	u.StopDaemon()
 	blocks, _ := filepath.Glob(u.Data + "/ledger/jetstream/*/streams/*/msgs/*.blk")
 	u.check(os.Truncate(blocks[0], 100))

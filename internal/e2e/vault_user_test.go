@@ -113,9 +113,10 @@ func (u *vaultUser) bindProgram(name, program string) {
 	u.sign(events.Leaf{}, &events.VaultAllow{Name: name, Process: path})
 }
 
-func (u *vaultUser) bindHost(name, host string) {
+// bindHost binds the secret "api".
+func (u *vaultUser) bindHost(host string) {
 	u.t.Helper()
-	u.sign(events.Leaf{}, &events.VaultAllow{Name: name, Host: host})
+	u.sign(events.Leaf{}, &events.VaultAllow{Name: "api", Host: host})
 }
 
 // invent returns a value that no redaction would know by its shape, and that
