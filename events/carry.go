@@ -8,6 +8,12 @@ type ApproverCarry struct{}
 // allows nothing until the approver signs it again.
 type VaultCarry Binding
 
+// MarkCarry is a [Mark] of the log that a successor carries on from.
+type MarkCarry Mark
+
+// EventType implements [Detail].
+func (*MarkCarry) EventType() Type { return TypeMarkCarry }
+
 // EventType implements [Detail].
 func (*ApproverCarry) EventType() Type { return TypeApproverCarry }
 

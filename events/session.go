@@ -49,6 +49,8 @@ type Prompt struct {
 	Length int `json:"length"`
 	// Hosts are those that the person named.
 	Hosts []string `json:"hosts,omitempty"`
+	// PermissionMode can change from turn to turn, and Claude Code names none at the start.
+	PermissionMode string `json:"permission_mode,omitzero"`
 }
 
 // A Subagent is a helper that shares its session's state.

@@ -56,6 +56,8 @@ const (
 	TypeVaultUse    Type = "vault.use"
 	TypeVaultLock   Type = "vault.lock"
 
+	TypeMarkCarry Type = "mark.carry"
+
 	TypeRemoteAdd      Type = "remote.add"
 	TypeRemoteRemove   Type = "remote.remove"
 	TypeRemoteDiverged Type = "remote.diverged"
@@ -104,6 +106,7 @@ var kinds = map[Type]kind{
 	TypeConfigChange:  {newDetail: of[ConfigChange]},
 	TypeNotice:        {newDetail: of[Notice]},
 	TypeMalformed:     {newDetail: of[Malformed]},
+	TypeMarkCarry:     {newDetail: of[MarkCarry]},
 
 	TypePolicy:     {newDetail: of[Policy], signing: SignedOnceEnrolled, critical: true},
 	TypeRepoPolicy: {newDetail: of[RepoPolicy]},

@@ -33,7 +33,7 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("the log is damaged: %v; 'fwlog log recover' keeps the files as evidence and carries on", e.Fault)
+	return fmt.Sprintf("the log is damaged: %v; 'fwlog log recover' keeps the files as evidence and carries on (with a remote copy, first try 'fwlog remote restore')", e.Fault)
 }
 
 func (e *DamageError) Unwrap() error { return e.Fault }

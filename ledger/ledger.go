@@ -33,6 +33,9 @@ type Options struct {
 	Keys keystore.Store
 	// Machine is the name that a new log announces; by default the host's name.
 	Machine string
+	// Earlier are the verifier keys of logs that the home is known to have held. A
+	// successor names them too, since what is left of a log may not.
+	Earlier []string
 	// NoSync acknowledges commits before they are on disk, for filling a log
 	// that nobody would miss.
 	NoSync bool

@@ -181,18 +181,21 @@ func (h home) predecessor(ctx context.Context, opts Options, found survey, intac
 			}
 		}
 	}
-	before.Keys = lineage(genesis.Predecessor, genesis.Key)
+	before.Keys = lineage(opts.Earlier, genesis.Predecessor, genesis.Key)
 	return before, ctx.Err()
 }
 
-// lineage returns the keys of a log's predecessors, and then its own.
-func lineage(before *events.Predecessor, key string) []string {
+// lineage returns the keys of any other earlier logs, then those of a log's
+// predecessors, and then its own.
+func lineage(earlier []string, before *events.Predecessor, key string) []string {
 	const longest = 256 // keeps event 0 within a leaf's limit
 	var keys []string
 	if before != nil {
 		keys = slices.Clone(before.Keys)
 	}
-	keys = slices.DeleteFunc(append(keys, key), func(key string) bool {
+	keys = append(keys, key)
+	others := slices.DeleteFunc(slices.Clone(earlier), func(key string) bool { return slices.Contains(keys, key) })
+	keys = slices.DeleteFunc(slices.Concat(others, keys), func(key string) bool {
 		_, err := signer.ParseVerifier(key)
 		return err != nil
 	})

@@ -54,6 +54,7 @@ func Restore(ctx context.Context, dir string, opts Options, commits iter.Seq2[ev
 		return Recovery{}, err
 	}
 	if done.Successor = done.Reason != ""; done.Successor {
+		opts.Earlier = lineage(opts.Earlier, local.report.Predecessor, local.report.Key)
 		done.Key, err = h.succeed(draft, opts, report, done.Reason, carry)
 	} else {
 		draft = copied
@@ -136,5 +137,5 @@ func (h home) succeed(draft home, opts Options, old verify.Report, reason string
 	if err := checkDrafts(first); err != nil {
 		return "", err
 	}
-	return h.beginLog(draft, opts, &events.Predecessor{Keys: lineage(old.Predecessor, old.Key), Head: old.Head}, reason, first)
+	return h.beginLog(draft, opts, &events.Predecessor{Keys: lineage(opts.Earlier, old.Predecessor, old.Key), Head: old.Head}, reason, first)
 }

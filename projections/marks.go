@@ -1,8 +1,8 @@
 package projections
 
 import (
-	"path"
 	"slices"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 )
@@ -41,7 +41,9 @@ func (m *Marks) On(file string, content events.Blob) (Mark, bool) {
 	if mark, ok := m.ByPath[file]; ok && (!known || mark.Content.Digest.IsZero() || mark.Content == content) {
 		return mark, true
 	}
-	for dir := path.Dir(file); len(dir) > 1; dir = path.Dir(dir) {
+	const longestFolder = 4096 // that a system can hold, which bounds the work
+	for dir := file[:min(len(file), longestFolder)]; dir != ""; {
+		dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)]
 		if mark := m.ByPath[dir]; mark.Folder {
 			return mark, true
 		}

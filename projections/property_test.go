@@ -28,7 +28,7 @@ var everyDetail = []events.Detail{
 	&events.ApproverEnrol{}, &events.ApproverRotate{}, &events.ApproverReset{}, &events.ApproverCarry{},
 	&events.Approval{}, &events.Rejection{}, &events.SessionClear{}, &events.SessionStop{}, &events.SessionResume{},
 	&events.Pause{}, &events.PauseEnd{},
-	&events.VaultPut{}, &events.VaultRemove{}, &events.VaultAllow{}, &events.VaultRevoke{}, &events.VaultCarry{},
+	&events.MarkCarry{}, &events.VaultPut{}, &events.VaultRemove{}, &events.VaultAllow{}, &events.VaultRevoke{}, &events.VaultCarry{},
 	&events.VaultUse{}, &events.VaultLock{},
 	&events.RemoteAdd{}, &events.RemoteRemove{}, &events.RemoteDiverged{}, &events.WitnessAdd{}, &events.WitnessRemove{},
 	&events.Custom{},

@@ -161,6 +161,8 @@ func (s *State) applyDetail(ev *events.Event) {
 		s.applyDecision(ev, detail)
 	case *events.Result:
 		s.applyResult(ev, detail)
+	case *events.MarkCarry:
+		s.Marks.add("", ev.Seq, []events.Mark{events.Mark(*detail)})
 	case *events.RepoPolicy:
 		put(&s.RepoPolicies, ev.Policy, detail.Text)
 		put(&s.LastRepoPolicy, detail.Path, ev.Policy)

@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/fwlog/fwlog/internal/home"
 	"github.com/fwlog/fwlog/internal/wire"
 )
 
@@ -13,8 +15,11 @@ import (
 // anything that might be one, but never swallows a prompt or traps a Stop.
 func (r *run) failure(err error) wire.Output {
 	payload := r.payload.Load()
-	if payload == nil || mayBeToolCall(eventName(*payload)) {
+	if payload == nil || mayBeToolCall(member(*payload, eventMember)) {
 		return blocked(err)
+	}
+	if dir, err := home.Find(r.home); err == nil && isResult(member(*payload, eventMember)) {
+		wire.Unread{Agent: r.agent, Session: cmp.Or(member(*payload, "session_id"), member(*payload, "conversation_id"))}.Leave(dir)
 	}
 	warning := "fwlog did not record this event: " + err.Error()
 	output := wire.Output{Stderr: []byte(warning + "\n")}
@@ -40,9 +45,19 @@ func mayBeToolCall(event string) bool {
 	return false
 }
 
-// eventName returns the payload's own hook_event_name, never one that is nested
-// in a tool's input, or "" when there is not exactly one.
-func eventName(payload []byte) string {
+func isResult(event string) bool {
+	switch event {
+	case "PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse", "postToolUseFailure", "afterShellExecution", "afterMCPExecution":
+		return true
+	}
+	return false
+}
+
+const eventMember = "hook_event_name"
+
+// member returns a string of the payload's own, never one that is nested in a
+// tool's input, or "" when there is not exactly one.
+func member(payload []byte, wanted string) string {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(payload, []byte("\ufeff"))),
 		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' {
@@ -54,7 +69,7 @@ func eventName(payload []byte) string {
 		if err != nil || key.Kind() != '"' {
 			return name
 		}
-		if key.String() != "hook_event_name" {
+		if key.String() != wanted {
 			if dec.SkipValue() != nil {
 				return name
 			}

@@ -23,6 +23,9 @@ type finding struct {
 	// Anchors counts the saved heads that it passed through.
 	Anchors int `json:"anchors,omitzero"`
 	verify.Report
+	// Unwritten says that calls were answered on a full disk, and that neither they
+	// nor their gap are in the log yet.
+	Unwritten    bool                 `json:"unwritten,omitzero"`
 	Cosignatures []verify.Cosignature `json:"cosignatures"`
 	// Bundle is set for a sound bundle, and Event for a sound proof.
 	Bundle *bundleFacts `json:"bundle,omitzero"`
@@ -40,6 +43,8 @@ type bundleFacts struct {
 	Selection events.Selection `json:"selection"`
 	Copy      bool             `json:"copy"`
 }
+
+const unwrittenFact = "calls were answered while the disk was full; given room, the daemon records them or their gap"
 
 // A fact is one labelled line of a finding.
 type fact struct {
@@ -65,6 +70,9 @@ func (f *finding) judge(strict bool) {
 	}
 	if strict && len(f.Gaps) > 0 {
 		f.Problems = append(f.Problems, fmt.Sprintf("the log has %s, and --strict allows none", term.Count(len(f.Gaps), "gap")))
+	}
+	if strict && f.Unwritten {
+		f.Problems = append(f.Problems, "events are missing from the log's end, and --strict allows no gap")
 	}
 	f.OK = len(f.Problems) == 0 && !f.untrusted
 }
@@ -130,6 +138,9 @@ func (f *finding) reportFacts() []fact {
 			lost = term.Count(gap.Lost, "event")
 		}
 		add("gap", term.Yellow, "event %d: %s lost between %s and %s", gap.Seq, lost, exactTime(gap.From), exactTime(gap.To))
+	}
+	if f.Unwritten {
+		add("gap", term.Yellow, "%s", unwrittenFact)
 	}
 	for _, reset := range f.Resets {
 		add("reset", term.Yellow, "event %d: the approver's key was reset, without its passphrase, at %s", reset.Seq, exactTime(reset.Time))

@@ -55,6 +55,7 @@ func (a *app) recoverLog(ctx context.Context, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	keys.Earlier = kit.Lineage
 	recovery, err := ledger.Recover(ctx, string(dir), keys, drafts...)
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):
@@ -63,6 +64,9 @@ func (a *app) recoverLog(ctx context.Context, asJSON bool) error {
 		return errors.New("the log is intact, so there is nothing to recover; if hooks fail, run 'fwlog doctor'")
 	case err != nil:
 		return err
+	}
+	if kit.Doubt != nil {
+		defer a.notef("only what is left of the log could be carried over (%v);\ncheck the policy, stops and remotes in 'fwlog status', and rotate the vault's secrets so that they are recognised again", kit.Doubt)
 	}
 	if asJSON {
 		return writeJSON(a.stdout, struct {

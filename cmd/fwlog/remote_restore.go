@@ -99,6 +99,7 @@ func (a *app) restore(ctx context.Context, flags *accessFlags, args []string, ke
 		return done, withCode(exitUnchecked, err)
 	}
 	copied := new(projections.State)
+	keys.Earlier = carry.Newest(dir, copied).Lineage
 	done, err = ledger.Restore(ctx, string(dir), keys, remote.Fold(commits, key, copied), func() ([]events.Draft, error) {
 		kit := carry.Newest(dir, copied)
 		return kit.Drafts()

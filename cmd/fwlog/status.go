@@ -18,6 +18,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/policy"
 	"github.com/fwlog/fwlog/internal/remote"
+	"github.com/fwlog/fwlog/internal/sequencer"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/projections"
@@ -61,6 +62,7 @@ type status struct {
 	Events      uint64    `json:"events"`
 	SealedUntil time.Time `json:"sealed_until,omitzero"`
 	Gaps        int       `json:"gaps"`
+	Unwritten   bool      `json:"unwritten,omitzero"`
 	// Daemon is absent when none runs or answers.
 	Daemon     *client.Status `json:"daemon,omitzero"`
 	DaemonHung bool           `json:"daemon_hung,omitzero"`
@@ -99,7 +101,7 @@ func (a *app) gatherStatus(ctx context.Context, now time.Time) (*status, error) 
 		Home: dir, Key: state.Key(), Successor: state.IsSuccessor(), Events: state.Size, SealedUntil: state.Sealed.Time,
 		Gaps: len(state.Gaps), Approver: state.Authority.Enrolled(), Pending: len(state.Queue.Pending(now)),
 		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(), now: now,
-		Remotes: remote.Statuses(dir, state), Witnesses: witness.Statuses(dir, state),
+		Remotes: remote.Statuses(dir, state), Witnesses: witness.Statuses(dir, state), Unwritten: sequencer.Unwritten(dir),
 	}
 	if daemon, err := askDaemon(ctx, dir); err == nil {
 		s.Daemon = &daemon
@@ -146,7 +148,7 @@ func (s *status) readPolicy(state *projections.State) {
 }
 
 func (s *status) faulty() bool {
-	return s.DaemonHung || s.Daemon != nil && s.Daemon.Outage != "" ||
+	return s.DaemonHung || s.Unwritten || s.Daemon != nil && s.Daemon.Outage != "" ||
 		slices.ContainsFunc(s.Remotes, remote.Status.Fault) || slices.ContainsFunc(s.Witnesses, witness.Status.Fault)
 }
 
@@ -162,6 +164,7 @@ func (s *status) table() *term.Table {
 	row("log", "%s, %s", term.Count(s.Events, "event"), s.sealed())
 	warn(s.Successor, "it carries on from a damaged log")
 	warn(s.Gaps > 0, "it has %s; see 'fwlog verify'", term.Count(s.Gaps, "gap"))
+	warn(s.Unwritten, unwrittenFact)
 	switch {
 	case s.Daemon != nil:
 		row("daemon", "%s", describeDaemon(*s.Daemon))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/sequencer"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/ledger"
@@ -115,9 +116,10 @@ func (a *app) verifyHome(ctx context.Context, opts verify.Options) (*finding, er
 		return nil, err
 	}
 	if found.Fault != nil && found.Fault.Kind != verify.WrongKey {
-		found.advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor"
+		found.advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor;\n" +
+			"with a remote copy, first try 'fwlog remote restore'"
 	}
-	found.Cosignatures = cosignatures
+	found.Cosignatures, found.Unwritten = cosignatures, sequencer.Unwritten(dir)
 	for _, record := range records {
 		if record.Diverged != "" {
 			found.Problems = append(found.Problems, "witness "+record.URL+": "+record.Diverged)

@@ -144,7 +144,7 @@ func unwrapJSON(value jsontext.Value) jsontext.Value {
 		return value
 	}
 	inner := jsontext.Value(peek[string](value))
-	if kind := inner.Kind(); kind != '{' && kind != '[' || nestsDeeper(inner, maxDepth) || !inner.IsValid(allowSurrogates) {
+	if kind := inner.Kind(); kind != '{' && kind != '[' || checkShape(inner) != nil || !inner.IsValid(allowSurrogates) {
 		return value
 	}
 	return inner

@@ -77,6 +77,11 @@ func Parse(name Name, input []byte, caller Caller) (Event, error) {
 	return ev, err
 }
 
+// LostResult stands for a result of which only the session is known.
+func LostResult(name Name, session string) Event {
+	return Event{Agent: Name(safeID(name)), Kind: AfterTool, Session: safeID(session)}
+}
+
 // sender works out who sent p. Cursor runs the hooks in Claude Code's settings
 // and Gemini CLI can import them, so it may not be the agent that was named; and
 // a tool call must not pass for an unknown event because of that.

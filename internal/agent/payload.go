@@ -14,9 +14,10 @@ import (
 
 // The limits on a payload.
 const (
-	maxDepth = 200
-	maxID    = 128
-	maxPath  = 4096
+	maxDepth  = 200
+	maxValues = 250_000
+	maxID     = 128
+	maxPath   = 4096
 )
 
 // A payload holds the top-level members that fwlog uses, of every agent.
@@ -78,8 +79,9 @@ func decodePayload(input []byte) (*payload, error) {
 		return &p, errors.New("the payload is empty")
 	case input[0] != '{':
 		return &p, errors.New("the payload is not a JSON object")
-	case nestsDeeper(input, maxDepth):
-		return salvage(input), fmt.Errorf("the payload nests deeper than %d levels", maxDepth)
+	}
+	if err := checkShape(input); err != nil {
+		return salvage(input), err
 	}
 	if err := json.Unmarshal(input, &p, allowSurrogates); err != nil {
 		return salvage(input), describe(err)
@@ -131,13 +133,13 @@ func salvage(input []byte) *payload {
 	return &p
 }
 
-// nestsDeeper reports whether JSON opens more than limit objects and arrays at once.
-func nestsDeeper(input []byte, limit int) bool {
-	if bytes.Count(input, []byte("{"))+bytes.Count(input, []byte("[")) <= limit {
-		return false
+// checkShape refuses JSON that would cost far more to read than its length says.
+func checkShape(input []byte) error {
+	if len(input) < maxValues && bytes.Count(input, []byte("{"))+bytes.Count(input, []byte("[")) <= maxDepth {
+		return nil
 	}
-	depth, quoted := 0, false
-	for i := 0; i < len(input) && depth <= limit; i++ {
+	depth, values, quoted := 0, 1, false
+	for i := 0; i < len(input); i++ {
 		switch c := input[i]; {
 		case c == '"':
 			quoted = !quoted
@@ -145,12 +147,18 @@ func nestsDeeper(input []byte, limit int) bool {
 			i++
 		case quoted:
 		case c == '{' || c == '[':
-			depth++
+			if depth++; depth > maxDepth {
+				return fmt.Errorf("the payload nests deeper than %d levels", maxDepth)
+			}
 		case c == '}' || c == ']':
 			depth--
+		case c == ',':
+			if values++; values > maxValues {
+				return fmt.Errorf("the payload has more than %d values", maxValues)
+			}
 		}
 	}
-	return depth > limit
+	return nil
 }
 
 // safeID returns an id that is short and means nothing to a shell, a terminal or

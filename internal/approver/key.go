@@ -107,6 +107,21 @@ func Load(dir home.Dir, enrolled ed25519.PublicKey) (*KeyFile, error) {
 	return file, nil
 }
 
+// Latest returns the public key in the home's newest key file, if it has one.
+func Latest(dir home.Dir) ed25519.PublicKey {
+	var latest KeyFile
+	entries, _ := os.ReadDir(dir.Keys()) // with no folder there is no key
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), keyPrefix) {
+			continue
+		}
+		if file, err := read(filepath.Join(dir.Keys(), entry.Name())); err == nil && file.Created.After(latest.Created) {
+			latest = *file
+		}
+	}
+	return latest.Public
+}
+
 func read(path string) (*KeyFile, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

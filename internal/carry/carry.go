@@ -1,6 +1,6 @@
 // Package carry takes what a person set up from a damaged or lost log into its
-// successor: the policy, the approver, installs, remotes, witnesses, stops and
-// the vault's fingerprints. Nothing that was granted carries over.
+// successor: the policy, the approver, installs, remotes, witnesses, stops, marked
+// files and the vault's fingerprints. Nothing that was granted carries over.
 //
 // A lost log cannot say what those were, so the daemon keeps a copy in the home.
 // No decision reads that copy.
@@ -8,6 +8,7 @@ package carry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/durable"
 	"github.com/fwlog/fwlog/internal/home"
 	"github.com/fwlog/fwlog/internal/judge"
@@ -31,6 +33,8 @@ type Kit struct {
 	// Key and SetUp say which state of which log this is taken from.
 	Key   string `json:"key"`
 	SetUp uint64 `json:"set_up"`
+	// Lineage is the keys of that log's predecessors, and last its own.
+	Lineage []string `json:"lineage,omitempty"`
 
 	Policy    string                `json:"policy,omitzero"`
 	Approver  []byte                `json:"approver,omitempty"`
@@ -41,12 +45,17 @@ type Kit struct {
 	Stopped  []string          `json:"stopped,omitempty"`
 	Prints   []events.VaultPut `json:"prints,omitempty"`
 	Bindings []events.Binding  `json:"bindings,omitempty"`
+
+	// Marks change too often to be saved, and come from what is left of the log.
+	Marks []events.Mark `json:"-"`
+	// Doubt says why the saved copy could not be used, if it could not.
+	Doubt error `json:"-"`
 }
 
 // From takes the kit of a state.
 func From(state *projections.State) Kit {
 	kit := Kit{
-		Key: state.Key(), SetUp: state.SetUp, Policy: state.Policy.Text, Approver: state.Authority.Key,
+		Key: state.Key(), SetUp: state.SetUp, Lineage: state.Keys, Policy: state.Policy.Text, Approver: state.Authority.Key,
 		Installs: state.Agents.Installs, Prints: state.Vault.Prints,
 		Bindings: slices.Concat(state.Vault.Unconfirmed, state.Vault.Bindings),
 	}
@@ -105,6 +114,9 @@ func (k Kit) Drafts() ([]events.Draft, error) {
 	for _, binding := range k.Bindings {
 		add(events.Leaf{}, (*events.VaultCarry)(&binding))
 	}
+	for _, mark := range k.Marks {
+		add(events.Leaf{}, (*events.MarkCarry)(&mark))
+	}
 	// Last, since from here on the others would need a signature.
 	if len(k.Approver) > 0 {
 		add(events.Leaf{Approver: k.Approver}, &events.ApproverCarry{})
@@ -156,14 +168,38 @@ func Find(ctx context.Context, dir home.Dir) (Kit, error) {
 
 // Newest returns the kit of state, or the home's saved copy unless that is older.
 func Newest(dir home.Dir, state *projections.State) Kit {
+	var saved Kit
 	key, err := ledger.ReadDigestKey(string(dir))
-	if err != nil {
-		return From(state)
+	if err == nil {
+		saved, err = Load(dir, key)
 	}
-	saved, err := Load(dir, key)
+	kit := saved
 	older := saved.Key == state.Key() && saved.SetUp < state.SetUp || saved.Key != state.Key() && slices.Contains(state.Keys, saved.Key)
 	if err != nil || older {
-		return From(state)
+		kit = From(state)
 	}
-	return saved
+	// Losing the log must not be a way to be rid of the approver.
+	if kit.Doubt = err; err != nil && len(kit.Approver) == 0 {
+		kit.Approver = approver.Latest(dir)
+	}
+	kit.Marks = marksOf(state.Marks)
+	return kit
+}
+
+// marksOf returns each mark once, the oldest first.
+func marksOf(marks projections.Marks) []events.Mark {
+	distinct := make(map[projections.Mark]bool)
+	for _, mark := range marks.ByPath {
+		distinct[mark] = true
+	}
+	for _, sameSize := range marks.BySize {
+		for _, mark := range sameSize {
+			distinct[mark] = true
+		}
+	}
+	var all []events.Mark
+	for _, mark := range slices.SortedFunc(maps.Keys(distinct), func(a, b projections.Mark) int { return cmp.Compare(a.Seq, b.Seq) }) {
+		all = append(all, mark.Mark)
+	}
+	return all
 }

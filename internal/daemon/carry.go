@@ -18,10 +18,10 @@ func newCarryService(d *daemon) *carryService {
 	return &carryService{d, saved.Key, saved.SetUp}
 }
 
-// committed writes in the sequencer's turn, but only after the rare events that
-// set something up.
+// committed writes in the sequencer's turn, but only for a new log and after the
+// rare events that set something up.
 func (s *carryService) committed(state *projections.State) {
-	if state.SetUp == 0 || state.SetUp == s.setUp && state.Key() == s.key {
+	if state.SetUp == s.setUp && state.Key() == s.key {
 		return
 	}
 	s.key, s.setUp = state.Key(), state.SetUp

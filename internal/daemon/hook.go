@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,11 @@ func (d *daemon) hook(_ context.Context, req request) ([][]byte, error) {
 		return wire.Output{Stdout: []byte("fwlog ok " + origin + "\n")}.Values(), nil
 	}
 
+	if in.Kind == agent.BeforeTool {
+		if err := d.recordUnread(); err != nil {
+			return nil, err
+		}
+	}
 	ruling, err := d.rule(in, req.Again)
 	if err != nil {
 		return nil, err
@@ -46,6 +52,20 @@ func (d *daemon) hook(_ context.Context, req request) ([][]byte, error) {
 		return wire.Output{Stderr: []byte(ruling.Answer.Reason + "\n"), Exit: 2}.Values(), nil
 	}
 	return wire.Output(agent.Reply(in.Event, ruling.Answer)).Values(), nil
+}
+
+var errUndelivered = errors.New("its hook got no answer from the daemon")
+
+// recordUnread taints the sessions whose results never arrived, or not in time.
+func (d *daemon) recordUnread() error {
+	for _, unread := range wire.Unreads(d.Home) {
+		in := judge.Input{Event: agent.LostResult(agent.Name(unread.Agent), unread.Session), Time: d.Now(), Invalid: errUndelivered}
+		if _, err := d.rule(in, false); err != nil {
+			return err
+		}
+		unread.Remove(d.Home)
+	}
+	return nil
 }
 
 func (d *daemon) input(hook wire.Hook) judge.Input {

@@ -19,6 +19,7 @@ type vaultService struct {
 	keeper *secrets.Keeper
 	// program and home go into the commands that are rewritten.
 	program, home string
+	resets        int
 }
 
 func newVaultService(d *daemon) *vaultService {
@@ -57,10 +58,16 @@ func newVaultService(d *daemon) *vaultService {
 	if err != nil {
 		program = "fwlog"
 	}
-	return &vaultService{keeper, program, string(d.Home)}
+	return &vaultService{keeper: keeper, program: program, home: string(d.Home)}
 }
 
-func (*vaultService) committed(*projections.State) {}
+// committed forgets the key at a reset, or whoever reset could bind any secret.
+func (s *vaultService) committed(state *projections.State) {
+	if len(state.Resets) != s.resets {
+		s.resets = len(state.Resets)
+		s.keeper.Forget()
+	}
+}
 
 // busy is asked every second, which also erases the key soon after its time.
 func (s *vaultService) busy() bool { return !s.keeper.Until().IsZero() }

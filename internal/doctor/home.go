@@ -71,7 +71,7 @@ func (e *exam) permissions(context.Context) (findings []Finding) {
 }
 
 func (e *exam) log(ctx context.Context) []Finding {
-	const inspect = "run 'fwlog verify' for the details, and 'fwlog log recover' to carry on in a new log"
+	const inspect = "run 'fwlog verify' for the details, and 'fwlog remote restore' if there is a copy, or else 'fwlog log recover' to carry on in a new log"
 	report, err := ledger.Verify(ctx, string(e.Home), verify.Options{})
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):

@@ -14,6 +14,9 @@ import (
 // Analyze returns what call would do. It reads files, but changes none and runs
 // no program.
 func Analyze(call Call, env Env) []events.Effect {
+	if size := call.namesSize(); size > shell.MaxCommand {
+		return []events.Effect{{Kind: events.EffectOversize, By: call.Tool, Note: fmt.Sprintf("its paths and addresses come to %d bytes", size)}}
+	}
 	a := &analysis{env: env}
 	a.shell = shell.New(a, call.Dir, len(call.Command))
 	tool := &command{analysis: a, by: call.Tool, dir: call.Dir}

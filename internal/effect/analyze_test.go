@@ -110,7 +110,7 @@ func TestLimits(t *testing.T) {
 	env := scratchEnv(t)
 	nested := func(depth int) string { return strings.Repeat("( ", depth) + "rm ../a" + strings.Repeat(" )", depth) }
 	padded := func(size int) string { return "rm ../a #" + strings.Repeat("x", size-len("rm ../a #")) }
-	for _, command := range []string{nested(shell.MaxNesting - 1), padded(shell.MaxCommand)} {
+	for _, command := range []string{nested(shell.MaxNesting), "echo " + strings.Repeat("$(echo ", shell.MaxNesting-1) + "$(rm ../a" + strings.Repeat(")", shell.MaxNesting), padded(shell.MaxCommand)} {
 		if got := spell(env, analyze(env, command)); got != "delete ~/a" {
 			t.Errorf("%.20s… is within the limits, and gave %s", command, got)
 		}
@@ -173,7 +173,7 @@ func FuzzShell(f *testing.F) {
 			t.Errorf("the same command gave\n%v and\n%v", effects, again)
 		}
 		for _, e := range effects {
-			if e.Path != "" && !filepath.IsAbs(e.Path) && !e.Has(events.TraitUnresolved) || e.Bytes < 0 {
+			if e.Path != "" && !filepath.IsAbs(e.Path) && !strings.HasPrefix(e.Path, "…") || e.Bytes < 0 {
 				t.Errorf("%+v", e)
 			}
 		}

@@ -1,6 +1,8 @@
 // Package effect works out what a tool call would do, without running anything.
 package effect
 
+import "slices"
+
 // A Call is a tool call in terms that are the same for every agent.
 type Call struct {
 	Kind Kind
@@ -17,6 +19,17 @@ type Call struct {
 	URLs    []string // Fetch
 	Query   string   // Search, and the question that goes with a Fetch
 	Server  Server   // MCP
+}
+
+// namesSize is the length of all that has to be parsed in a call other than a command.
+func (c Call) namesSize() (size int) {
+	for _, name := range slices.Concat(c.Paths, c.URLs) {
+		size += len(name)
+	}
+	for _, edit := range c.Edits {
+		size += len(edit.Path) + len(edit.From)
+	}
+	return size
 }
 
 // A Kind is a family of tools.

@@ -48,19 +48,37 @@ func (j *Judge) observeCall(book *Book, o *Observation, workspace string) {
 		usesSecret := slices.ContainsFunc(effects, func(e events.Effect) bool { return e.Kind == events.EffectUseSecret })
 		o.facts.VaultLocked = usesSecret && j.Secrets.Locked()
 	}
+	expanded := expandedSecrets(in.Call.Command, o.facts.Command+o.facts.Dir+in.Home)
 	for i := range effects {
-		j.scrubEffect(in.Session, &effects[i])
+		j.scrubEffect(in.Session, &effects[i], expanded)
 	}
 	o.facts.Effects = effects
 }
 
-func (j *Judge) scrubEffect(session string, e *events.Effect) {
+// expandedSecrets hides the secrets that a command keeps in variables, since its
+// effects have those filled in. What is shown anyway stays: calling a word a
+// secret must not hide it from the rules.
+func expandedSecrets(command, shown string) *strings.Replacer {
+	const most = 64
+	var pairs []string
+	if strings.Contains(command, "$") {
+		values := redact.Named(command)
+		for _, value := range values[:min(len(values), most)] {
+			if !strings.Contains(shown, value) {
+				pairs = append(pairs, value, redact.Mark, strings.ToLower(value), redact.Mark) // as in a host
+			}
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (j *Judge) scrubEffect(session string, e *events.Effect, expanded *strings.Replacer) {
 	for _, field := range []*string{&e.By, &e.Path, &e.From, &e.Host, &e.Target, &e.Note} {
-		*field = j.scrub(session, *field)
+		*field = j.scrub(session, expanded.Replace(*field))
 	}
 	masked := make([]string, len(e.Args))
 	for i, arg := range e.Args {
-		masked[i] = strings.ToValidUTF8(j.mask(session, arg), "\ufffd")
+		masked[i] = strings.ToValidUTF8(j.mask(session, expanded.Replace(arg)), "\ufffd")
 	}
 	e.Args = redact.Args(masked)
 }

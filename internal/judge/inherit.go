@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
@@ -9,19 +10,25 @@ import (
 )
 
 // inheritedTaint is what a session that is new to the log may already have read.
-func inheritedTaint(state *projections.State, name agent.Name, start *events.SessionStart) events.Taint {
+func inheritedTaint(state *projections.State, name agent.Name, start *events.SessionStart) (taint events.Taint) {
+	const lost = "whatever it read in a part of the log that was lost"
 	switch start.Source {
 	case events.SourceResume, events.SourceCompact:
-		return events.Taint{Untrusted: "whatever it read before it was resumed, which this log never saw"}
+		taint.Untrusted = "whatever it read before it was resumed, which this log never saw"
 	case events.SourceFork:
-		return forkTaint(state, name, start.Workspace)
+		taint = forkTaint(state, name, start.Workspace)
 	case events.SourceUnseen:
 		// Usually the hooks were just installed. But its start may also be lost.
 		if hasBlindSpot(state) {
-			return events.Taint{Untrusted: "whatever it read in a part of the log that was lost"}
+			taint.Untrusted = lost
 		}
+	default:
+		return taint
 	}
-	return events.Taint{}
+	if state.IsSuccessor() {
+		taint.Sensitive = cmp.Or(taint.Sensitive, lost)
+	}
+	return taint
 }
 
 // forkTaint gathers the taint of every session that a fork may come from, since

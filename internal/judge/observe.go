@@ -58,7 +58,7 @@ func (j *Judge) Observe(book *Book, in Input) *Observation {
 	case agent.AfterTool:
 		j.observeResult(book, o, workspace)
 	case agent.Prompt:
-		o.detail = &events.Prompt{Length: len(in.Prompt), Hosts: j.namedHosts(in)}
+		o.detail = &events.Prompt{Length: len(in.Prompt), Hosts: j.namedHosts(in), PermissionMode: label(in.PermissionMode)}
 	case agent.SessionEnd:
 		o.detail = &events.SessionEnd{Reason: label(in.Source)}
 	case agent.SubagentStart:

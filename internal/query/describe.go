@@ -93,7 +93,7 @@ func describeResult(d *events.Result) string {
 		text += fmt.Sprintf(" from call %d", d.Decision)
 	}
 	if d.Unread {
-		text += ", too large to read"
+		text += ", not read"
 	}
 	var kinds []string
 	for _, secret := range d.Secrets {
@@ -129,6 +129,8 @@ func describeControl(e events.Event) string {
 		return "enforcement paused until " + stamp(d.Until)
 	case *events.PauseEnd:
 		return "enforcement resumed"
+	case *events.MarkCarry:
+		return "the earlier log marked " + d.Path
 	case *events.VaultPut:
 		return "stored " + d.Ref
 	case *events.VaultRemove:

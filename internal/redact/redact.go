@@ -19,6 +19,18 @@ const Mark = "[redacted]"
 // such as $TOKEN and vault://name, are kept.
 func Text(s string) string { return replace(s, scan(s)) }
 
+// Named returns the values that [Text] hides because of the name that they are
+// given, which a variable could carry to a place where nothing gives them away.
+func Named(s string) (values []string) {
+	const shortest = 4
+	for _, secret := range scan(s) {
+		if secret.kind != "" && secret.end-secret.start >= shortest {
+			values = append(values, s[secret.start:secret.end])
+		}
+	}
+	return values
+}
+
 // Args is [Text] for a command that is already split into words.
 func Args(words []string) []string {
 	// Each word is scanned as text, for it may be a script or a document. The

@@ -66,6 +66,9 @@ func scan(text string) []span {
 		if (c == '=' || c == ':') && i >= sc.valueEnd {
 			sc.assignment(i)
 		}
+		if c == '?' && i >= sc.queryEnd {
+			sc.bareURL(i)
+		}
 		if list := cueIndex[pair(c, text[i+1])]; list != 0 {
 			for _, cue := range cueLists[list] {
 				if strings.HasPrefix(text[i:], cue.text) {

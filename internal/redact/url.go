@@ -10,10 +10,23 @@ func (sc *scanner) url(at, after int) {
 	if strings.HasSuffix(sc.text[:at], "vault") {
 		return
 	}
-	host := sc.userInfo(after)
-	if at < sc.queryEnd {
-		return
+	if host := sc.userInfo(after); at >= sc.queryEnd {
+		sc.query(at, host)
 	}
+}
+
+// bareURL hides the query at i of an address that has no scheme, as curl takes one.
+func (sc *scanner) bareURL(i int) {
+	start := sc.skipBack(i, nameByte|base64Sign)
+	if host, _, _ := strings.Cut(sc.text[start:i], "/"); len(host) < i-start || strings.Contains(host, ".") {
+		if name := sc.skip(i+1, base64URL); name > i+1 && sc.at(name) == '=' && sc.at(name+1) != '=' {
+			sc.query(i, i)
+		}
+	}
+}
+
+// query hides what is secret in the address that starts at at, from its host on.
+func (sc *scanner) query(at, host int) {
 	open := sc.enclosing(at)
 	end := host
 	for end < len(sc.text) && !sc.endsURL(end, open) {

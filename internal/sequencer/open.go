@@ -1,6 +1,7 @@
 package sequencer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,18 +26,21 @@ func Open(ctx context.Context, opts Options) (*Sequencer, error) {
 		return nil, err
 	}
 	if loadErr := s.reload(ctx); loadErr != nil {
-		return nil, errors.Join(err, loadErr, s.release())
+		return nil, errors.Join(cmp.Or(err, loadErr), s.release()) // a full disk may be why there is no log
 	}
 	if s.ledger != nil && s.ledger.Unsealed() {
 		s.unsealedSince = s.Now()
 	}
 
-	if lost, found := readMarker(s.Home); found {
+	if lost, stopped, found := readMarker(s.Home); found {
 		s.beginOutage(errors.New("the daemon stopped while the log could not be written"))
 		if lost.From.IsZero() {
 			lost.From, lost.To = s.lastEventTime(), events.Stamp(s.Now())
 		}
 		s.outage.lost = lost
+		if err := s.stopAgain(stopped); err != nil {
+			return nil, errors.Join(err, s.release())
+		}
 		s.tryToEndOutage()
 	} else if err != nil {
 		s.beginOutage(err)

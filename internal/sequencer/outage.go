@@ -1,10 +1,12 @@
 package sequencer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
@@ -122,7 +124,7 @@ func (s *Sequencer) keep(batch []*job) {
 		}
 	}
 	s.troubled.Store(&Outage{o.cause, len(o.kept)})
-	if err := writeMarker(s.Home, o.atRisk()); err != nil {
+	if err := writeMarker(s.Home, o.atRisk(), o.stops()); err != nil {
 		for _, j := range batch {
 			j.err = fmt.Errorf("the log cannot be written (%w), nor can the marker of a gap (%w); make %s writable", o.cause, err, s.Home)
 		}
@@ -139,6 +141,31 @@ func (o *outage) atRisk() events.Gap {
 		all.add(draft.Leaf)
 	}
 	return all.Gap
+}
+
+// stops lists the sessions that were stopped during the outage.
+func (o *outage) stops() (ids []string) {
+	for _, draft := range o.kept {
+		if draft.Leaf.Type == events.TypeSessionStop {
+			ids = append(ids, cmp.Or(draft.Leaf.Session, allSessions))
+		}
+	}
+	return ids
+}
+
+// stopAgain enters the stops that a daemon acknowledged, and then died with.
+func (s *Sequencer) stopAgain(ids []string) error {
+	drafts, err := s.book.Write(true, func(page *judge.Page) error {
+		for _, id := range ids {
+			leaf := events.Leaf{Time: s.Now(), Session: strings.TrimPrefix(id, allSessions)}
+			if _, err := page.Add(leaf, &events.SessionStop{Reason: "stopped while the log could not be written"}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	s.outage.kept = drafts
+	return err
 }
 
 func (s *Sequencer) tryToEndOutage() {
@@ -199,7 +226,7 @@ func (s *Sequencer) drain() error {
 		}
 		o.lost, o.next = loss{}, o.next+1
 	}
-	return writeMarker(s.Home, events.Gap{})
+	return writeMarker(s.Home, events.Gap{}, nil)
 }
 
 func (o *outage) reenter(page *judge.Page) error {

@@ -41,6 +41,9 @@ func Dial(dir home.Dir) (*os.File, error) {
 	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTSOCK) {
 		return nil, ErrNotRunning
 	}
+	if errors.Is(err, syscall.EPERM) {
+		return nil, fmt.Errorf("connect to %s: %w; a sandbox, such as Codex's, forbids it: ask to run this command outside the sandbox", dir.Socket(), err)
+	}
 	return nil, fmt.Errorf("connect to %s: %w; the home must be a folder that is yours", dir.Socket(), err)
 }
 
