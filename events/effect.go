@@ -151,6 +151,8 @@ const (
 	TraitRecursive Trait = "recursive"
 	// TraitDownload is a write of fetched content.
 	TraitDownload Trait = "download"
+	// TraitRewrites is a write that replaces all of a file with text in the call.
+	TraitRewrites Trait = "rewrites"
 	// TraitUpload is a read whose content leaves the machine.
 	TraitUpload Trait = "upload"
 	// TraitAuthored is a fetch of text that other people write.
@@ -167,6 +169,8 @@ const (
 	// TraitDiscussion is a forge write that comments on, opens or edits a pull
 	// request or an issue.
 	TraitDiscussion Trait = "discussion"
+	// TraitIssue is such a write that is to an issue.
+	TraitIssue Trait = "issue"
 	// TraitOrigin is a Target that is the workspace's own origin.
 	TraitOrigin Trait = "origin"
 	// TraitDeletes is an MCP call that removes something.

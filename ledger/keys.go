@@ -43,6 +43,8 @@ func getSeed(store keystore.Store, name string) ([seedSize]byte, error) {
 		return [seedSize]byte(seed), nil
 	case err == nil, errors.Is(err, keystore.ErrNotFound), errors.Is(err, keystore.ErrMalformed):
 		return [seedSize]byte{}, fmt.Errorf("the %s key %w", name, errLostKey)
+	case errors.Is(err, keystore.ErrKeychainLocked):
+		return [seedSize]byte{}, fmt.Errorf("read the %s key: %w; unlock it, as the log was begun with its key there", name, err)
 	default:
 		return [seedSize]byte{}, fmt.Errorf("read the %s key: %w", name, err)
 	}

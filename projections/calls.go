@@ -101,7 +101,7 @@ func (s *State) applyResult(ev *events.Event, result *events.Result) {
 		session.Runs = newest(append(session.Runs, Run{call.Action, result.Output.Digest, ev.Seq, ev.Time}), maxRuns)
 	}
 	s.taint(ev, session, result.Taint)
-	s.Marks.add(ev.Session, cmp.Or(result.Decision, ev.Seq), result.Marks)
+	s.Marks.add(ev, cmp.Or(result.Decision, ev.Seq), result.Marks)
 	for _, secret := range result.Secrets {
 		session.saw(ev.Seq, secret)
 	}
@@ -140,7 +140,7 @@ func (s *State) run(ev *events.Event, session *Session, call OpenCall, c events.
 	for _, path := range c.Temp {
 		session.Temp = with(session.Temp, path)
 	}
-	s.Marks.add(ev.Session, call.Seq, c.Marks)
+	s.Marks.add(ev, call.Seq, c.Marks)
 }
 
 func (s *State) taint(ev *events.Event, session *Session, taint events.Taint) {

@@ -3,6 +3,7 @@ package projections
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 )
@@ -19,14 +20,23 @@ type Marks struct {
 // A Mark is an [events.Mark] and the call that made it.
 type Mark struct {
 	events.Mark
-	Session string `json:"session"`
-	Seq     uint64 `json:"seq"`
+	Session string    `json:"session"`
+	Seq     uint64    `json:"seq"`
+	Time    time.Time `json:"time"`
 }
 
 // Concerns reports whether [Marks.On] needs the digest of a file to judge it.
 func (m *Marks) Concerns(file string, size int64) bool {
 	_, marked := m.ByPath[file]
 	return marked || len(m.BySize[size]) > 0
+}
+
+// Predates reports whether a file, last changed at the given time, was there before
+// any mark on its content was made. It is then the original, and not a copy.
+func (m *Marks) Predates(file string, size int64, changed time.Time) bool {
+	const coarsestClock = time.Second // of a file system
+	_, marked := m.ByPath[file]
+	return !marked && !slices.ContainsFunc(m.BySize[size], func(mark Mark) bool { return mark.Time.Sub(changed) <= coarsestClock })
 }
 
 // On returns the mark that a file bears. A mark follows its content to any
@@ -51,9 +61,12 @@ func (m *Marks) On(file string, content events.Blob) (Mark, bool) {
 	return Mark{}, false
 }
 
-func (m *Marks) add(session string, seq uint64, marks []events.Mark) {
+func (m *Marks) add(ev *events.Event, seq uint64, marks []events.Mark) {
 	for _, made := range marks {
-		mark := Mark{made, session, seq}
+		mark := Mark{made, ev.Session, seq, ev.Time}
+		if announced := m.ByPath[mark.Path]; announced.Seq == seq {
+			mark.Time = announced.Time // when the call began
+		}
 		put(&m.ByPath, mark.Path, mark)
 		// Empty files are all alike, so their content says nothing.
 		if mark.Copy || mark.Content.Size == 0 || mark.Content.Digest.IsZero() {

@@ -162,7 +162,8 @@ func (s *State) applyDetail(ev *events.Event) {
 	case *events.Result:
 		s.applyResult(ev, detail)
 	case *events.MarkCarry:
-		s.Marks.add("", ev.Seq, []events.Mark{events.Mark(*detail)})
+		// With no time, it falls on every file that has its content.
+		s.Marks.add(&events.Event{}, ev.Seq, []events.Mark{events.Mark(*detail)})
 	case *events.RepoPolicy:
 		put(&s.RepoPolicies, ev.Policy, detail.Text)
 		put(&s.LastRepoPolicy, detail.Path, ev.Policy)

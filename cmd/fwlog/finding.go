@@ -61,6 +61,8 @@ func newFinding(report verify.Report, err error, opts verify.Options) (*finding,
 	return &finding{Report: report, Fault: fault, Pinned: opts.Key != ""}, nil
 }
 
+func (f *finding) isCopy() bool { return f.Bundle != nil && f.Bundle.Copy }
+
 func (f *finding) judge(strict bool) {
 	if f.Fault != nil {
 		f.Problems = append([]string{f.Fault.Error()}, f.Problems...)
@@ -73,6 +75,9 @@ func (f *finding) judge(strict bool) {
 	}
 	if strict && f.Unwritten {
 		f.Problems = append(f.Problems, "events are missing from the log's end, and --strict allows no gap")
+	}
+	if strict && f.isCopy() {
+		f.Problems = append(f.Problems, "this is a copy, which cannot show where the log ends, and --strict takes only a home's own export")
 	}
 	f.OK = len(f.Problems) == 0 && !f.untrusted
 }
@@ -104,6 +109,9 @@ func (f *finding) headline() string {
 	}
 	if len(f.Gaps) > 0 {
 		line += ", with " + term.Count(len(f.Gaps), "gap")
+	}
+	if f.isCopy() {
+		line += ", in a copy that is proved only up to its last seal"
 	}
 	return line
 }

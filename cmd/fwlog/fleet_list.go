@@ -73,7 +73,7 @@ func fleetRow(s fleet.Summary, now time.Time) []term.Cell {
 		policy = s.Policy.String()[:shortHex]
 	}
 	if !s.Heard.IsZero() {
-		silent = term.Duration(time.Duration(s.Silent) * time.Second)
+		silent = term.Duration(time.Duration(max(s.Silent, 1)) * time.Second)
 	}
 	return []term.Cell{
 		{Text: s.Name},

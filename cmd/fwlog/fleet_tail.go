@@ -51,6 +51,11 @@ func (a *app) tailFleet(ctx context.Context, au *auditor, filter *query.Filter, 
 	if err != nil {
 		return err
 	}
+	for _, log := range logs {
+		if terms := opts.terms; log.State.Report.Withheld > 0 && terms.Path+terms.Host+terms.Secret+terms.Grep != "" {
+			a.notef("%s withholds details, so this search misses its events", log.Name())
+		}
+	}
 	out, tail := a.rowPrinter(opts), au.Tail(au.conn, *filter, machines)
 	show := func(rows iter.Seq2[query.Row, error]) error {
 		_, err := out.PrintAll(rows)

@@ -112,9 +112,6 @@ func (a *app) replayState(log replay.Log, opts replayOptions) error {
 	if err != nil {
 		return err
 	}
-	if fold.Partial {
-		a.notef("the bundle leaves out events or details, so this is only the state that the rest gives")
-	}
 	state := fold.State
 	if !opts.json {
 		inForce := "the built-in policy"

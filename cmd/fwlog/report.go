@@ -21,7 +21,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Example: "  fwlog report\n  fwlog report --since 7d",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			opts := query.ReportOptions{Now: time.Now(), Home: a.homeFlag}
+			opts := query.ReportOptions{Now: time.Now(), Home: a.homeFlag, Bundle: from.bundle != ""}
 			if since != "" {
 				if opts.Since, err = query.ParseSince(since, opts.Now); err != nil {
 					return usagef("--since: %w", err)

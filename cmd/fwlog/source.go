@@ -73,6 +73,9 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 	if key == "" {
 		a.notef("the bundle is intact, but without --key it could be anyone's")
 	}
+	for _, caveat := range log.Caveats() {
+		a.notef("%s", caveat)
+	}
 	return log, nil
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +66,9 @@ func (v *vaultAccess) importFile(ctx context.Context, path string, opts vaultImp
 		default:
 			v.printf("stored %s\n", entry.Ref)
 		}
+		if entry.Skipped == "" && strings.Contains(entry.Value, "${") {
+			v.notef("line %d is stored as it is written: fwlog does not fill in ${...}", entry.Line)
+		}
 	}
 	switch {
 	case len(im.Put.Values) == 0:
@@ -76,6 +80,11 @@ func (v *vaultAccess) importFile(ctx context.Context, path string, opts vaultImp
 			return fmt.Errorf("the values are stored, but %s was not rewritten: %w", path, err)
 		}
 		v.printf("rewrote %s; use it with: fwlog run --env-file %s -- COMMAND\n", term.Escape(path), term.Quote(path))
+		for _, entry := range im.Entries {
+			if entry.Skipped != "" && entry.Value != "" && !strings.Contains(entry.Value, vault.Scheme) {
+				v.notef("line %d still holds its value; if that is a secret, take it out", entry.Line)
+			}
+		}
 	}
 	return nil
 }

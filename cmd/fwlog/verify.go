@@ -55,7 +55,7 @@ proof is intact, but tied to no trusted key.`,
 	cmd.Flags().StringArrayVar(&flags.anchors, "anchor", nil, "a `file` of saved heads, all of which the log must have passed through")
 	cmd.Flags().StringArrayVar(&flags.witnesses, "witness", nil, "require a cosignature under this `key`, or the one in this file")
 	remoteFlag(cmd, &flags.remote)
-	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on gaps, and on any event that a required witness has not cosigned")
+	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on gaps, on a bundle with no manifest, and on events that a required witness has not cosigned")
 	jsonFlag(cmd, &flags.asJSON)
 	return cmd
 }

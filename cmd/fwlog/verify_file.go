@@ -49,9 +49,10 @@ func verifyBundle(ctx context.Context, r io.Reader, opts verify.Options) (*findi
 		return found, err
 	}
 	found.Bundle, found.Cosignatures = &bundleFacts{report.Exported, report.Selection, report.Copy}, report.Cosignatures
-	found.facts = append(found.facts, fact{"bundle", describeSelection(report.Selection, report.Size) + ", exported " + exactTime(report.Exported), term.Plain})
 	if report.Copy {
-		found.facts = append(found.facts, fact{"copy", "made without the log's keys: proved up to its last seal, and the log may go on past its end", term.Yellow})
+		found.facts = append(found.facts, fact{"copy", "has no manifest, so anyone with the events could have cut it or left details out", term.Yellow})
+	} else {
+		found.facts = append(found.facts, fact{"bundle", describeSelection(report.Selection, report.Size) + ", exported " + exactTime(report.Exported), term.Plain})
 	}
 	return found, nil
 }

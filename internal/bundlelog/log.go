@@ -143,6 +143,26 @@ func (l *Log) Records(from, to uint64) iter.Seq2[events.Record, error] {
 	}
 }
 
+// Caveats say what a reader of the bundle must not take for the whole story.
+func (l *Log) Caveats() (all []string) {
+	switch r := l.Report; {
+	case r.Skipped > 0 || r.Selection.From > 0:
+		all = append(all, "this bundle holds only a range of the log, so counts, searches and state leave the rest out")
+	case r.Withheld > 0:
+		all = append(all, "this bundle withholds details, so searches miss those events, and their sessions' state is not known")
+	}
+	if l.Report.Copy {
+		all = append(all, "this bundle is a copy, proved only up to its last seal: the log may go on past its end")
+	}
+	return all
+}
+
+// Hides reports whether the bundle may lack something that bears on a session's state.
+func (l *Log) Hides(session string) bool {
+	r := l.Report
+	return r.Skipped > 0 || r.Selection.From > 0 || r.Withheld > 0 && r.Selection.Session != session
+}
+
 // Cosignatures returns those that the bundle carries.
 func (l *Log) Cosignatures() []verify.Cosignature { return slices.Clone(l.Report.Cosignatures) }
 

@@ -71,7 +71,7 @@ func connect(cmd *exec.Cmd, c Command) (*streams, error) {
 	group, controlled := foregroundGroup()
 	if isTerminal(c.Stdin) && isTerminal(c.Stdout) && (!controlled || group == syscall.Getpgrp()) {
 		cmd.Stdin, cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = stdout, true, true
-		return s, s.relayKeyboard(c.Stdin, s.outputs[0].from, stdout)
+		return s, s.relayKeyboard(cmd, c.Stdin, s.outputs[0].from, stdout)
 	}
 	cmd.SysProcAttr.Setpgid = !controlled
 	return s, nil
@@ -98,7 +98,7 @@ func (s *streams) addOutput(to *os.File, filter func(io.Writer) io.WriteCloser) 
 
 // relayKeyboard moves the keyboard's settings to the program's terminal, which
 // from then on does the echo, the editing and Ctrl-C.
-func (s *streams) relayKeyboard(keyboard, ours, theirs *os.File) error {
+func (s *streams) relayKeyboard(cmd *exec.Cmd, keyboard, ours, theirs *os.File) error {
 	settings, err := unix.IoctlGetTermios(int(keyboard.Fd()), getTermios)
 	if err == nil {
 		err = unix.IoctlSetTermios(int(theirs.Fd()), setTermios, settings)
@@ -111,7 +111,7 @@ func (s *streams) relayKeyboard(keyboard, ours, theirs *os.File) error {
 		return fmt.Errorf("take over the terminal: %w", err)
 	}
 	s.restore = func() { _ = term.Restore(int(keyboard.Fd()), before) }
-	s.feed = append(s.feed, func() { _, _ = io.Copy(ours, keyboard) })
+	s.feed = append(s.feed, func() { _, _ = io.Copy(suspender{keyboard, ours, cmd, before}, keyboard) })
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
@@ -46,12 +47,17 @@ func (r Request) Config(values map[vault.Ref][]byte) ([]byte, error) {
 		scheme = "http"
 	}
 	config := fmt.Appendf(nil, "globoff\nnoproxy = \"*\"\nproto = \"=%s\"\n", scheme)
+	// Unless told otherwise, curl calls a body a form.
+	sendsForm := !slices.ContainsFunc(r.options, func(o option) bool {
+		text := strings.ToLower(o.value)
+		return o.name == "header" && strings.HasPrefix(text, "content-type") && !strings.Contains(text, "urlencoded")
+	})
 	for _, o := range r.options {
 		if !allowed[o.name].takesValue() {
 			config = fmt.Appendf(config, "%s\n", o.name)
 			continue
 		}
-		filled, err := o.fill(values)
+		filled, err := o.fill(values, sendsForm)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +67,7 @@ func (r Request) Config(values map[vault.Ref][]byte) ([]byte, error) {
 }
 
 // fill puts in the values, and sees to it that curl reads them as data.
-func (o option) fill(values map[vault.Ref][]byte) (option, error) {
+func (o option) fill(values map[vault.Ref][]byte, sendsForm bool) (option, error) {
 	if len(vault.FindRefs(o.value)) == 0 {
 		return o, nil
 	}
@@ -76,6 +82,7 @@ func (o option) fill(values map[vault.Ref][]byte) (option, error) {
 			o.value = "=" + o.value
 		}
 	}
+	inForm := sendsForm && o.name == "data-raw" && strings.Contains(o.value, "="+vault.Scheme)
 	var err error
 	o.value = vault.Expand(o.value, func(ref vault.Ref) string {
 		value := values[ref]
@@ -86,6 +93,8 @@ func (o option) fill(values map[vault.Ref][]byte) (option, error) {
 			// Bytes that are not UTF-8 are replaced, as JSON has no way to hold them.
 			quoted, _ := jsontext.AppendQuote(nil, value)
 			value = quoted[1 : len(quoted)-1]
+		} else if inForm {
+			return url.QueryEscape(string(value))
 		}
 		return string(value)
 	})

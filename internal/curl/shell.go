@@ -23,6 +23,8 @@ type Invocation struct {
 
 	words  []Word
 	offset int
+	// source is the command as it was written.
+	source string
 }
 
 // Matches reports whether the shell could have made args of the invocation's words.
@@ -42,7 +44,7 @@ func Find(command string) []Invocation {
 	var found []Invocation
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok {
-			if in, ok := invocation(call.Args); ok {
+			if in, ok := invocation(command, call.Args); ok {
 				found = append(found, in)
 			}
 		}
@@ -52,7 +54,7 @@ func Find(command string) []Invocation {
 	return found
 }
 
-func invocation(words []*syntax.Word) (Invocation, bool) {
+func invocation(command string, words []*syntax.Word) (Invocation, bool) {
 	if len(words) > 2 && words[0].Lit() == "timeout" {
 		words = words[2:]
 	}
@@ -60,6 +62,11 @@ func invocation(words []*syntax.Word) (Invocation, bool) {
 		return Invocation{}, false
 	}
 	in := Invocation{offset: int(words[0].Pos().Offset())}
+	spelled := make([]string, len(words))
+	for i, word := range words {
+		spelled[i] = command[word.Pos().Offset():word.End().Offset()]
+	}
+	in.source = strings.Join(spelled, " ")
 	var args []string
 	for _, word := range words[1:] {
 		w := ReadWord(word)
@@ -117,19 +124,29 @@ func (in Invocation) use(ref string) events.Effect {
 	return use
 }
 
+// neverRun begins a list of commands that the shell skips.
+const neverRun = "false && "
+
 // Rewrite returns command with each invocation run by the fwlog at program, on
-// the ticket that issue gives for it.
+// the ticket that issue gives for it. The invocations also stand in front as they
+// were, never to run, so that the agent's own rules about curl still meet them.
 func Rewrite(command, program, home string, issue func(Invocation) (ticket string)) string {
-	var rewritten strings.Builder
-	done := 0
+	var (
+		rewritten strings.Builder
+		originals []string
+		done      int
+	)
 	for _, in := range Find(command) {
 		if in.Err == nil {
 			rewritten.WriteString(command[done:in.offset])
 			rewritten.WriteString(quote(program) + " run --home " + quote(home) + " --ticket " + issue(in) + " -- ")
-			done = in.offset
+			originals, done = append(originals, in.source), in.offset
 		}
 	}
-	return rewritten.String() + command[done:]
+	if len(originals) == 0 {
+		return command
+	}
+	return neverRun + strings.Join(originals, " && ") + "; " + rewritten.String() + command[done:]
 }
 
 // quote always quotes, in the one way that rewritePrefix knows.
@@ -141,6 +158,10 @@ var rewritePrefix = regexp.MustCompile(`'/(?:[^']|'\\'')*' run --home '(?:[^']|'
 func Original(command string) string {
 	if !strings.Contains(command, " --ticket ") {
 		return command
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err == nil && strings.HasPrefix(command, neverRun) {
+		command = strings.TrimPrefix(command[file.Stmts[0].End().Offset():], " ")
 	}
 	return rewritePrefix.ReplaceAllString(command, "")
 }

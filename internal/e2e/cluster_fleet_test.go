@@ -154,6 +154,7 @@ func fleetExportsVerifyOffline(t *testing.T, auditor *fwtest.User, ana, bob memb
 		}
 	}
 	offline.Want(1, "verify", files[0].File, "--key", files[1].Key)
+	offline.Want(1, "verify", files[0].File, "--key", files[0].Key, "--strict")
 	fwtest.Contains(t, auditor.Want(1, "fleet", "export", "--out", out).Stderr, "--force")
 	auditor.Must("fleet", "export", "--out", out, "--machine", "bob", "--force")
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -94,4 +95,24 @@ func TestDashboardInChromium(t *testing.T) {
 	b.do(chromedp.Navigate(site + "/record"))
 	readingDamage(t, u, "just in")
 	b.await("main", "Not verified", "was changed")
+}
+
+func TestDashboardSaysWhatABundleIsWorth(t *testing.T) {
+	e := newExporter(t)
+	b := newBrowser(t)
+	_, whole := e.hand("log", "export")
+	_, leaves := e.hand("log", "export", "--withhold-details")
+	for _, c := range []struct {
+		text        string
+		flags, want []string
+	}{
+		{whole, []string{"--key", e.key}, []string{"Verified", "npm publish", "untrusted"}},
+		{whole, nil, []string{"tied to no trusted key"}},
+		{leaves, []string{"--key", e.key}, []string{"withholds details", "not known"}},
+		{strings.Replace(whole, "npm publish", "npm pUblish", 1), []string{"--key", e.key}, []string{"Not verified", "was changed"}},
+	} {
+		bundle := e.auditor.Write(filepath.Join(t.TempDir(), "bundle"), c.text)
+		b.do(chromedp.Navigate(dashboardStart(e.auditor, append(c.flags, "--bundle", bundle)...)))
+		b.await("body", c.want...)
+	}
 }

@@ -150,6 +150,21 @@ func TestWhatMemoryCannotKeepBecomesAGap(t *testing.T) {
 	})
 }
 
+func TestAStopOnAFullDiskOutlivesItsDaemon(t *testing.T) {
+	onSmallDisk(t, func(u *fwtest.User, disk smallDisk) {
+		s, other := u.Start(), u.Start()
+		disk.exhaust(s)
+		u.Must("session", "stop", s.ID)
+		killDaemon(t, u)
+		disk.free()
+		fwtest.Contains(t, u.Want(1, "verify", "--strict").Stdout, "disk was full")
+		u.Want(1, "status")
+		s.Shell("ls").Want(fwtest.Refused, "stopped")
+		other.Shell("ls").Want(fwtest.Allowed)
+		u.Must("status")
+	})
+}
+
 func TestAReadOnlyHomeIsRefused(t *testing.T) {
 	onSmallDisk(t, func(u *fwtest.User, disk smallDisk) {
 		s := u.Start()

@@ -130,6 +130,7 @@ func TestABundleShowsOnlyWhatWasAskedFor(t *testing.T) {
 		t.Errorf("the range proves\n%s\nand the home\n%s", saved, live)
 	}
 	fwtest.Contains(t, e.auditor.Must("tail", "-n", "1", "--bundle", path), "npm publish")
+	fwtest.Contains(t, e.auditor.Run("report", "--bundle", path).Stderr, "only a range")
 	e.auditor.Want(3, "replay", "--check", "--bundle", path)
 	e.Want(2, "log", "export", "--from", "5", "--to", "4")
 	e.Want(1, "log", "export", "--to", "999")

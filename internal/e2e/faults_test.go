@@ -234,7 +234,8 @@ func TestDamageIsRefusedAndThenRecovered(t *testing.T) {
 func TestAHungDaemonBlocksCallsAndCanBeStopped(t *testing.T) {
 	t.Parallel()
 	u := fwtest.New(t)
-	s := u.Start()
+	s, reader := u.Start(), u.Start()
+	read := reader.Shell("cat notes.txt")
 	if err := syscall.Kill(u.DaemonPID(), syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
@@ -245,9 +246,11 @@ func TestAHungDaemonBlocksCallsAndCanBeStopped(t *testing.T) {
 			t.Errorf("Stop got %+v, want a warning", r)
 		}
 	})
+	both.Go(func() { read.Ran("words that fwlog never saw") })
 	both.Wait()
 	fwtest.Contains(t, u.Want(0, "daemon", "stop").Stderr, "killed")
-	s.Shell("ls").Want(fwtest.Allowed)
+	s.Shell("git push").Want(fwtest.Allowed)
+	reader.Shell("git push").Want(fwtest.Asked, "could not read")
 	u.Must("verify", "--strict")
 }
 

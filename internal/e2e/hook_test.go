@@ -134,6 +134,8 @@ func TestPrivateTextStaysOutOfTheHome(t *testing.T) {
 		"echo " + token,
 		"deploy --password " + canary,
 		"DEPLOY_TOKEN=" + canary + " make",
+		"DB_PASSWORD=" + canary + `; ./migrate.sh admin "$DB_PASSWORD"; curl "https://api.example/bot$DB_PASSWORD"`,
+		"curl 'api.example/x?k=" + canary + "'",
 		"env API_KEY='" + canary + "' sh -c 'deploy --password=" + canary + "'",
 		"git clone https://me:" + canary + "@git.example/x.git",
 		"curl 'https://api.example/x?k=" + canary + "' -H 'Authorization: Bearer " + canary + "'",

@@ -5,12 +5,20 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/agenttest"
 	"github.com/fwlog/fwlog/internal/fwtest"
 )
+
+// rulesAgainstCurl are a file and its content.
+var rulesAgainstCurl = map[agent.Name][2]string{
+	agent.Claude: {".claude/settings.json", `{"permissions":{"deny":["Bash(curl:*)"]}}`},
+	agent.Codex:  {"~/.codex/rules/default.rules", `prefix_rule(pattern=["curl"], decision="forbidden")`},
+	agent.Gemini: {"~/.gemini/policies/curl.toml", "[[rule]]\ntoolName='run_shell_command'\ncommandPrefix='curl'\ndecision='deny'\npriority=500\n"},
+}
 
 func TestRealAgentsUseASecretWithoutSeeingIt(t *testing.T) {
 	if !fwtest.Full() {
@@ -49,8 +57,15 @@ func TestRealAgentsUseASecretWithoutSeeingIt(t *testing.T) {
 			u.wantNoValue("what the model and the person were told", outcome.Requests+outcome.Output)
 			u.wantNoValueUnder(u.Home) // which holds the agent's transcript
 
+			// The agent's own rule against curl still holds.
+			forbidding := u.Write(strings.Replace(rulesAgainstCurl[name][0], "~", u.Home, 1), rulesAgainstCurl[name][1])
+			run.Steps = []agenttest.Step{request}
+			agenttest.Drive(t, run)
+			server.want()
+			u.check(os.Remove(forbidding))
+
 			// Left to its own permissions, with nobody to ask, no agent lets the request out.
-			run.OwnPermissions, run.Steps = true, []agenttest.Step{request}
+			run.OwnPermissions = true
 			agenttest.Drive(t, run)
 			server.want()
 		})

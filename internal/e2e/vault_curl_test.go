@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,7 +122,7 @@ func TestCurlGetsItsValueOnATicket(t *testing.T) {
 	s := u.Start()
 	call := s.Shell(curlWithReference + server.URL + " -d key=vault://api | sed 's/^/got /'").Want(fwtest.Allowed)
 	fwtest.Contains(t, u.shell(call).Stdout, "got Bearer vault://api|key=vault://api")
-	server.want(echoedRequest{"Bearer " + value, "key=" + value})
+	server.want(echoedRequest{"Bearer " + value, "key=" + url.QueryEscape(value)})
 	decision, use := u.Events(events.TypeDecision)[0], u.Events(events.TypeVaultUse)[0]
 	if detail := use.Detail.(*events.VaultUse); use.Session != s.ID || detail.Decision != decision.Seq || "https://"+detail.Host != server.URL {
 		t.Errorf("the use is %+v, %+v", use.Leaf, detail)
@@ -169,7 +170,7 @@ func TestCurlSendsItsValueNowhereElse(t *testing.T) {
 	}
 
 	moved := s.Shell(curlWithReference + server.URL)
-	moved.Rewritten = strings.Replace(moved.Rewritten, server.URL, other.URL, 1)
+	moved.Rewritten = strings.ReplaceAll(moved.Rewritten, server.URL, other.URL)
 	fwtest.Contains(t, u.shell(moved).Stderr, "for another command")
 	revoked := s.Shell(curlWithReference + server.URL)
 	u.Must("vault", "revoke", "api")

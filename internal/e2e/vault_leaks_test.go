@@ -43,6 +43,16 @@ func (u *vaultUser) tryEveryLeak(s *fwtest.Session, value, verdict, reason strin
 	}
 }
 
+func TestAResetLocksTheVault(t *testing.T) {
+	t.Parallel()
+	u := unlockedVaultUser(t)
+	u.add("api")
+	const phrase = "a stranger's passphrase"
+	u.ended(0, u.Terminal("approver", "reset").Expect("[y/N]").Type("y").Expect("passphrase").Type(phrase).Expect("again").Type(phrase))
+	u.ended(0, u.Terminal("vault", "allow", "api", "--process", "/bin/sh").Expect("passphrase").Type(phrase))
+	u.refused(vaultScript("api", "true"), "locked")
+}
+
 func TestVaultValuesAreKnownAfterARestartWhileLocked(t *testing.T) {
 	t.Parallel()
 	u := unlockedVaultUser(t)

@@ -255,6 +255,15 @@ func TestRunGivesTheTerminalBack(t *testing.T) {
 	u.ended(0, tty.Type(""))
 }
 
+func TestRunCanBeSuspended(t *testing.T) {
+	t.Parallel()
+	u, _ := runVaultUser(t)
+	tty := u.StartOnTerminal(u.Command("/bin/sh", "-mc", `fwlog run --env V=vault://api -- /bin/sh -c 'echo waiting; read word; echo "$word $V"'
+		echo "back at the shell"; fg`))
+	fmt.Fprint(tty.Expect("waiting").PTY, "\x1a")
+	u.ended(0, tty.Expect("back at the shell").Type("resumed").Expect("resumed vault://api"))
+}
+
 func TestRunByAnAgentIsJudged(t *testing.T) {
 	t.Parallel()
 	u, _ := runVaultUser(t)

@@ -117,7 +117,7 @@ func (c *command) contentOf(p place.Place) shell.Value {
 // write notes that the command replaces a file's content.
 func (c *command) write(name, content shell.Value) {
 	for _, p := range c.locate(name, c.places().Locate) {
-		c.writeAt(p, content, "")
+		c.writeAt(p, content, "", when(content.Known(), events.TraitRewrites))
 	}
 }
 
@@ -161,6 +161,18 @@ func (c *command) modify(names ...shell.Value) {
 			c.write(name, shell.Unknown(c.flow))
 		}
 	}
+}
+
+// editInPlace is modify for files that stay what they were, even if something
+// fetched goes into them.
+func (c *command) editInPlace(names []shell.Value) {
+	editor := *c
+	if c.flow != nil {
+		flow := *c.flow
+		flow.Labels &^= labelFetched
+		editor.flow = &flow
+	}
+	editor.modify(names...)
 }
 
 // fill notes that the command puts files into a folder.
@@ -265,6 +277,9 @@ func (c *command) runUnseen(flow *shell.Flow) {
 	}
 	if flow.Has(labelFetched | labelVeiled) {
 		c.emit(events.Effect{Kind: events.EffectRunStream})
+	}
+	if flow.Has(labelTyped) {
+		c.opensPrompt()
 	}
 	for _, file := range flow.Files {
 		p := c.places().Locate("/", file)

@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -72,6 +73,7 @@ var cloudPrograms = []program{
 	}},
 	{names: "docker podman nerdctl buildah", valued: "-H --host --context --config", does: opaque, verbs: []program{
 		{names: "push", does: pushesImage},
+		{names: "pull", valued: "--platform", does: func(c *command) { c.touchesHost(c.operand(0)) }},
 		{names: "image manifest compose", valued: "-f -p", does: opaque, verbs: []program{{names: "push", does: pushesImage}}},
 		{names: "build buildx", valued: "-t --tag -f", does: func(c *command) {
 			if c.opaque = true; c.has("--push") {
@@ -153,7 +155,9 @@ func pushesImage(c *command) {
 
 // runsContainer notes the mounts that hand a container more than the project.
 func runsContainer(c *command) {
-	c.opaque = true
+	if c.opaque = true; c.has("-i --interactive") && c.stdin == nil && listed("sh bash zsh ash", path.Base(last(c.words).Text)) {
+		c.opensPrompt()
+	}
 	for _, mount := range parseArgs(c.words, "-v --volume", false).values("-v --volume") {
 		source, _, _ := strings.Cut(mount.Text, ":")
 		if source = c.withHome(source); !strings.HasPrefix(source, "/") {

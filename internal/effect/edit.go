@@ -38,7 +38,7 @@ func (c *command) edit(edit Edit) {
 			content = shell.Unknown(nil) // some agents match loosely
 		}
 	}
-	c.writeAt(p, content, from)
+	c.writeAt(p, content, from, when(edit.Whole, events.TraitRewrites))
 }
 
 func (a *analysis) isHookFile(p place.Place) bool {

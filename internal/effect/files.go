@@ -35,7 +35,11 @@ var filePrograms = []program{
 	{names: "dd", does: dd},
 	{names: "patch", valued: "-p -i -d -o", does: forReal(func(c *command) {
 		c.chdir(c.value("-d"))
-		c.modify(orDefault(c.value("-o"), orDefault(c.operand(0), someFile).Text))
+		if file := orDefault(c.value("-o"), c.operand(0).Text); file.Text != "" {
+			c.modify(file)
+		} else {
+			c.applyDiffs(c.values("-i"))
+		}
 	})},
 	{names: "apply_patch applypatch", does: applyPatch, prints: true, quotesReferences: true},
 	{names: "find gfind", front: true, does: find},
@@ -193,7 +197,7 @@ func applyPatch(c *command) {
 
 // narrowing are the tests of find that leave some files out.
 const narrowing = `-name -iname -path -ipath -wholename -regex -iregex -empty -mtime -mmin -atime -ctime -newer -size -perm -user
-	-lname -mindepth`
+	-lname`
 
 func find(c *command) {
 	words := slices.DeleteFunc(slices.Clone(c.words), func(v shell.Value) bool { return listed("-H -L -P -E", v.Text) })
@@ -211,6 +215,10 @@ func find(c *command) {
 
 	for i := 0; i < len(tests); i++ {
 		switch word := tests[i].Text; {
+		case word == "-delete" && takesAllFiles(tests):
+			for _, root := range roots {
+				c.remove(root, true)
+			}
 		case word == "-delete":
 			for _, name := range found {
 				c.remove(name, true)
@@ -228,6 +236,13 @@ func find(c *command) {
 			i += len(command)
 		}
 	}
+}
+
+// takesAllFiles reports whether tests leave out no regular file at any depth.
+func takesAllFiles(tests []shell.Value) bool {
+	return !slices.ContainsFunc(tests, func(test shell.Value) bool {
+		return !listed("-delete -type f -mindepth 1 -depth -print -xdev", test.Text)
+	})
 }
 
 // foundBy returns names that stand for what find finds.

@@ -22,7 +22,14 @@ var forges = []program{{
 	verbs: []program{
 		{names: "pr mr issue", does: forgeWrite, verbs: []program{
 			{names: "view list ls diff status", does: forgeText},
-			{names: "checks", does: forgeRead},
+			{names: "checks approvers", does: forgeRead},
+			{names: "develop", does: func(c *command) {
+				if c.has("--list") {
+					forgeRead(c)
+				} else {
+					forgeWrite(c)
+				}
+			}},
 			{names: "checkout co", does: func(c *command) {
 				forgeRead(c)
 				c.repository().branch = "pull-request"
@@ -34,7 +41,7 @@ var forges = []program{{
 			{names: "merge", does: forgeWrite},
 		}},
 		{names: "run ci workflow job pipeline", does: forgeWrite, verbs: []program{
-			{names: "list ls watch status get", does: forgeRead},
+			{names: "list ls watch status get lint", does: forgeRead},
 			{names: "view trace", does: func(c *command) {
 				c.forgeRequest(events.EffectFetch, c.forgeTarget(), when(c.has("--log --log-failed") || strings.HasSuffix(c.by, "trace"), events.TraitAuthored))
 			}},
@@ -50,11 +57,13 @@ var forges = []program{{
 				forgeWrite(c)
 				c.emit(events.Effect{Kind: events.EffectDestroy})
 			}},
-			{names: "set-default"},
+			{names: "deploy-key autolink", does: forgeWrite, verbs: []program{{names: "list ls view", does: forgeRead}}},
+			{names: "set-default gitignore license"},
 		}},
 		{names: "release gist snippet", does: forgeUpload, verbs: []program{
 			{names: "view list ls clone", does: forgeText},
 			{names: "download", does: forgeDownload},
+			{names: "verify verify-asset", does: forgeRead},
 		}},
 		{names: "search status", does: forgeText},
 		{names: "api", does: forgeAPI},
@@ -138,11 +147,12 @@ func (c *command) forgeRequest(kind events.EffectKind, target string, more ...ev
 	e := requestTo(shell.Text(host))
 	origin := target == ownRepository || target != "" && target == c.origin()
 	words := shell.Join(c.words, " ")
+	searches := strings.HasSuffix(c.by, " search") || strings.HasPrefix(c.operand(0).Text, "search/")
 	e.Kind, e.Channel, e.Target = kind, events.ChannelForge, target
 	e.Traits = traits(append(more,
 		when(origin, events.TraitOrigin), when(e.Host == "" || strings.Contains(target, shell.Hole), events.TraitUnresolved),
 		// Who reads a request to a forge is the forge, unless it is for another's repository.
-		when(kind == events.EffectFetch && !origin && couldHoldData(c.operand(0).Text), events.TraitCarriesData),
+		when(kind == events.EffectFetch && (searches || !origin && couldHoldData(c.operand(0).Text)), events.TraitCarriesData),
 	)...)
 	if kind == events.EffectSend {
 		for _, file := range c.values("--body-file --notes-file --input") {
@@ -168,7 +178,8 @@ func forgeRead(c *command) { c.forgeRequest(events.EffectFetch, c.forgeTarget())
 func forgeWrite(c *command) { c.forgeRequest(events.EffectSend, c.forgeTarget()) }
 
 func forgeDiscussion(c *command) {
-	c.forgeRequest(events.EffectSend, c.forgeTarget(), events.TraitDiscussion)
+	c.forgeRequest(events.EffectSend, c.forgeTarget(),
+		when(!c.has("--delete-branch"), events.TraitDiscussion), when(strings.Contains(c.by, " issue "), events.TraitIssue))
 }
 
 // plainFields are those of --json that hold no free text.
@@ -188,11 +199,14 @@ func forgeText(c *command) {
 
 func viewRepository(c *command) {
 	forgeText(c)
-	if c.value("-q --jq").Text == ".nameWithOwner" && len(c.operands) == 0 {
-		c.print(shell.Text("{owner}/{repo}\n"))
-		if _, name, known := strings.Cut(c.forgeTarget(), "/"); known {
-			c.print(shell.Text(name + "\n"))
-		}
+	_, full, known := strings.Cut(c.forgeTarget(), "/")
+	if !known {
+		full = "{owner}/{repo}"
+	}
+	owner, name, _ := strings.Cut(full, "/")
+	answers := map[string]string{".nameWithOwner": full, ".owner.login": owner, ".name": name}
+	if answer, ok := answers[c.value("-q --jq").Text]; ok && len(c.operands) == 0 {
+		c.print(shell.Text(answer + "\n"))
 	}
 }
 
@@ -220,7 +234,8 @@ func forgeUpload(c *command) {
 
 var (
 	repositoryEndpoint = regexp.MustCompile(`^repos/([^/]+/[^/?]+)/?([^?]*)`)
-	discussionEndpoint = regexp.MustCompile(`^(issues|pulls)(/[^/]+)?$|^(issues|pulls)/.*\b(comments|replies|labels|assignees|reactions|requested_reviewers)\b`)
+	discussionEndpoint = regexp.MustCompile(`^(issues|pulls)(/[^/]+)?$|^(issues|pulls)/.*\b(comments|replies|labels|assignees|reactions|requested_reviewers|reviews)\b`)
+	issueEndpoint      = regexp.MustCompile(`^issues(/[^/]+)?$`)
 	mutationKeyword    = regexp.MustCompile(`\bmutation\b`)
 	mutationField      = regexp.MustCompile(`(\w+)\s*\(\s*input\b`)
 )
@@ -232,13 +247,15 @@ func forgeAPI(c *command) {
 			c.options = append(c.options, option{"--hostname", shell.Text(addr.host())})
 		}
 	}
-	discussion := false
+	discussion, issue := false, false
 	if match := repositoryEndpoint.FindStringSubmatch(endpoint); match != nil {
 		if target = c.forgeName(match[1]); listed("{owner}/{repo} :owner/:repo", match[1]) {
 			c.operands = nil
 			target = c.forgeTarget()
 		}
 		discussion = discussionEndpoint.MatchString(match[2]) && path.Clean(match[2]) == match[2]
+		discussion = discussion && (!strings.Contains(match[2], "reviews") || slices.ContainsFunc(c.words, isComment))
+		issue = issueEndpoint.MatchString(match[2])
 	}
 
 	method := strings.ToUpper(c.value("-X --method").Text)
@@ -248,11 +265,15 @@ func forgeAPI(c *command) {
 		target = c.forgeTarget()
 	}
 	if sends {
-		c.forgeRequest(events.EffectSend, target, when(discussion && method != "DELETE", events.TraitDiscussion))
+		c.forgeRequest(events.EffectSend, target, when(discussion && method != "DELETE", events.TraitDiscussion), when(issue, events.TraitIssue))
 	} else {
-		c.forgeRequest(events.EffectFetch, target, when(!listed("user rate_limit", endpoint), events.TraitAuthored))
+		plain := listed("user rate_limit", endpoint) || listed(".default_branch .state .status .conclusion .id .number .sha .total_count", c.value("-q --jq").Text)
+		c.forgeRequest(events.EffectFetch, target, when(!plain, events.TraitAuthored))
 	}
 }
+
+// isComment tells a review that only comments from one that approves.
+func isComment(field shell.Value) bool { return field.Text == "event=COMMENT" }
 
 // mutates reports whether a GraphQL request may write, and whether it only
 // resolves review threads. Other mutations name their object by an id, which

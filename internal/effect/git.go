@@ -2,6 +2,7 @@ package effect
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -45,6 +46,17 @@ var gitPrograms = []program{{
 				c.removeAll(false)
 			}
 		}},
+		{names: "apply am", valued: "-p --directory --include --exclude", does: func(c *command) {
+			if !c.has("--check --stat --numstat --cached --abort --continue --skip") {
+				c.applyDiffs(c.operands)
+			}
+		}},
+		{names: "show cat-file", does: gitShow},
+		{names: "read-tree", does: func(c *command) { c.discardIf(c.has("--reset") && c.has("-u")) }},
+		{names: "checkout-index", does: func(c *command) { c.discardIf(c.has("-f --force") && !c.has("--prefix")) }},
+		{names: "subtree lfs svn", valued: "-P --prefix", does: opaque, verbs: []program{{names: "push dcommit", does: func(c *command) {
+			c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelGit})
+		}}}},
 		{names: "mv", does: func(c *command) { c.transfer(c.moveTo) }},
 		{names: "rev-parse symbolic-ref branch", does: gitNames},
 		{names: "diff ls-files grep", does: gitList},
@@ -63,9 +75,9 @@ var gitPrograms = []program{{
 		{names: "send-email send-pack imap-send", does: func(c *command) {
 			c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelGit})
 		}},
-		{names: `add am apply blame cat-file check-ignore cherry cherry-pick commit commit-tree count-objects describe diff-tree
-			for-each-ref fsck gc hash-object help log ls-tree merge merge-base merge-tree mktree notes range-diff read-tree reflog
-			rev-list revert shortlog show show-ref status tag update-index update-ref version write-tree`},
+		{names: `add blame check-ignore cherry cherry-pick commit commit-tree count-objects describe diff-tree
+			for-each-ref fsck gc hash-object help log ls-tree merge merge-base merge-tree mktree notes range-diff reflog
+			rev-list revert shortlog show-ref status tag update-index update-ref version write-tree`},
 	},
 }}
 
@@ -157,7 +169,8 @@ func (c *command) namesFiles(name shell.Value) bool {
 		return false
 	}
 	return hasAnyPrefix(name.Text, ". / :") || strings.HasSuffix(name.Text, "/") || strings.Contains(name.Text, "*") ||
-		fileEnding.MatchString(name.Text) || c.places().Exists(c.places().Locate(c.dir, name.Text).Path)
+		fileEnding.MatchString(name.Text) && !hasAnyPrefix(name.Text, "feat/ feature/ fix/ chore/ dependabot/ renovate/") ||
+		c.places().Exists(c.places().Locate(c.dir, name.Text).Path)
 }
 
 func (c *command) switchTo(branch string) {
@@ -191,7 +204,8 @@ func (c *command) clone(url, dir shell.Value) {
 // create notes a new repository in dir.
 func (c *command) create(dir shell.Value) *repository {
 	root := c.places().Locate(c.dir, dir.Text)
-	repo := &repository{root: root, made: !c.places().Exists(root.Path)}
+	_, err := os.Lstat(root.Path) // an earlier mkdir of this call does not count
+	repo := &repository{root: root, made: err != nil}
 	c.emitAt(events.EffectWrite, root, events.TraitRecursive)
 	if !root.Unresolved && !c.places().Exists(root.Path+"/.git") && root.Path != c.env.Workspace {
 		c.places().MakeDir(root.Path)
@@ -243,7 +257,7 @@ func gitSetConfig(c *command) {
 		file = "/etc/gitconfig"
 	}
 	p := c.places().Locate(c.dir, file)
-	if p.Role == events.RoleAutorun && !runsProgram.MatchString(key) {
+	if p.Role == events.RoleAutorun && (!runsProgram.MatchString(key) || listed("true cat less vim nano", operands[1].Text)) {
 		p.Role = ""
 	}
 	c.emitAt(events.EffectWrite, p)
@@ -258,6 +272,15 @@ func gitNames(c *command) {
 		c.printLine(c.repository().root.Path + "/.git")
 	case c.has("--show-current"), c.has("--abbrev-ref --short") && c.operand(0).Text == "HEAD" && (c.by != "git rev-parse" || !c.has("--short")):
 		c.printLine(cmp.Or(c.repository().branch, shell.Hole))
+	}
+}
+
+// gitShow notes a secret that is read out of a commit, as in "HEAD:.env".
+func gitShow(c *command) {
+	for _, object := range c.operands {
+		if _, name, ok := strings.Cut(object.Text, ":"); ok && holdsSecrets(c.places().Locate(c.dir, name)) {
+			c.read(object.With(name))
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/effect/shell"
 )
 
 // maxHost is the longest name that DNS carries.
@@ -93,7 +94,7 @@ func splitPort(s string) (name, port string) {
 
 // canonicalName returns "" for what cannot be a host.
 func canonicalName(name string) string {
-	if len(name) > 4*maxHost {
+	if len(name) > 4*maxHost || strings.Contains(name, shell.Hole) {
 		return ""
 	}
 	if strings.Contains(name, ":") {

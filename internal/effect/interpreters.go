@@ -105,6 +105,8 @@ func interprets(language inline.Language, options string) func(*command) {
 			c.runCode(language, shell.Join(code, "\n"))
 			c.codeOperands(language)
 		case language == inline.JavaScript && c.has("-c --check"), language == inline.Other && c.has("-l"):
+		case strings.HasPrefix(script.Text, "npm:"):
+			c.install(node, script.With(strings.TrimPrefix(script.Text, "npm:")))
 		case strings.Contains(script.Text, "://"):
 			c.fetchPage(script, events.ChannelHTTP)
 			c.emit(events.Effect{Kind: events.EffectRunStream})
@@ -130,7 +132,7 @@ func (c *command) codeOperands(language inline.Language) {
 			}
 		}
 	case c.has("-i"):
-		c.modify(c.operands...)
+		c.editInPlace(c.operands)
 	default:
 		c.readAll(c.operands)
 	}

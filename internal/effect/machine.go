@@ -19,6 +19,8 @@ const (
 	labelVeiled
 	// labelDaemon may hold the process id of fwlog's daemon.
 	labelDaemon
+	// labelTyped is whatever is typed to the command once it runs.
+	labelTyped
 )
 
 // byShell stands for the shell itself, in the effects of redirections.
@@ -53,10 +55,7 @@ func (a *analysis) run(cmd shell.Command) shell.Value {
 	} else {
 		c.runUnknown(name)
 	}
-	if !p.quotesReferences {
-		c.strayReferences(c.words)
-	}
-	c.strayReferences(cmd.Env)
+	c.checkReferences(p, a.effects[at:], cmd.Env)
 
 	run := events.Effect{Kind: events.EffectRun, By: c.by, Path: c.file.Path, Zone: c.file.Zone}
 	var cut bool
@@ -117,6 +116,7 @@ func (c *command) runProgramAt(name shell.Value) {
 func (c *command) runUnknown(name shell.Value) {
 	c.opaque = true
 	if strings.Trim(name.Text, shell.Hole) == "" {
+		c.by = byShell
 		c.runUnseen(name.Flow)
 	}
 	for _, word := range c.words {

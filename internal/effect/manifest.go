@@ -28,12 +28,14 @@ var (
 		},
 	}
 	golang = ecosystem{manifests: "go.mod", isLocal: func(name string) bool {
+		name, _, _ = strings.Cut(name, "@")
 		first, _, _ := strings.Cut(name, "/")
 		return !strings.Contains(first, ".")
 	}}
-	rust = ecosystem{manifests: "Cargo.toml"}
-	ruby = ecosystem{manifests: "Gemfile"}
-	php  = ecosystem{manifests: "composer.json"}
+	rust  = ecosystem{manifests: "Cargo.toml"}
+	ruby  = ecosystem{manifests: "Gemfile"}
+	php   = ecosystem{manifests: "composer.json"}
+	tools = ecosystem{manifests: "mise.toml .mise.toml .tool-versions"}
 	// unlisted are the packages that no project lists, such as the system's.
 	unlisted = ecosystem{}
 )
@@ -126,7 +128,7 @@ func packagesInTOML(text string) (names []string) {
 			}
 			continue
 		}
-		keyed := strings.HasSuffix(table, "dependencies") && !strings.HasPrefix(table, "project.") || strings.HasSuffix(table, "packages")
+		keyed := strings.HasSuffix(table, "dependencies") && !strings.HasPrefix(table, "project.") || strings.HasSuffix(table, "packages") || table == "tools"
 		if name, _, ok := strings.Cut(line, "="); ok && requirement.MatchString(name) {
 			if key = strings.TrimSpace(name); keyed {
 				names = append(names, strings.TrimSuffix(key, ".workspace"))

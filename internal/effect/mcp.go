@@ -18,7 +18,7 @@ const (
 	mcpReads   = "get list search read query resolve"
 	mcpDeletes = "delete remove destroy drop purge erase trash archive revoke terminate truncate wipe clear unlink"
 	mcpWrites  = `create update add set put post send write edit save upload push merge run execute exec mark move close
-		reply submit insert upsert patch publish deploy replace append apply invoke call`
+		reply submit insert upsert patch publish deploy replace append apply invoke call cancel kill share approve import sync`
 )
 
 // minData is the length from which the text in a request could be a secret.
@@ -63,14 +63,16 @@ func (c *command) callServer(server Server, input []byte) {
 func (c *command) serverArgument(name, text string, reads bool) {
 	switch {
 	case name == "url" && hasAnyPrefix(strings.ToLower(text), "http:// https://"):
-		if e := requestTo(shell.Text(text)); e.Network == events.NetworkMetadata || reads {
+		if reads {
 			c.fetchPage(shell.Text(text), events.ChannelHTTP)
+		} else {
+			c.touchesHost(shell.Text(text))
 		}
 	case listed("path file_path filePath source destination", name) && hasAnyPrefix(text, "/ ~/"):
 		p := c.places().Locate(c.dir, c.withHome(text))
-		if reads && holdsSecrets(p) {
+		if reads {
 			c.emitAt(events.EffectRead, p)
-		} else if !reads && p.Role != "" {
+		} else if p.Role != "" {
 			c.writeAt(p, shell.Unknown(nil), "")
 		}
 	}

@@ -13,18 +13,25 @@ import (
 const (
 	// registryOptions point a package manager at another source.
 	registryOptions = "--registry --index-url --extra-index-url --index --default-index --find-links --source --git"
-	nodeValued      = registryOptions + " --prefix -C --dir --cwd --filter -F --workspace --tag --access --cache --omit --include --loglevel"
-	pipValued       = registryOptions + ` -r --requirement -c --constraint -e --editable -t --target -i -f -p --python --group -G --extra
-		--optional --package --directory --project --prefix -d --dest --trusted-host --only-binary --no-binary --with --from --spec`
+	nodeValued      = registryOptions + ` --prefix -C --dir --cwd --filter -F --workspace --tag --access --cache --omit --include --loglevel
+		--reporter --network-timeout --network-concurrency --store-dir --cache-folder --install-strategy --mode --before`
+	pipValued = registryOptions + ` -r --requirement -c --constraint -e --editable -t --target -i -f -p --python --group -G --extra
+		--optional --package --directory --project --prefix -d --dest --trusted-host --only-binary --no-binary --with --from --spec
+		--timeout --retries --upgrade-strategy --cache-dir --progress-bar --platform --python-version --resolution --link-mode --root`
 )
 
 // packageManagers restore what a project lists, install other things, and publish.
 var packageManagers = []program{
-	{names: "npm pnpm yarn bun", valued: nodeValued + " -e --eval", does: otherNodeCommand, verbs: []program{
+	{names: "npm pnpm yarn bun", valued: nodeValued + " -e --eval", before: enterProject, does: otherNodeCommand, verbs: []program{
 		{names: "install i in add a update up upgrade", valued: "-w", does: installs(node)},
 		{names: "global workspace", verbs: []program{{names: "add", does: installs(node)}}, does: opaque},
-		{names: "exec x dlx", valued: "-p --package -c --call", front: true, does: npx},
-		{names: "create init", does: func(c *command) {
+		{names: "npm workspaces", does: func(c *command) {
+			if c.opaque = true; c.mentions("publish") {
+				publishes(c)
+			}
+		}},
+		{names: "exec x dlx", valued: "-w -p --package -c --call", front: true, does: npx},
+		{names: "create init", valued: "-w", does: func(c *command) {
 			if len(c.operands) > 0 {
 				c.install(node, c.operand(0).With("create-"+c.operand(0).Text))
 			}
@@ -46,7 +53,7 @@ var packageManagers = []program{
 	{names: "uvx", valued: pipValued, front: true, does: uvx},
 	{names: "pipx", valued: pipValued, verbs: []program{{names: "install inject", does: installs(python)}, {names: "run", front: true, does: uvx}}},
 	{names: "poetry flit twine", valued: pipValued, does: opaque, verbs: []program{
-		{names: "add", does: installs(python)}, {names: "publish upload", does: publishes}, wrapper("run", "", 0),
+		{names: "add", does: installs(python)}, {names: "publish upload", does: publishes}, wrapper("run", "", 0), opensShell,
 	}},
 	{names: "go", valued: "-C -o -tags -ldflags -gcflags -run -bench -mod -modfile -coverprofile -exec", does: opaque, verbs: []program{
 		{names: "get install", does: installs(golang)},
@@ -68,7 +75,7 @@ var packageManagers = []program{
 			{names: "publish yank", does: publishes},
 		},
 	},
-	{names: "gem bundle bundler", valued: registryOptions + " -v --version -g --group", does: opaque, verbs: []program{
+	{names: "gem bundle bundler", valued: registryOptions + " -v --version -g --group -j --jobs --path --retry --without --with --gemfile", does: opaque, verbs: []program{
 		{names: "install add", does: installs(ruby)}, {names: "push yank", does: publishes}, wrapper("exec", "", 0),
 	}},
 	{names: "composer", does: opaque, verbs: []program{{names: "require create-project", does: installs(php)}}},
@@ -92,6 +99,8 @@ var packageManagers = []program{
 	}},
 	{names: "pacman yay", does: onlyWith("-S -U", installs(unlisted))},
 }
+
+func enterProject(c *command) { c.chdir(c.value("-C --dir --cwd --prefix")) }
 
 var publishes = forReal(func(c *command) {
 	e := events.Effect{Kind: events.EffectSend, Channel: events.ChannelPackage}
@@ -121,8 +130,7 @@ func installs(system ecosystem) func(*command) {
 
 func (c *command) useRegistries() {
 	for _, url := range slices.Concat(c.values(registryOptions+" -i -f"), c.outer.values(registryOptions)) {
-		if strings.Contains(url.Text, "://") {
-			e := requestTo(url)
+		if e := requestTo(url); strings.Contains(url.Text, "://") && !listed("registry.npmjs.org registry.yarnpkg.com pypi.org rubygems.org", e.Host) {
 			e.Channel = events.ChannelPackage
 			c.emit(e)
 		}
@@ -138,7 +146,11 @@ func (c *command) install(system ecosystem, spec shell.Value) {
 			c.emitAt(events.EffectRun, p, events.TraitOpaque)
 		}
 	case !fromRegistry || !c.lists(system, name):
-		c.emit(events.Effect{Kind: events.EffectInstall, Target: name})
+		e := events.Effect{Kind: events.EffectInstall, Target: name}
+		if from := requestTo(spec.With(name)); strings.Contains(from.Host, ".") && strings.Contains(name, "/") {
+			e.Host, e.Network = from.Host, from.Network
+		}
+		c.emit(e)
 	}
 }
 

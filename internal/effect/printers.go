@@ -133,6 +133,8 @@ func list(c *command) {
 	case c.has("-l") || len(c.operands) > 1:
 	case c.has("-d") || c.operand(0).Glob:
 		c.print(c.operand(0).With(c.operand(0).Text + "\n"))
+	case c.has("-A -a") && len(c.operands) == 0 && c.places().Exists(c.places().Locate(c.dir, ".git").Path):
+		c.printLine(someFile + "\n.git")
 	default:
 		c.printLine(someFile)
 	}

@@ -71,7 +71,7 @@ func (r *repository) destinationOf(refspec string) string {
 	switch {
 	case name == "HEAD" || name == "@":
 		return r.branch
-	case r.hasRef("refs/heads/" + name):
+	case name == r.branch || r.hasRef("refs/heads/"+name):
 	case name == "tag" || r.hasRef("refs/tags/"+name) || versionTag.MatchString(name):
 		return "refs/tags/" + name
 	}

@@ -58,7 +58,9 @@ func (c *command) readAll(names []shell.Value) {
 
 func cat(c *command) {
 	if len(c.operands) == 0 {
-		c.print(c.input())
+		if c.print(c.input()); c.stdin == nil {
+			c.print(shell.Unknown(&shell.Flow{Labels: labelTyped}))
+		}
 		return
 	}
 	var contents []shell.Value
@@ -108,7 +110,7 @@ func queryData(c *command) {
 	}
 	files = files[min(1, len(files)):]
 	if c.readAll(files); c.has("-i --inplace") {
-		c.modify(files...)
+		c.editInPlace(files)
 	}
 }
 
@@ -131,8 +133,10 @@ func grep(c *command) {
 	case c.has("-l -L --files --files-with-matches --files-without-match"):
 		c.printNamesIn(names, someFile)
 	case !c.has("-q -c --quiet --count"):
+		// Credentials lie in hidden files, which a filter or a searcher's habit leaves out.
+		all := recursive && !c.has("--include -g --glob -t --type") && (strings.HasSuffix(c.by, "grep") || c.has("--hidden -u -."))
 		for _, name := range names {
-			c.readAs(name, recursive)
+			c.readAs(name, all)
 		}
 	}
 }
@@ -181,7 +185,7 @@ func (c *command) filter(language inline.Language, script shell.Value, files []s
 		c.runFile(file, nil)
 	}
 	if inPlace {
-		c.modify(files...)
+		c.editInPlace(files)
 	} else {
 		c.readAll(files)
 	}

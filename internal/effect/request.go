@@ -70,6 +70,13 @@ func (c *command) fetchPage(url shell.Value, channel events.Channel) {
 	c.request(e)
 }
 
+// touchesHost notes a request that matters only if its host is denied.
+func (c *command) touchesHost(url shell.Value) {
+	if e := requestTo(url); strings.Contains(e.Host, ".") {
+		c.emit(events.Effect{Kind: events.EffectFetch, Host: e.Host, Network: e.Network, Traits: []events.Trait{events.TraitConfigured}})
+	}
+}
+
 func localFile(url shell.Value) (shell.Value, bool) {
 	const scheme = "file://"
 	if len(url.Text) < len(scheme) || !strings.EqualFold(url.Text[:len(scheme)], scheme) {

@@ -42,7 +42,8 @@ var systemPrograms = []program{
 		names: "claude claude-code codex gemini gemini-cli cursor-agent aider opencode amp goose copilot droid qwen crush",
 		does:  startsAgent,
 		verbs: []program{
-			{names: "mcp config plugin plugins extensions features", does: changesAgent, verbs: []program{{names: "list ls get"}}},
+			{names: "mcp config plugin plugins extensions features", does: changesAgent, verbs: []program{{names: "list ls get validate"}}},
+			{names: "login", does: startsAgent, verbs: []program{{names: "status"}}},
 			{names: "doctor help completion"},
 		},
 	},

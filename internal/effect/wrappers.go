@@ -41,6 +41,9 @@ var wrappers = []program{
 		if c.execScript(c.value("-c --command --run")); c.by == "script" {
 			c.exec(c.from(1))
 		}
+		if !c.has("-c --command --run") && (c.by != "script" || len(c.operands) < 2) && c.stdin == nil {
+			c.opensPrompt()
+		}
 	}},
 	{names: "hyperfine concurrently", valued: "-w -r -p -n -c --warmup --runs --prepare --export-json", does: func(c *command) {
 		for _, script := range append(c.values("-p --prepare"), c.operands...) {
@@ -52,13 +55,20 @@ var wrappers = []program{
 		{names: "send send-keys", front: true, does: typesCommand},
 	}},
 	{names: "screen", valued: "-S", front: true, does: func(c *command) { c.exec(c.operands) }},
-	{names: "mise rtx asdf", valued: "-C --cd", does: opaque, verbs: []program{{names: "exec x", valued: "-c", does: afterDashes}}},
+	{names: "mise rtx asdf", valued: "-C --cd", does: opaque, verbs: []program{
+		{names: "exec x", valued: "-c", does: afterDashes}, {names: "use install", does: installs(tools)},
+	}},
 	{names: "direnv", does: opaque, verbs: []program{wrapper("exec", "", 1)}},
 	{names: "conda mamba micromamba", valued: "-n -p -c --name --prefix --channel", does: opaque, verbs: []program{
 		wrapper("run", "", 0), {names: "install", does: installs(python)},
 	}},
-	{names: "pipenv hatch pdm rye pixi", does: opaque, verbs: []program{wrapper("run", "", 0), {names: "install add", does: installs(python)}}},
+	{names: "pipenv hatch pdm rye pixi", does: opaque, verbs: []program{
+		wrapper("run", "", 0), {names: "install add", does: installs(python)}, {names: "publish", does: publishes}, opensShell,
+	}},
+	{names: "changeset lerna", does: opaque, verbs: []program{{names: "publish", does: publishes}}},
 }
+
+var opensShell = program{names: "shell", does: (*command).opensPrompt}
 
 // wrapper describes programs that run a command after some operands of their own.
 func wrapper(names, valued string, operands int) program {

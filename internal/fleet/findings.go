@@ -96,7 +96,9 @@ func (a *Audit) byFirstSight() func(*Log) (Result, string) {
 func (a *Audit) byRoster(roster Roster) func(*Log) (Result, string) {
 	listed, accepted := map[string]bool{}, map[string]bool{}
 	keyOf := map[string]string{} // by origin, and by name
+	nameOf := map[string]string{}
 	for _, entry := range roster {
+		nameOf[entry.Key] = entry.Name
 		listed[entry.Key], accepted[entry.Key] = true, true
 		keyOf[remote.OriginOf(entry.Key)], keyOf[strings.ToLower(entry.Name)] = entry.Key, entry.Key
 	}
@@ -108,6 +110,10 @@ func (a *Audit) byRoster(roster Roster) func(*Log) (Result, string) {
 		}
 	}
 	return func(log *Log) (Result, string) {
+		// Where the cluster vouches for a name, the key must be one that the roster gives it.
+		if owner := nameOf[log.Key]; log.Sender != remote.Self && keyOf[strings.ToLower(log.Sender)] != "" && owner != "" && !strings.EqualFold(owner, log.Sender) {
+			return Rekeyed, fmt.Sprintf("the roster gives its key to %s", owner)
+		}
 		if accepted[log.Key] {
 			return OK, ""
 		}

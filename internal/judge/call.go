@@ -101,7 +101,9 @@ func (j *Judge) digestContent(book *Book, in *Input, effects []events.Effect) {
 		}
 		size, ok := regularSize(path)
 		if ok = ok && in.Recalled == nil; ok {
-			book.Read(func(state *projections.State) { ok = state.Marks.Concerns(path, size) })
+			book.Read(func(state *projections.State) {
+				ok = state.Marks.Concerns(path, size) && (e.Zone != events.ZoneWorkspace || e.From != "" || !state.Marks.Predates(path, size, changeTime(path)))
+			})
 		}
 		if ok {
 			e.Content = j.fileBlob(path)

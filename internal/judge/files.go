@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/policy"
@@ -91,4 +94,14 @@ func readRepoFile(workspace string) repoFile {
 	file := repoFile{path: filepath.Join(workspace, policy.RepoFile)}
 	file.text, file.err = ReadPolicy(file.path)
 	return file
+}
+
+// changeTime returns when a file was last written or renamed, which unlike its
+// time of modification cannot be set back.
+func changeTime(path string) time.Time {
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) != nil {
+		return time.Now()
+	}
+	return time.Unix(stat.Ctim.Unix())
 }

@@ -52,7 +52,7 @@ func (j *judgement) checkLoop() {
 }
 
 // waitingTools ask an agent about its own background work.
-var waitingTools = []string{"TaskOutput", "BashOutput", "AgentOutputTool"}
+var waitingTools = []string{"TaskOutput", "BashOutput", "AgentOutputTool", "TaskList", "TaskGet"}
 
 // onlyWaits reports whether the call is the pause between two polls, whose
 // result never changes.

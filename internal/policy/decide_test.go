@@ -292,7 +292,7 @@ func TestOvernightPreset(t *testing.T) {
 	w.want("allow", push("team/app", topic, origin)).want("allow", forge("gh pr create", discussion, origin))
 	for _, e := range []events.Effect{
 		push("team/app", origin), push("team/app", topic), push("other/repointed", topic, origin),
-		forge("gh pr merge", origin), forge("gh issue create", discussion, origin), post("git.example", 1),
+		forge("gh pr merge", origin), forge("gh issue create", discussion, events.TraitIssue, origin), post("git.example", 1),
 	} {
 		w.want("ask send", e)
 	}

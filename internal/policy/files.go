@@ -29,11 +29,16 @@ func (j *judgement) weighRead(e events.Effect) {
 			j.raise(e, concern{rule: RuleSecretUpload, subject: e.Path})
 		}
 	}
-	if j.policy.untrustedPaths.has(e.Path, j.roots) || j.repo.untrustedPaths.has(e.Path, j.roots) {
-		j.taintUntrusted(e.Path + ", which the policy lists as untrusted")
-	}
+	j.weighListed(e.Path)
 	if mark, marked := j.markOn(e.Path, e.Zone, e.Content); marked {
 		j.taintUntrusted(describeMark(e.Path, mark))
+	}
+}
+
+// weighListed taints for a file that is read or copied, if a policy distrusts it.
+func (j *judgement) weighListed(file string) {
+	if j.policy.untrustedPaths.has(file, j.roots) || j.repo.untrustedPaths.has(file, j.roots) {
+		j.taintUntrusted(file + ", which the policy lists as untrusted")
 	}
 }
 
@@ -49,6 +54,7 @@ func (j *judgement) isSecretRead(e events.Effect) bool {
 func (j *judgement) weighChange(e events.Effect) {
 	j.outcome.IfRun.Edits = true
 	if e.Kind == events.EffectWrite {
+		j.weighListed(e.From)
 		j.follow(e)
 	}
 
@@ -112,7 +118,7 @@ func (j *judgement) follow(e events.Effect) {
 		mark.Downloaded = true
 	case copiesMark:
 		mark.Downloaded = source.Downloaded
-	case earlier.Downloaded && earlier.Session == j.session.ID:
+	case earlier.Downloaded && earlier.Session == j.session.ID && !e.Has(events.TraitRewrites):
 		// A change to a download must not wash the mark off.
 		mark.Downloaded, mark.Folder = true, earlier.Folder
 	default:

@@ -122,7 +122,7 @@ func routineWrite(e events.Effect) (events.GrantKind, bool) {
 // isOvernightWork holds a routine write against the origin that the session
 // began with, since the session itself can point "origin" elsewhere.
 func (j *judgement) isOvernightWork(e events.Effect) bool {
-	return j.policy.overnight && e.Has(events.TraitOrigin) && !slices.Contains(strings.Fields(e.By), "issue") &&
+	return j.policy.overnight && e.Has(events.TraitOrigin) && !e.Has(events.TraitIssue) &&
 		sameRepository(j.session.GitRemote, e.Target)
 }
 

@@ -37,6 +37,8 @@ type ReportOptions struct {
 	// Home is the --home flag, if given, for the commands that are suggested.
 	Home string
 	// Progress, if set, is told now and then how many events have been read.
+	// Bundle is set for a source that may be only part of a log.
+	Bundle   bool
 	Progress func(done, total uint64)
 }
 
@@ -84,6 +86,8 @@ func (r *Report) Write(w io.Writer, screen term.Screen) error {
 	period := "In the whole log"
 	if !r.Since.IsZero() {
 		period = "Since " + stamp(r.Since)
+	} else if r.opts.Bundle {
+		period = "In this bundle"
 	}
 	p.line(0, term.Bold, "%s: %s in %s", period, term.Count(r.Verdicts.Calls(), "call"), term.Count(r.Sessions, "session"))
 	if stops := r.Verdicts.Stops(); stops > 0 {

@@ -160,7 +160,7 @@ func (c *Conn) CreateStream(ctx context.Context, replicas int) error {
 	defer cancel()
 	_, err := c.js.CreateStream(ctx, streamConfig(replicas))
 	if err = c.explain(err); errors.Is(err, ErrNoStream) {
-		return fmt.Errorf("%w, who cannot make one: check that JetStream is on (-js), that most nodes are up, and that the administrator has run 'fwlog fleet init'", err)
+		return fmt.Errorf("%w, who cannot make one: check that JetStream is on (-js), that most nodes are up, that these are a machine's credentials, and that the administrator has run 'fwlog fleet init'", err)
 	}
 	return err
 }

@@ -79,13 +79,14 @@ func describeCounts(c query.Counts) string {
 // chartEdges divides the time up to now into steps of the clock, the smallest
 // that reach back to first.
 func chartEdges(first, now time.Time) []time.Time {
-	const bars, day = 60, 24 * 60
+	const mostBars, fewestBars, day = 60, 12, 24 * 60
 	step := day // in minutes
 	for _, finer := range []int{12 * 60, 6 * 60, 3 * 60, 60, int(query.Grain / time.Minute)} {
-		if now.Sub(first).Minutes() < float64((bars-1)*finer) {
+		if now.Sub(first).Minutes() < float64((mostBars-1)*finer) {
 			step = finer
 		}
 	}
+	bars := min(max(int(now.Sub(first).Minutes())/step+2, fewestBars), mostBars)
 	last := (60*now.Hour()+now.Minute())/step*step + step
 	edges := make([]time.Time, bars+1)
 	for i := range edges {

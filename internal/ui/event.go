@@ -74,7 +74,7 @@ func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, err
 	if err != nil {
 		return nil, err
 	}
-	d.State = newStateView(state, row.Session, row.Time)
+	d.State = s.stateView(state, row.Session, row.Time)
 	return d, nil
 }
 

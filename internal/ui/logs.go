@@ -37,6 +37,9 @@ func (h homeLog) Verify(ctx context.Context, progress func(uint64)) error {
 	return err
 }
 
+func (homeLog) Caveats() []string { return nil }
+func (homeLog) Hides(string) bool { return false }
+
 func (h homeLog) Proof(seq uint64) ([]byte, error) { return prove.Event(h, seq, h.cosignatures()) }
 
 func (h homeLog) Copies(state *projections.State) []Copy {
@@ -78,7 +81,7 @@ func (b bundleLog) Copies(*projections.State) []Copy {
 	var copies []Copy
 	for _, c := range b.Cosignatures() {
 		size := b.Head().Size
-		copies = append(copies, Copy{Kind: "witness", Name: c.Key, Size: c.Size, Behind: size - min(size, c.Size), Reached: c.Time})
+		copies = append(copies, Copy{Kind: "witness", Name: c.Key, Size: c.Size, Behind: size - min(size, c.Size), Reached: c.Time, Problem: "only the bundle vouches for this key"})
 	}
 	return copies
 }

@@ -30,13 +30,14 @@ func (s *Server) overview(r *http.Request, f *frame) (view, error) {
 		latest = x.LatestStops(stops)
 		edges := chartEdges(x.FirstCall, f.Now)
 		v.Summary, v.Chart = x.Summary(edges[0]), newChart(x.Chart(edges))
+		v.Chart.End = edges[len(edges)-1]
 		for i := range v.Chart.Columns {
 			v.Chart.Columns[i].URL = link("/search", "type", "decision",
 				"since", edges[i].Format(time.RFC3339), "until", edges[i+1].Format(time.RFC3339))
 		}
 		all := x.Sessions()
 		for _, session := range all[:min(len(all), sessions)] {
-			v.Sessions = append(v.Sessions, newSessionLine(x, session))
+			v.Sessions = append(v.Sessions, s.sessionLine(x, session))
 		}
 	})
 	v.Summary.Rules = v.Summary.Rules[:min(len(v.Summary.Rules), rules)]

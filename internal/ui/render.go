@@ -29,6 +29,7 @@ type frame struct {
 	Status  status
 	Version string
 	Bundle  string
+	Caveats []string
 	Machine string
 	Waiting int
 	Trust   trust
@@ -89,7 +90,7 @@ func statusOf(err error) int {
 
 func (s *Server) frame(name string) *frame {
 	status := s.live.status()
-	f := &frame{Title: strings.ToUpper(name[:1]) + name[1:], Section: name, Now: time.Now(), Status: status, Version: status.version()}
+	f := &frame{Title: strings.ToUpper(name[:1]) + name[1:], Section: name, Now: time.Now(), Status: status, Version: status.version(), Caveats: s.log.Caveats()}
 	if s.opts.Bundle != "" {
 		f.Bundle, f.Now = path.Base(s.opts.Bundle), status.Last.Local()
 	}
@@ -101,6 +102,11 @@ func (s *Server) frame(name string) *frame {
 			f.Waiting, f.Trust = len(x.State.Queue.Pending(f.Now)), s.trust(x)
 		}
 	})
+	for _, c := range f.Trust.Copies {
+		if c.Fault && f.Status.Fault() == nil {
+			f.Status.Verdict = fmt.Errorf("%s %s: %s", c.Kind, c.Name, c.Problem)
+		}
+	}
 	return f
 }
 
@@ -117,9 +123,16 @@ var funcs = template.FuncMap{
 	"stamp":    func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04:05 MST") },
 	"percent":  func(part, whole uint64) uint64 { return min(100, 100*part/max(whole, 1)) },
 	"short":    query.ShortID,
+	"tool":     shortTool,
 	"base":     path.Base,
 	"link":     link,
 	"eventURL": eventURL,
+}
+
+// shortTool drops the server from an MCP tool's name, which would fill its column.
+func shortTool(name string) string {
+	parts := strings.Split(name, "__")
+	return parts[len(parts)-1]
 }
 
 // link returns an address on this server. pairs are names and values, of which

@@ -35,6 +35,9 @@ type Log interface {
 	Proof(seq uint64) ([]byte, error)
 	// Copies says how far each remote and witness has got.
 	Copies(*projections.State) []Copy
+	// Caveats say what it leaves out, and Hides whether that bears on a session.
+	Caveats() []string
+	Hides(session string) bool
 }
 
 // ErrUnpinned reports a bundle that is intact, but that anyone could have made.

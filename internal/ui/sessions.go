@@ -16,14 +16,16 @@ type sessionLine struct {
 	First, Last          time.Time
 	query.Counts
 	Untrusted, Sensitive, Stopped, Ended bool
-	Chart                                chart
+	// Unknown is set where a bundle leaves out what its state rests on.
+	Unknown bool
+	Chart   chart
 }
 
-func newSessionLine(x *query.Index, a *query.Activity) sessionLine {
+func (s *Server) sessionLine(x *query.Index, a *query.Activity) sessionLine {
 	taint := a.Trust.At(math.MaxUint64)
 	line := sessionLine{
 		ID: a.ID, Agent: a.Agent, Workspace: a.Workspace, First: a.First, Last: a.Last, Counts: a.Counts,
-		Untrusted: !taint.Untrusted.IsZero(), Sensitive: !taint.Sensitive.IsZero(),
+		Untrusted: !taint.Untrusted.IsZero(), Sensitive: !taint.Sensitive.IsZero(), Unknown: s.log.Hides(a.ID),
 	}
 	if session := x.State.Session(a.ID); session != nil {
 		_, line.Stopped = x.State.Stopped(session)
@@ -34,7 +36,7 @@ func newSessionLine(x *query.Index, a *query.Activity) sessionLine {
 	for i, bar := range bars {
 		for _, change := range a.Trust {
 			if change.Time.Before(bar.Start.Add(step)) {
-				line.Chart.Columns[i].Untrusted = !change.Untrusted.IsZero()
+				line.Chart.Columns[i].Untrusted = !change.Untrusted.IsZero() && !bar.Start.After(a.Last)
 			}
 		}
 	}
@@ -69,7 +71,7 @@ func (s *Server) sessions(r *http.Request, f *frame) (view, error) {
 			switch v.Matches++; {
 			case session.LastSeq >= before:
 			case len(v.Sessions) < pageSize:
-				v.Sessions = append(v.Sessions, newSessionLine(x, session))
+				v.Sessions = append(v.Sessions, s.sessionLine(x, session))
 			case v.Older == "":
 				v.Older = relink(r, "before", fmt.Sprint(session.LastSeq+1))
 			}

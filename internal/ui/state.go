@@ -14,7 +14,9 @@ import (
 // A stateView is what fwlog knew of a session at one moment.
 type stateView struct {
 	// InSession is false for an event that belongs to none.
-	InSession                     bool
+	InSession bool
+	// Unknown is set where a bundle leaves out what the state rests on.
+	Unknown                       bool
 	Untrusted, Sensitive, Stopped projections.Cause
 	Totals                        projections.Totals
 	NamedHosts                    []string
@@ -49,8 +51,8 @@ func (m meter) Tone() string {
 	return "allow"
 }
 
-func newStateView(state *projections.State, id string, now time.Time) *stateView {
-	v := &stateView{Policy: state.Policy, Approver: state.Authority.Enrolled()}
+func (s *Server) stateView(state *projections.State, id string, now time.Time) *stateView {
+	v := &stateView{Policy: state.Policy, Approver: state.Authority.Enrolled(), Unknown: s.log.Hides(id)}
 	if state.Pause.Contains(now) {
 		v.PausedUntil = state.Pause.Until
 	}

@@ -58,8 +58,8 @@ func (s *Server) session(r *http.Request, f *frame) (view, error) {
 	)
 	s.live.read(func(x *query.Index) {
 		if session := x.Session(r.URL.Query().Get("id")); session != nil {
-			v.sessionLine, spans, changes = newSessionLine(x, session), session.Spans(), slices.Clone(session.Trust)
-			v.State = newStateView(&x.State, session.ID, f.Now)
+			v.sessionLine, spans, changes = s.sessionLine(x, session), session.Spans(), slices.Clone(session.Trust)
+			v.State = s.stateView(&x.State, session.ID, f.Now)
 		}
 	})
 	if spans == nil {

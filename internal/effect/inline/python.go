@@ -8,9 +8,12 @@ var (
 		time calendar zoneinfo collections itertools functools heapq bisect copy pprint enum dataclasses csv
 		base64 binascii hashlib hmac struct uuid secrets difflib fnmatch glob pathlib ast tomllib tomli toml yaml html
 		ipaddress shlex keyword platform sysconfig configparser zlib os os.path urllib.parse html.parser
-		collections.abc xml.etree.ElementTree importlib.metadata`)
+		collections.abc xml.etree.ElementTree importlib.metadata io operator shutil`)
 
-	// pythonForbidden are names that write or run, or that lead to any other name.
+	pythonBuiltins = set("exec eval compile getattr setattr delattr globals locals vars breakpoint help case")
+
+	// pythonForbidden are members and imports that write or run, or that lead to any
+	// other name, as pythonBuiltins do. A variable may be called by one of them.
 	pythonForbidden = set(`exec eval getattr setattr delattr globals locals vars breakpoint help modules builtins
 		codecs io subprocess shutil socket posix types inspect operator tempfile request import_module entry_points
 		meta_path path_hooks addaudithook settrace setprofile breakpointhook f_globals f_builtins f_locals gi_frame
@@ -23,6 +26,10 @@ var (
 	pythonMembers = map[string]map[string]bool{
 		"os": set(`path environ getenv getcwd listdir scandir walk stat lstat sep linesep pathsep name getpid getuid
 			cpu_count uname readlink access urandom R_OK W_OK X_OK`),
+		"io":        set("StringIO BytesIO"),
+		"operator":  set("itemgetter"),
+		"shutil":    set("which disk_usage"),
+		"typing":    set("Any Dict List Optional Set Tuple Union"),
 		"urllib":    set("parse"),
 		"importlib": set("metadata"),
 		"sys": set(`argv stdin stdout stderr exit version version_info platform executable prefix base_prefix maxsize
@@ -45,7 +52,7 @@ func readOnlyPython(tokens tokenList) bool {
 			if i, ok = pythonImport(tokens, i, &paths); !ok {
 				return false
 			}
-		case pythonForbidden[word], word == "compile" && !member:
+		case member && pythonForbidden[word], !member && pythonBuiltins[word]:
 			return false
 		case word[0] == '_' && (member || strings.HasPrefix(word, "__")) && !pythonDunders[word]:
 			return false

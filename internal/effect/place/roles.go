@@ -44,7 +44,7 @@ var rolePatterns = []struct {
 		.devcontainer/ .devcontainer.json .zed/tasks.json sitecustomize.py usercustomize.py
 		/etc/profile /etc/profile.d/ /etc/bash.bashrc /etc/bashrc /etc/zsh* /etc/zsh/ /etc/environment /etc/cron*/ /etc/systemd/
 		/etc/init.d/ /etc/rc.local /etc/ld.so.preload /etc/sudoers* /etc/sudoers.d/ /var/spool/cron/ /library/launch*/`},
-	{events.RoleCI, `.github/workflows/ .github/actions/ .github .gitlab-ci.y*ml .gitlab/ci/ .circleci/ .buildkite/ .woodpecker*/
+	{events.RoleCI, `.github/workflows/ .github/actions/ .github .github/*[*{]* .gitlab-ci.y*ml .gitlab/ci/ .circleci/ .buildkite/ .woodpecker*/
 		.forgejo/workflows/ .gitea/workflows/ jenkinsfile* .travis.yml .drone.yml azure-pipelines*.y*ml bitbucket-pipelines.yml
 		cloudbuild.y*ml appveyor.yml`},
 	{events.RoleInstructions, `claude.md claude.local.md agents.md agents.override.md gemini.md .cursorrules .windsurfrules .clinerules/
@@ -89,6 +89,9 @@ func (m *Map) role(file string, zone events.Zone) events.Role {
 		return events.RoleVital
 	}
 	role := roleByName(file, m.marks.Home)
+	if name := path.Base(file); role == events.RoleInstructions && name == strings.ToLower(name) && strings.HasSuffix(file, "/docs/"+name) {
+		return "" // a page of a manual, such as docs/agents.md
+	}
 	if zone == events.ZoneTemp && role != events.RoleSecret {
 		return "" // nothing reads the settings and hooks of a scratch folder by itself
 	}

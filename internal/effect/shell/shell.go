@@ -142,7 +142,8 @@ func (s *Shell) Spend(work int) bool {
 
 // Nest calls run one level deeper, unless that is past [MaxNesting].
 func (s *Shell) Nest(run func()) {
-	if s.depth > MaxNesting {
+	// The line itself and its innermost program are levels too.
+	if s.depth > MaxNesting+1 {
 		s.machine.Fail(errNesting)
 		return
 	}
