@@ -94,7 +94,7 @@ func TestMatchesOnlyItsOwnArguments(t *testing.T) {
 
 func TestRewrite(t *testing.T) {
 	const command = `curl https://a.example && curl -u me:vault://v https://a.example | jq .`
-	const want = `false && curl -u me:vault://v https://a.example; curl https://a.example && '/it'\''s/fwlog' run --home '/my home' --ticket T -- curl -u me:vault://v https://a.example | jq .`
+	const want = `false && curl -u me:vault://v https://a.example; curl https://a.example && /usr/bin/env '/it'\''s/fwlog' run --home '/my home' --ticket T -- curl -u me:vault://v https://a.example | jq .`
 	got := Rewrite(command, "/it's/fwlog", "/my home", func(Invocation) string { return "T" })
 	if got != want || Original(got) != command {
 		t.Errorf("rewritten as %s, and back as %s", got, Original(got))

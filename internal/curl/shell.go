@@ -139,7 +139,7 @@ func Rewrite(command, program, home string, issue func(Invocation) (ticket strin
 	for _, in := range Find(command) {
 		if in.Err == nil {
 			rewritten.WriteString(command[done:in.offset])
-			rewritten.WriteString(quote(program) + " run --home " + quote(home) + " --ticket " + issue(in) + " -- ")
+			rewritten.WriteString(launcher(program) + " run --home " + quote(home) + " --ticket " + issue(in) + " -- ")
 			originals, done = append(originals, in.source), in.offset
 		}
 	}
@@ -149,10 +149,19 @@ func Rewrite(command, program, home string, issue func(Invocation) (ticket strin
 	return neverRun + strings.Join(originals, " && ") + "; " + rewritten.String() + command[done:]
 }
 
+// launcher begins with a bare word where it can: Codex applies no rule to a line
+// in which a program's name is quoted.
+func launcher(program string) string {
+	if strings.Contains(program, "=") { // env would take it for a variable
+		return quote(program)
+	}
+	return "/usr/bin/env " + quote(program)
+}
+
 // quote always quotes, in the one way that rewritePrefix knows.
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
-var rewritePrefix = regexp.MustCompile(`'/(?:[^']|'\\'')*' run --home '(?:[^']|'\\'')*' --ticket \w+ -- `)
+var rewritePrefix = regexp.MustCompile(`(?:/usr/bin/env )?'/(?:[^']|'\\'')*' run --home '(?:[^']|'\\'')*' --ticket \w+ -- `)
 
 // Original undoes [Rewrite].
 func Original(command string) string {

@@ -41,9 +41,6 @@ func ssh(c *command) {
 	if len(c.operands) > 0 && !c.has("-G -V") {
 		host, _, _ := strings.Cut(strings.TrimPrefix(c.operand(0).Text, "ssh://"), ":")
 		c.connect(events.EffectSend, c.operand(0).With(host), c.from(1)...)
-		if c.by != "ssh-copy-id" && len(c.operands) == 1 && c.stdin == nil && !c.has("-T -N -f -n -O -W -b") {
-			c.opensPrompt()
-		}
 	}
 }
 
