@@ -159,6 +159,11 @@ func clusterReplacedLogIsCaught(t *testing.T, m member) {
 	if f := m.audited(m.key()); f.Result != fleet.Rekeyed {
 		t.Errorf("the auditor finds %+v", f)
 	}
+
+	// The successor of the restored log also owns up to the one that it displaces.
+	m.restore()
+	m.sync()
+	m.Must("verify", "--remote")
 }
 
 func clusterRemovalIsForwardedFirst(t *testing.T, m member) {
