@@ -123,37 +123,39 @@ func (s *sitting) sign(key *signer.Approver, draft events.Draft) (events.Draft, 
 // first shows summary on the terminal and asks for the passphrase.
 func (a *app) submitSigned(ctx context.Context, detail events.Detail, summary string) error {
 	draft, err := events.NewDraft(events.Leaf{}, detail)
-	if err == nil {
-		_, err = a.submitAllSigned(ctx, summary, draft)
+	if err != nil {
+		return err
 	}
-	return err
+	return a.submitAllSigned(ctx, summary, draft)
 }
 
 // submitAllSigned is submitSigned for several events, in one commit and on one
-// passphrase. It returns the seq of the first.
-func (a *app) submitAllSigned(ctx context.Context, summary string, drafts ...events.Draft) (uint64, error) {
+// passphrase.
+func (a *app) submitAllSigned(ctx context.Context, summary string, drafts ...events.Draft) error {
 	dir, err := a.home()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	state, err := a.stateOrEmpty(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	needed := false
 	for _, draft := range drafts {
 		needed = needed || state.Authority.Needs(draft.Leaf.Type)
 	}
 	if !needed {
-		return client.Submit(ctx, dir, drafts...)
+		_, err := client.Submit(ctx, dir, drafts...)
+		return err
 	}
 	s, err := a.sitAsApprover(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer s.Close()
 	s.Printf("%s\n", term.EscapeLines(summary, ""))
-	return s.submitAll(ctx, drafts...)
+	_, err = s.submitAll(ctx, drafts...)
+	return err
 }
 
 // terminal returns the terminal of a person who is present. The caller closes it.

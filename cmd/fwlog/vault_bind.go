@@ -146,7 +146,7 @@ func (v *vaultAccess) allow(ctx context.Context, bindings []events.Binding) erro
 		}
 	}
 	slices.Sort(warnings)
-	if _, err := v.submitAllSigned(ctx, strings.Join(append(summary, slices.Compact(warnings)...), "\n"), drafts...); err != nil {
+	if err := v.submitAllSigned(ctx, strings.Join(append(summary, slices.Compact(warnings)...), "\n"), drafts...); err != nil {
 		return err
 	}
 	for _, binding := range bindings {
