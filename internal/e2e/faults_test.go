@@ -236,9 +236,7 @@ func TestAHungDaemonBlocksCallsAndCanBeStopped(t *testing.T) {
 	u := fwtest.New(t)
 	s, reader := u.Start(), u.Start()
 	read := reader.Shell("cat notes.txt")
-	if err := syscall.Kill(u.DaemonPID(), syscall.SIGSTOP); err != nil {
-		t.Fatal(err)
-	}
+	fwtest.Suspend(t, u.DaemonPID())
 	var both sync.WaitGroup
 	both.Go(func() { s.Shell("ls").Want(fwtest.Failed, "did not answer", "fwlog daemon stop") })
 	both.Go(func() {

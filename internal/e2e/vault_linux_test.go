@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/keybase/dbus"
@@ -95,7 +94,7 @@ func TestVaultInARealKeyring(t *testing.T) {
 	u.StopDaemon()
 	u.wantValue("api", value)
 	u.Must("vault", "unlock", "--for", "1h")
-	u.check(keyring.daemon.Process.Signal(syscall.SIGSTOP))
+	fwtest.Suspend(t, keyring.daemon.Process.Pid)
 	u.wantValue("api", value)
 	u.Must("vault", "lock")
 	u.refused(vaultScript("api", "true"), "did not answer", "--backend file")

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -203,4 +204,17 @@ func Eventually(t testing.TB, what string, isTrue func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// Suspend stops a process that the test started, and returns once it has stopped:
+// on a busy machine it can answer for a good while after the signal.
+func Suspend(t testing.TB, pid int) {
+	t.Helper()
+	if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	Eventually(t, "the process has stopped", func() bool {
+		state, _ := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output()
+		return bytes.HasPrefix(bytes.TrimSpace(state), []byte("T"))
+	})
 }

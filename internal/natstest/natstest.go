@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/fwlog/fwlog/internal/fwtest"
 )
 
 const serverEnv = "FWLOG_TEST_NATS_SERVER"
@@ -151,6 +153,10 @@ func (n *Node) Kill() {
 // Signal sends the node a signal: SIGSTOP makes it hang with its sockets open.
 func (n *Node) Signal(signal syscall.Signal) {
 	n.t.Helper()
+	if signal == syscall.SIGSTOP {
+		fwtest.Suspend(n.t, n.PID())
+		return
+	}
 	must(n.t, n.cmd.Process.Signal(signal))
 }
 

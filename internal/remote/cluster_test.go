@@ -101,7 +101,7 @@ func TestLateAcknowledgementRepeatsNothing(t *testing.T) {
 	node.Signal(syscall.SIGSTOP)
 	m.Work(3)
 	f.Advance(m.Head().Size)
-	<-failed
+	fwtest.Eventually(t, "a send times out", func() bool { return len(failed) > 0 })
 	node.Signal(syscall.SIGCONT)
 	m.Work(3)
 	must(t, m.Wait(f))
