@@ -99,7 +99,7 @@ func TestDashboardInChromium(t *testing.T) {
 
 func TestDashboardSaysWhatABundleIsWorth(t *testing.T) {
 	e := newExporter(t)
-	b := newBrowser(t)
+	pages := map[string][]string{}
 	_, whole := e.hand("log", "export")
 	_, leaves := e.hand("log", "export", "--withhold-details")
 	for _, c := range []struct {
@@ -112,7 +112,11 @@ func TestDashboardSaysWhatABundleIsWorth(t *testing.T) {
 		{strings.Replace(whole, "npm publish", "npm pUblish", 1), []string{"--key", e.key}, []string{"Not verified", "was changed"}},
 	} {
 		bundle := e.auditor.Write(filepath.Join(t.TempDir(), "bundle"), c.text)
-		b.do(chromedp.Navigate(dashboardStart(e.auditor, append(c.flags, "--bundle", bundle)...)))
-		b.await("body", c.want...)
+		pages[dashboardStart(e.auditor, append(c.flags, "--bundle", bundle)...)] = c.want
+	}
+	b := newBrowser(t) // last, so that it is closed before the dashboards are
+	for address, want := range pages {
+		b.do(chromedp.Navigate(address))
+		b.await("body", want...)
 	}
 }
