@@ -12,6 +12,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/bundlelog"
+	"github.com/fwlog/fwlog/internal/fwtest"
 	"github.com/fwlog/fwlog/internal/prove"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
@@ -124,7 +125,11 @@ func TestNoByteOfABundleOrAProofCanChange(t *testing.T) {
 		edited[at] ^= 1 << (at % 7)
 		return edited
 	}
-	for at := range len(text) - 1 {
+	stride := 5
+	if fwtest.Full() {
+		stride = 1
+	}
+	for at := 0; at < len(text)-1; at += stride {
 		if home.checkEdited(t, flipped(text, at)) || at%16 == 0 && home.checkEdited(t, text[:at]) {
 			t.Fatalf("a change or a cut at byte %d passes, in %q", at, text[max(0, at-40):at+1])
 		}
