@@ -26,7 +26,7 @@ func (j *Judge) observeCall(book *Book, o *Observation, workspace string) {
 	if in.Recalled == nil {
 		env.HookFiles = install.HookFiles(in.Home, workspace, in.Env...)
 	}
-	effects := curl.Vet(in.Call, effect.Analyze(in.Call, env), in.CanRewrite())
+	effects := bounded(curl.Vet(in.Call, effect.Analyze(in.Call, env), in.CanRewrite()))
 	j.digestContent(book, in, effects)
 
 	subject := describe(in.Call)

@@ -9,6 +9,20 @@ import (
 // minCommand is how much of a command is kept at the cost of its effects.
 const minCommand = 1024
 
+// maxEffects is more than an event can hold, even of the shortest effects.
+const maxEffects = 2000
+
+var tooMany = events.Effect{Kind: events.EffectOversize, Note: "it does more things than one event can record"}
+
+// bounded gives up at once on effects that [Observation.shrink] would drop. The
+// rules compare effects with each other, and every session waits while they do.
+func bounded(effects []events.Effect) []events.Effect {
+	if len(effects) > maxEffects {
+		return []events.Effect{tooMany}
+	}
+	return effects
+}
+
 // excess returns by how many bytes a decision overruns an event, with a margin
 // for its salt and for the note of a cut.
 func excess(decision *events.Decision) int {
@@ -21,7 +35,6 @@ func excess(decision *events.Decision) int {
 // gives way first, since no rule reads it. Effects that cannot be recorded are
 // replaced by one that gets the call refused.
 func (o *Observation) shrink(facts *events.Facts, excess int) bool {
-	tooMany := events.Effect{Kind: events.EffectOversize, Note: "it does more things than one event can record"}
 	switch {
 	case len(facts.Command) > minCommand:
 		// Escapes make the stored text longer than the text itself.

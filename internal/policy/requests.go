@@ -37,7 +37,8 @@ func isRemote(e events.Effect) bool {
 func (j *judgement) leavesMachine() bool { return slices.ContainsFunc(j.call.Facts.Effects, isRemote) }
 
 func (j *judgement) weighRequest(e events.Effect) {
-	if j.bringsForeignText(e) {
+	// Only the first cause is kept, and describing one searches the whole call.
+	if j.outcome.IfRun.Untrusted == "" && j.bringsForeignText(e) {
 		j.taintUntrusted(j.describeRequest(e))
 	}
 	if e.Has(events.TraitForce) && (!e.Has(events.TraitLeased) || !e.Has(events.TraitTopic)) {
