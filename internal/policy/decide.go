@@ -111,6 +111,9 @@ func (j *judgement) weigh(e events.Effect) {
 		j.raise(e, concern{rule: RuleDiscard, subject: e.By})
 	case events.EffectUnknownTool:
 		j.raise(e, concern{rule: RuleUnknownTool, subject: j.call.Tool})
+	case events.EffectOversize:
+		j.raise(e, concern{rule: RuleOversize, subject: cmp.Or(e.Note, e.By)})
+		j.taintUntrusted("a call that was too large to judge")
 	default:
 		rule := cmp.Or(ruleOfEffect[e.Kind], RuleUnparsable)
 		if e.Has(events.TraitInteractive) {
@@ -129,7 +132,6 @@ var ruleOfEffect = map[events.EffectKind]string{
 	events.EffectElevate:    RuleSudo,
 	events.EffectTamper:     RuleGuard,
 	events.EffectUnparsable: RuleUnparsable,
-	events.EffectOversize:   RuleOversize,
 }
 
 // checkDenied applies what holds for every kind of effect.

@@ -249,6 +249,15 @@ func TestShadowPauseAndStop(t *testing.T) {
 	}
 }
 
+func TestAnOversizedCallTaintsIfItRuns(t *testing.T) {
+	t.Parallel()
+	for text, runs := range map[string]bool{`mode = "shadow"`: true, `mode = "enforce"`: false} {
+		if w := newWorld(t, text).want("deny oversize", kind(events.EffectOversize, "Bash")); w.isUntrusted() != runs {
+			t.Errorf("%s: untrusted = %t", text, w.isUntrusted())
+		}
+	}
+}
+
 func TestUnwritableLog(t *testing.T) {
 	t.Parallel()
 	cache := file(events.EffectDelete, "/home/u/.cache", "", recursive)
