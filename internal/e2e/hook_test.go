@@ -190,14 +190,14 @@ func TestLongCommandsAreKeptOrCut(t *testing.T) {
 	u.Must("replay", "--check")
 }
 
+// It runs alone: under the race detector, its inputs take much of the hook's deadline.
 func TestLimits(t *testing.T) {
-	t.Parallel()
 	u := fwtest.New(t)
 	s := u.Start()
 	s.Shell("echo " + strings.Repeat("x", 1<<20)).Want(fwtest.Refused)
 	s.Shell(strings.Repeat("echo $(", 201) + "ls" + strings.Repeat(")", 201)).Want(fwtest.Refused)
 	var many strings.Builder
-	for i := range 3000 {
+	for i := range 600 { // few enough to be judged, and too many to record
 		fmt.Fprintf(&many, "curl https://host%d.example/; ", i)
 	}
 	s.Shell(many.String()).Want(fwtest.Refused)
