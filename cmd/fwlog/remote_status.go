@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/remote"
 	"github.com/fwlog/fwlog/internal/term"
 )
@@ -32,9 +33,9 @@ It exits 1 if a copy is no prefix of this log. Being out of reach is no fault.`,
 	return cmd
 }
 
-var conditionStyles = map[remote.Condition]term.Style{
-	remote.Current: term.Green, remote.Failing: term.Yellow, remote.Removing: term.Yellow,
-	remote.Diverged: term.Red, remote.Orphaned: term.Red,
+var conditionStyles = map[offsite.Condition]term.Style{
+	offsite.Current: term.Green, offsite.Failing: term.Yellow, offsite.Removing: term.Yellow,
+	offsite.Diverged: term.Red, offsite.Orphaned: term.Red,
 }
 
 // showRemotes prints the status of the named remotes, or with no names of all.

@@ -235,15 +235,11 @@ func (a *app) syncWitnesses(ctx context.Context, urls []string) ([]witness.Statu
 	return a.witnessStatuses(ctx, urls)
 }
 
-var witnessStyles = map[witness.Condition]term.Style{
-	witness.Current: term.Green, witness.Failing: term.Yellow, witness.Removing: term.Yellow, witness.Diverged: term.Red,
-}
-
 func (a *app) showWitnesses(statuses []witness.Status, asJSON bool) error {
 	screen := term.Detect(a.stdout)
 	for _, s := range statuses {
 		if !asJSON {
-			a.printf("%s  %s: %s\n", term.Escape(s.URL), screen.Paint(witnessStyles[s.Condition], string(s.Condition)), term.Escape(s.Describe(time.Now())))
+			a.printf("%s  %s: %s\n", term.Escape(s.URL), screen.Paint(conditionStyles[s.Condition], string(s.Condition)), term.Escape(s.Describe(time.Now())))
 		} else if err := writeJSON(a.stdout, s); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/policy"
 	"github.com/fwlog/fwlog/internal/remote"
 	"github.com/fwlog/fwlog/internal/term"
@@ -133,7 +134,7 @@ func (e *exam) remotes(context.Context) (findings []Finding) {
 		switch {
 		case r.Fault():
 			f.Status, f.Fix = Fail, "run 'fwlog verify --remote' to see where the two part"
-		case r.Condition == remote.Failing:
+		case r.Condition == offsite.Failing:
 			f.Status, f.Fix = Warn, "run: fwlog remote sync"
 		}
 		findings = append(findings, f)

@@ -13,6 +13,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/fwtest"
 	"github.com/fwlog/fwlog/internal/natstest"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/remote"
 )
 
@@ -101,7 +102,7 @@ func (m member) rest() {
 	fwtest.Eventually(m.t, "the copy gets the closing seal", func() bool {
 		m.sync()
 		m.Must("daemon", "stop")
-		return m.status().Condition == remote.Current
+		return m.status().Condition == offsite.Current
 	})
 }
 
@@ -199,7 +200,7 @@ func clusterLongOutage(t *testing.T, m member) {
 		fwtest.Contains(t, m.Want(3, "remote", "sync", "--timeout", "1s").Stderr, "no server answers")
 		m.Must("daemon", "stop")
 	}
-	if s := m.status(); s.Condition != remote.Failing || s.Pending < 150 {
+	if s := m.status(); s.Condition != offsite.Failing || s.Pending < 150 {
 		t.Errorf("during the outage the status is %+v", s)
 	}
 	m.Must("status")
@@ -209,7 +210,7 @@ func clusterLongOutage(t *testing.T, m member) {
 	for _, node := range m.team.Nodes {
 		node.Start()
 	}
-	fwtest.Eventually(t, "the daemon catches up unasked", func() bool { return m.status().Condition == remote.Current })
+	fwtest.Eventually(t, "the daemon catches up unasked", func() bool { return m.status().Condition == offsite.Current })
 	m.wantExactCopy()
 	m.wantDecisions(156)
 }

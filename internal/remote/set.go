@@ -11,6 +11,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -60,9 +61,9 @@ func (s *Set) Update(state *projections.State) {
 			s.members[name] = m
 		}
 		if r.Removed != 0 {
-			m.final.Store(target(r, state.Size))
+			m.final.Store(offsite.Owed(r.Removed, state.Size))
 		}
-		m.Advance(target(r, state.Size))
+		m.Advance(offsite.Owed(r.Removed, state.Size))
 	}
 }
 
@@ -74,7 +75,7 @@ func (s *Set) start(r projections.Remote, state *projections.State, replaces *me
 	m.Forwarder = NewForwarder(log,
 		func() (Access, error) { return s.prepare(r.RemoteAdd, key, log) },
 		func(p Progress, err error) { s.report(m, progressFile{key, r.Added, p}, err) })
-	m.Advance(target(&r, state.Size))
+	m.Advance(offsite.Owed(r.Removed, state.Size))
 	go func() {
 		defer close(m.ended)
 		defer log.close()

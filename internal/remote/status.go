@@ -2,11 +2,11 @@ package remote
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -35,25 +35,12 @@ func savedProgress(dir home.Dir, r *projections.Remote, key string) Progress {
 	return file.Progress
 }
 
-// A Condition sums up a remote in a word.
-type Condition string
-
-// The conditions.
-const (
-	Current  Condition = "current"  // it holds every event
-	Behind   Condition = "behind"   // the rest is on its way, or waits for the daemon
-	Failing  Condition = "failing"  // the last try failed, and the daemon tries again
-	Removing Condition = "removing" // it is yet to be sent its own removal
-	Diverged Condition = "diverged" // its copy is no prefix of this log
-	Orphaned Condition = "orphaned" // the home copied to it, but this log does not say so
-)
-
 // Status is what a home knows of one remote, without asking it.
 type Status struct {
-	Name            string    `json:"name"`
-	URLs            []string  `json:"urls"`
-	WithholdDetails bool      `json:"withhold_details"`
-	Condition       Condition `json:"state"`
+	Name            string            `json:"name"`
+	URLs            []string          `json:"urls"`
+	WithholdDetails bool              `json:"withhold_details"`
+	Condition       offsite.Condition `json:"state"`
 	// Pending counts the events that it is still owed.
 	Pending uint64 `json:"pending"`
 	Progress
@@ -68,25 +55,14 @@ func Statuses(dir home.Dir, state *projections.State) []Status {
 			continue
 		}
 		s := Status{Name: name, URLs: r.URLs, WithholdDetails: r.WithholdDetails, Progress: savedProgress(dir, r, state.Key())}
-		s.Pending = max(target(r, state.Size), s.Copied) - s.Copied
-		switch {
-		case !r.Diverged.IsZero():
-			s.Condition = Diverged
-		case r.Removed != 0:
-			s.Condition = Removing
-		case s.Error != "":
-			s.Condition = Failing
-		case s.Pending > 0:
-			s.Condition = Behind
-		default:
-			s.Condition = Current
-		}
+		s.Pending = max(offsite.Owed(r.Removed, state.Size), s.Copied) - s.Copied
+		s.Condition = offsite.Standing{Diverged: !r.Diverged.IsZero(), Removed: r.Removed != 0, Failed: s.Error != "", Pending: s.Pending}.Condition()
 		statuses = append(statuses, s)
 	}
 	bookmarks, _ := readBookmarks(dir) // verify --remote reports one that is damaged
 	for _, b := range bookmarks {
 		if r := b.Remote; state.Offsite.Remotes[r.Name] == nil {
-			statuses = append(statuses, Status{Name: r.Name, URLs: r.URLs, WithholdDetails: r.WithholdDetails, Condition: Orphaned})
+			statuses = append(statuses, Status{Name: r.Name, URLs: r.URLs, WithholdDetails: r.WithholdDetails, Condition: offsite.Orphaned})
 		}
 	}
 	slices.SortFunc(statuses, func(a, b Status) int { return cmp.Compare(a.Name, b.Name) })
@@ -95,28 +71,30 @@ func Statuses(dir home.Dir, state *projections.State) []Status {
 
 // Fault reports whether the remote shows that the local log is not what it was.
 // A remote that is merely out of reach is no fault.
-func (s Status) Fault() bool { return s.Condition == Diverged || s.Condition == Orphaned }
+func (s Status) Fault() bool {
+	return s.Condition == offsite.Diverged || s.Condition == offsite.Orphaned
+}
 
 // Describe says how the remote stands and what to do about it, in a phrase that
 // may quote a server: whoever shows it must escape it.
 func (s Status) Describe(now time.Time) string {
 	switch s.Condition {
-	case Diverged:
+	case offsite.Diverged:
 		return "its copy is no prefix of this log, which was rolled back or rewritten, and nothing more is sent; see 'fwlog verify --remote'"
-	case Orphaned:
+	case offsite.Orphaned:
 		return "this home copied a log there, but the present log does not name it; run 'fwlog verify --remote', then restore, add or remove it"
-	case Current:
+	case offsite.Current:
 		return "holds all " + term.Count(s.Copied, "event")
 	}
 	text := term.Count(s.Pending, "event") + " to send"
-	if s.Condition == Removing {
+	if s.Condition == offsite.Removing {
 		text = "removed, with " + text + " first"
 	}
 	if !s.Reached.IsZero() {
 		text += ", last reached " + term.Ago(s.Reached, now)
 	}
 	if s.Error != "" {
-		text = fmt.Sprintf("%s: %s", text, s.Error)
+		text += ": " + s.Error
 	}
 	return text
 }
@@ -124,14 +102,6 @@ func (s Status) Describe(now time.Time) string {
 // owed reports whether r is in force, or yet to be sent its removal.
 func owed(dir home.Dir, r *projections.Remote) bool {
 	return CheckName(r.Name) == nil && (r.Removed == 0 || bookmarked(dir, r.Name))
-}
-
-// target returns how many events of a log of size r is to hold.
-func target(r *projections.Remote, size uint64) uint64 {
-	if r.Removed != 0 {
-		return r.Removed + 1
-	}
-	return size
 }
 
 // Copied returns how many events the named remote was last known to hold.

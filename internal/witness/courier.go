@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
@@ -47,7 +48,7 @@ func (c *courier) advance(w projections.Witness, size uint64) {
 func (c *courier) standing() (behind, failing bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !c.record.dismisses(c.witness) && c.record.Cosignature.Size != target(c.witness, c.size), c.record.Error != ""
+	return !c.record.dismisses(c.witness) && c.record.Cosignature.Size != offsite.Owed(c.witness.Removed, c.size), c.record.Error != ""
 }
 
 func (c *courier) run(ctx context.Context) {
@@ -104,7 +105,7 @@ func (c *courier) try(ctx context.Context) error {
 		if record.dismisses(w) {
 			return nil
 		}
-		head, err := c.headAt(target(w, size))
+		head, err := c.headAt(offsite.Owed(w.Removed, size))
 		if err != nil {
 			record.Error = err.Error()
 			return err

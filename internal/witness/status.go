@@ -1,32 +1,22 @@
 package witness
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/term"
 	"github.com/fwlog/fwlog/projections"
 )
 
-// A Condition sums up a witness in a word.
-type Condition string
-
-// The conditions.
-const (
-	Current  Condition = "current"  // it has cosigned every event
-	Behind   Condition = "behind"   // the latest head is on its way, or waits for the daemon
-	Failing  Condition = "failing"  // the last try failed, and the daemon tries again
-	Removing Condition = "removing" // it is yet to be shown its own removal
-	Diverged Condition = "diverged" // it has seen another history
-)
-
 // Status is what a home knows of one witness, without asking it.
 type Status struct {
-	URL       string    `json:"url"`
-	Key       string    `json:"key"`
-	Condition Condition `json:"state"`
+	URL       string            `json:"url"`
+	Key       string            `json:"key"`
+	Condition offsite.Condition `json:"state"`
 	// Cosigned counts the events that it had vouched for when it was last Reached,
 	// by its own clock, and Pending those that it is still owed.
 	Cosigned uint64    `json:"cosigned"`
@@ -46,20 +36,9 @@ func Statuses(dir home.Dir, state *projections.State) []Status {
 			continue
 		}
 		latest := record.Cosignature
-		s := Status{URL: url, Key: w.Key, Cosigned: latest.Size, Reached: latest.Time, Error: record.Error}
-		s.Pending = max(target(w, state.Size), latest.Size) - latest.Size
-		switch {
-		case record.Diverged != "":
-			s.Condition, s.Error = Diverged, record.Diverged
-		case w.Removed != 0:
-			s.Condition = Removing
-		case s.Error != "":
-			s.Condition = Failing
-		case s.Pending > 0:
-			s.Condition = Behind
-		default:
-			s.Condition = Current
-		}
+		s := Status{URL: url, Key: w.Key, Cosigned: latest.Size, Reached: latest.Time, Error: cmp.Or(record.Diverged, record.Error)}
+		s.Pending = max(offsite.Owed(w.Removed, state.Size), latest.Size) - latest.Size
+		s.Condition = offsite.Standing{Diverged: record.Diverged != "", Removed: w.Removed != 0, Failed: record.Error != "", Pending: s.Pending}.Condition()
 		statuses = append(statuses, s)
 	}
 	return statuses
@@ -67,19 +46,19 @@ func Statuses(dir home.Dir, state *projections.State) []Status {
 
 // Fault reports whether the witness shows that the log is not what it was. One
 // that is merely out of reach is no fault.
-func (s Status) Fault() bool { return s.Condition == Diverged }
+func (s Status) Fault() bool { return s.Condition == offsite.Diverged }
 
 // Describe says how the witness stands, in a phrase that may quote it: whoever
 // shows that must escape it.
 func (s Status) Describe(now time.Time) string {
 	switch s.Condition {
-	case Diverged:
+	case offsite.Diverged:
 		return s.Error
-	case Current:
+	case offsite.Current:
 		return "has cosigned all " + term.Count(s.Cosigned, "event")
 	}
 	text := term.Count(s.Pending, "event") + " to cosign"
-	if s.Condition == Removing {
+	if s.Condition == offsite.Removing {
 		text = "removed, with " + text + " first"
 	}
 	if !s.Reached.IsZero() {
@@ -94,12 +73,4 @@ func (s Status) Describe(now time.Time) string {
 // dismisses reports whether w is removed, and owed nothing more.
 func (r Record) dismisses(w projections.Witness) bool {
 	return w.Removed != 0 && (r.Cosignature.Size > w.Removed || r.Abandoned == w.Removed)
-}
-
-// target returns how many events of a log of size w is to cosign.
-func target(w projections.Witness, size uint64) uint64 {
-	if w.Removed != 0 {
-		return w.Removed + 1
-	}
-	return size
 }
