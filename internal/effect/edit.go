@@ -2,11 +2,9 @@ package effect
 
 import (
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/internal/effect/place"
 	"github.com/fwlog/fwlog/internal/effect/shell"
 	"github.com/fwlog/fwlog/internal/jsonc"
+	"github.com/fwlog/fwlog/internal/regular"
 )
 
 // edit notes a change by one of the agent's file tools, or by a patch.
@@ -65,14 +64,11 @@ const maxText = 1 << 20
 
 // textOf returns "" for what is not a regular file: a pipe must not hang the hook.
 func (a *analysis) textOf(file string) string {
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, _, err := regular.Open(file)
 	if err != nil {
 		return ""
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
 	text, _ := io.ReadAll(io.LimitReader(f, maxText)) // a part lists fewer names, which only tightens
 	a.shell.Spend(len(text))
 	return strings.TrimPrefix(string(text), "\ufeff")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/policy"
+	"github.com/fwlog/fwlog/internal/regular"
 )
 
 // maxHashed is the largest file whose content a mark follows. A larger one is
@@ -29,26 +30,9 @@ func regularSize(path string) (int64, bool) {
 	return info.Size(), info.Mode().IsRegular()
 }
 
-// openRegular does not wait on a pipe or a device that is put in a file's place.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = errors.New("not a regular file")
-	}
-	if err != nil {
-		f.Close()
-		return nil, nil, err
-	}
-	return f, info, nil
-}
-
 // fileBlob describes a file's content, and is zero when that cannot be had.
 func (j *Judge) fileBlob(path string) events.Blob {
-	f, info, err := openRegular(path)
+	f, info, err := regular.Open(path)
 	if err != nil {
 		return events.Blob{}
 	}
@@ -66,7 +50,7 @@ func (j *Judge) fileBlob(path string) events.Blob {
 
 // ReadPolicy returns the text of a policy file, which is empty if there is none.
 func ReadPolicy(path string) (string, error) {
-	f, _, err := openRegular(path)
+	f, _, err := regular.Open(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return "", nil
 	}
