@@ -113,10 +113,8 @@ func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, as
 		row, err = query.Get(src, result.Decision)
 	}
 	switch {
-	case errors.Is(err, query.ErrNoEvent):
-		return err
 	case err != nil:
-		return readError(err)
+		return lookupError(err)
 	case row.Type != events.TypeDecision:
 		return fmt.Errorf("event %d is a %s event, which has no verdict; see 'fwlog log show %d'", seq, row.Type, seq)
 	}

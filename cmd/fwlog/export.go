@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,10 +44,8 @@ nothing of this one is left out.`,
   fwlog log export --session 4f2a | jq -r '.detail.command // empty'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, name := range []string{"out", "session", "since", "until"} {
-				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-					return usagef("--%s is empty; give it a value, or leave it out", name)
-				}
+			if err := refuseEmptyFlags(cmd, "out", "session", "since", "until"); err != nil {
+				return err
 			}
 			if cmd.Flags().Changed("to") {
 				if flags.selection.Before = flags.to + 1; flags.selection.Before <= flags.selection.From {
@@ -140,10 +139,7 @@ func (a *app) exportSelection(ctx context.Context, flags exportFlags) (events.Se
 		return selection, nil
 	}
 
-	within := query.Span{From: selection.From, To: size}
-	if selection.Before != 0 {
-		within.To = selection.Before
-	}
+	within := query.Span{From: selection.From, To: cmp.Or(selection.Before, size)}
 	span, err := query.Extent(ctx, log, filter, within)
 	if errors.Is(err, query.ErrNoEvent) {
 		a.notef("no event lies in that range, so the bundle holds only the log's seals and head")

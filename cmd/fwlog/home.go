@@ -9,6 +9,7 @@ import (
 	"github.com/fwlog/fwlog/internal/client"
 	"github.com/fwlog/fwlog/internal/fold"
 	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -40,6 +41,15 @@ func readError(err error) error {
 		return err
 	}
 	return withCode(exitUnchecked, err)
+}
+
+// lookupError is [readError] for an event that the person named by its seq,
+// whose absence is a refusal.
+func lookupError(err error) error {
+	if errors.Is(err, query.ErrNoEvent) {
+		return err
+	}
+	return readError(err)
 }
 
 // state folds the home's log. With no log, the error wraps [ledger.ErrNoLog].

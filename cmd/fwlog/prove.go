@@ -1,13 +1,10 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/bundlelog"
 	"github.com/fwlog/fwlog/internal/prove"
-	"github.com/fwlog/fwlog/internal/query"
 	"github.com/fwlog/fwlog/internal/witness"
 	"github.com/fwlog/fwlog/verify"
 )
@@ -39,11 +36,8 @@ head, and no command or path. Anyone with the log's key can check it.`,
 				cosignatures = witness.Cosignatures(a.witnessRecords())
 			}
 			proof, err := prove.Event(src, seq, cosignatures)
-			switch {
-			case errors.Is(err, query.ErrNoEvent):
-				return err
-			case err != nil:
-				return readError(err)
+			if err != nil {
+				return lookupError(err)
 			}
 			_, err = a.stdout.Write(proof)
 			return err

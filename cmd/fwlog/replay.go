@@ -34,10 +34,8 @@ func (a *app) replayCommand() *cobra.Command {
   fwlog replay --policy new.toml                  which past verdicts would change?`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, name := range []string{"transcripts", "policy", "session"} {
-				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-					return usagef("--%s is empty; give it a value, or leave it out", name)
-				}
+			if err := refuseEmptyFlags(cmd, "transcripts", "policy", "session"); err != nil {
+				return err
 			}
 			if opts.transcripts != "" {
 				return a.replayTranscripts(cmd.Context(), opts)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"strings"
 
@@ -35,10 +34,8 @@ func (a *app) showEventCommand() *cobra.Command {
 			defer src.Close()
 			row, result, err := findEvent(cmd.Context(), src, seq)
 			switch {
-			case errors.Is(err, query.ErrNoEvent):
-				return err
 			case err != nil:
-				return readError(err)
+				return lookupError(err)
 			case asJSON:
 				return writeJSON(a.stdout, row)
 			case raw:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,10 +59,7 @@ func verifyBundle(ctx context.Context, r io.Reader, opts verify.Options) (*findi
 }
 
 func describeSelection(s events.Selection, size uint64) string {
-	before := s.Before
-	if before == 0 {
-		before = size
-	}
+	before := cmp.Or(s.Before, size)
 	text := fmt.Sprintf("events %d-%d", s.From, before-1)
 	switch {
 	case s.From >= before:
