@@ -36,9 +36,9 @@ type ReportOptions struct {
 	Since, Now time.Time
 	// Home is the --home flag, if given, for the commands that are suggested.
 	Home string
-	// Progress, if set, is told now and then how many events have been read.
 	// Bundle is set for a source that may be only part of a log.
-	Bundle   bool
+	Bundle bool
+	// Progress, if set, is told now and then how many events have been read.
 	Progress func(done, total uint64)
 }
 
