@@ -15,10 +15,14 @@ import (
 // anything that might be one, but never swallows a prompt or traps a Stop.
 func (r *run) failure(err error) wire.Output {
 	payload := r.payload.Load()
-	if payload == nil || mayBeToolCall(member(*payload, eventMember)) {
+	if payload == nil {
 		return blocked(err)
 	}
-	if dir, err := home.Find(r.home); err == nil && isResult(member(*payload, eventMember)) {
+	event := member(*payload, eventMember)
+	if mayBeToolCall(event) {
+		return blocked(err)
+	}
+	if dir, err := home.Find(r.home); err == nil && isResult(event) {
 		wire.Unread{Agent: r.agent, Session: cmp.Or(member(*payload, "session_id"), member(*payload, "conversation_id"))}.Leave(dir)
 	}
 	warning := "fwlog did not record this event: " + err.Error()
