@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -142,16 +143,21 @@ func vetPolicy(text string) error {
 	return policy.CheckRecordable(text)
 }
 
-// readNamedPolicy reads a file that the person named, which must exist.
+// readNamedPolicy reads a file or pipe that the person named, which must exist.
 func readNamedPolicy(path string) (string, error) {
-	text, err := policy.ReadFile(path)
+	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", withCode(exitUnchecked, fmt.Errorf("there is no file %s; 'fwlog policy init --print' gives one to start from", path))
 	}
 	if err != nil {
 		return "", withCode(exitUnchecked, err)
 	}
-	return text, nil
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, policy.MaxText+1)) // enough for Parse to take or refuse it
+	if err != nil {
+		return "", withCode(exitUnchecked, err)
+	}
+	return string(text), nil
 }
 
 // trialPolicy reads the file of a --policy flag.

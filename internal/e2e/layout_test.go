@@ -67,8 +67,11 @@ func TestImportDirections(t *testing.T) {
 			}
 		}
 	}
-	for _, pure := range []string{"./events", "./signer", "./verify", "./projections"} {
+	for _, pure := range []string{"./events", "./signer", "./verify", "./projections", "./internal/policy"} {
 		for _, other := range []string{"os", "os/exec", "net", "net/http", "syscall"} {
+			if pure == "./internal/policy" && other == "net" {
+				continue // for SplitHostPort, which only parses
+			}
 			if slices.Contains(all[pure], other) {
 				t.Errorf("%s does no I/O, so it may not import %s", pure, other)
 			}
