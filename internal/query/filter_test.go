@@ -101,8 +101,10 @@ func TestParseWhen(t *testing.T) {
 		"2h": "2026-12-10T10:00:00Z", "3d": "2026-12-07T12:00:00Z", "1D12H": "2026-12-09T00:00:00Z", "1w": "2026-12-03T12:00:00Z",
 		"2026-12-01": "2026-12-01T05:00:00Z", "yesterday": "2026-12-09T05:00:00Z", "2026-12-01t09:30:00z": "2026-12-01T09:30:00Z",
 	} {
-		if got, err := ParseSince(text, now); err != nil || got.UTC().Format(time.RFC3339) != want {
-			t.Errorf("ParseSince(%q) = %v, %v; want %s", text, got, err, want)
+		for _, typed := range []string{text, " " + text + " "} {
+			if got, err := ParseSince(typed, now); err != nil || got.UTC().Format(time.RFC3339) != want {
+				t.Errorf("ParseSince(%q) = %v, %v; want %s", typed, got, err, want)
+			}
 		}
 	}
 }
