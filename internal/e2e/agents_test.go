@@ -19,7 +19,8 @@ import (
 	"github.com/fwlog/fwlog/internal/fwtest"
 )
 
-func TestRealAgents(t *testing.T) {
+func withEachRealAgent(t *testing.T, test func(*testing.T, agent.Name)) {
+	t.Helper()
 	if !fwtest.Full() {
 		t.Skip("the real agents are slow to start; set FWLOG_TEST_FULL=1")
 	}
@@ -27,30 +28,36 @@ func TestRealAgents(t *testing.T) {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
 			fwtest.Need(t, string(name))
-			fwtest.Need(t, "curl")
-			u := fwtest.New(t)
-			copyPrograms(t, u, filepath.Join(u.Home, "my tools"))
-			u.Env = append(u.Env, "PATH="+os.Getenv("PATH"))
-			u.Must("install")
-			u.StopDaemon() // so that the agent's first event has to start it
-
-			workThenSend(t, u, name)
-			fwtest.Contains(t, u.Must("doctor"), string(name)+": last called")
-
-			u.StopDaemon()
-			if err := os.Remove(filepath.Join(u.Programs, "fwlog")); err != nil {
-				t.Fatal(err)
-			}
-			blocked := agenttest.Drive(t, agenttest.Run{Agent: name, Home: u.Home, Dir: u.Project, Steps: []agenttest.Step{agenttest.Shell("touch ran")}})
-			fwtest.Contains(t, blocked.Results[0].Text, "cannot start the daemon")
-			if _, err := os.Stat(filepath.Join(u.Project, "ran")); err == nil {
-				t.Error("a call ran without fwlog")
-			}
-
-			u.Programs = fwtest.Programs(t)
-			u.Must("verify")
+			test(t, name)
 		})
 	}
+}
+
+func TestRealAgents(t *testing.T) {
+	withEachRealAgent(t, func(t *testing.T, name agent.Name) {
+		fwtest.Need(t, "curl")
+		u := fwtest.New(t)
+		copyPrograms(t, u, filepath.Join(u.Home, "my tools"))
+		u.Env = append(u.Env, "PATH="+os.Getenv("PATH"))
+		u.Must("install")
+		u.StopDaemon() // so that the agent's first event has to start it
+
+		workThenSend(t, u, name)
+		fwtest.Contains(t, u.Must("doctor"), string(name)+": last called")
+
+		u.StopDaemon()
+		if err := os.Remove(filepath.Join(u.Programs, "fwlog")); err != nil {
+			t.Fatal(err)
+		}
+		blocked := agenttest.Drive(t, agenttest.Run{Agent: name, Home: u.Home, Dir: u.Project, Steps: []agenttest.Step{agenttest.Shell("touch ran")}})
+		fwtest.Contains(t, blocked.Results[0].Text, "cannot start the daemon")
+		if _, err := os.Stat(filepath.Join(u.Project, "ran")); err == nil {
+			t.Error("a call ran without fwlog")
+		}
+
+		u.Programs = fwtest.Programs(t)
+		u.Must("verify")
+	})
 }
 
 // workThenSend has the agent do ordinary work, read a page, and try an upload.
