@@ -137,9 +137,15 @@ func TestWhatMemoryCannotKeepBecomesAGap(t *testing.T) {
 		for i := range calls {
 			s.Shell(fmt.Sprint("echo ", i, " # ", strings.Repeat("x ", 30_000))).Want(fwtest.Allowed)
 		}
+		inOutage := func() bool { return strings.Contains(u.Must("daemon", "status"), "cannot write the log") }
+		if !inOutage() {
+			t.Fatal("the daemon reports no outage")
+		}
 		if err := syscall.Mount("", disk.dir, "", syscall.MS_REMOUNT, "size=64m"); err != nil {
 			t.Fatal(err)
 		}
+		// Under the race detector, committing all that was kept can outlast a hook's deadline.
+		fwtest.Eventually(t, "the outage has ended", func() bool { return !inOutage() })
 		bystander.Shell("git push origin topic").Want(fwtest.Allowed)
 		s.Shell("git push origin topic").Want(fwtest.Asked, "gap")
 
