@@ -165,8 +165,8 @@ func TestPrivateTextStaysOutOfTheHome(t *testing.T) {
 	}
 }
 
+// It runs alone, for the same reason as TestLimits.
 func TestLongCommandsAreKeptOrCut(t *testing.T) {
-	t.Parallel()
 	u := fwtest.New(t)
 	s := u.Start()
 	heredoc := func(line string, n int) string { return "cat > notes <<'EOF'\n" + strings.Repeat(line+"\n", n) + "EOF" }
