@@ -6,12 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/regular"
 )
 
 // maxDiffed is the largest pair of texts that is compared, on the hook's time.
@@ -110,7 +110,7 @@ func (w workingCopy) content(path string) (text string, known bool) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxDiffed {
 		return "", os.IsNotExist(err)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, _, err := regular.Open(path)
 	if err != nil {
 		return "", false
 	}

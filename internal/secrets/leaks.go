@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +18,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/curl"
 	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/regular"
 )
 
 // The limits on what is scanned of one call, which has five seconds in all.
@@ -147,7 +147,7 @@ func (s *scan) file(path string) error {
 	case err != nil, !info.Mode().IsRegular():
 		return errUnscanned
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, _, err := regular.Open(path)
 	if err != nil {
 		return err
 	}
