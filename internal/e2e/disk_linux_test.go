@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/client"
 	"github.com/fwlog/fwlog/internal/fwtest"
 )
 
@@ -137,7 +138,7 @@ func TestWhatMemoryCannotKeepBecomesAGap(t *testing.T) {
 		for i := range calls {
 			s.Shell(fmt.Sprint("echo ", i, " # ", strings.Repeat("x ", 30_000))).Want(fwtest.Allowed)
 		}
-		inOutage := func() bool { return strings.Contains(u.Must("daemon", "status"), "cannot write the log") }
+		inOutage := func() bool { return fwtest.Rows[client.Status](u, "daemon", "status")[0].Outage != "" }
 		if !inOutage() {
 			t.Fatal("the daemon reports no outage")
 		}
