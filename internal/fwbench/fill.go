@@ -140,7 +140,7 @@ func (p *player) send(ctx context.Context, ev hookEvent) (events.Verdict, error)
 
 // seal has the ledger seal, and keeps the state's count of events in step.
 func (p *player) seal(ctx context.Context) error {
-	_, err := p.book.Write(false, func(page *judge.Page) error {
+	_, err := p.book.Write(judge.Turn{}, func(page *judge.Page) error {
 		_, err := page.Add(events.Leaf{Time: p.now}, &events.SealDetail{})
 		return err
 	})

@@ -2,7 +2,9 @@ package judge
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 
 	"github.com/fwlog/fwlog/events"
@@ -15,6 +17,8 @@ import (
 type Book struct {
 	mu    sync.RWMutex
 	state *projections.State
+	// spoiled is set while the state holds events that will never be stored.
+	spoiled error
 
 	// The rest is derived, and belongs to the writer.
 	policy     *policy.Policy
@@ -35,23 +39,59 @@ func (b *Book) Read(f func(*projections.State)) {
 	f(b.state)
 }
 
-// Write calls f with a page to add events to, and returns their drafts. They
-// have been applied even when f fails, so the caller must either append them to
-// the log or [Book.Reset] the book. unwritable says that the log cannot be
-// written at present.
-func (b *Book) Write(unwritable bool, f func(*Page) error) ([]events.Draft, error) {
+// A Turn gives the circumstances of one [Book.Write].
+type Turn struct {
+	// Unwritable says that the log cannot be written at present.
+	Unwritable bool
+	// Undo builds the state as it was before the turn. Without it, a writer that
+	// fails part-way spoils the book for all later ones.
+	Undo func() (*projections.State, error)
+}
+
+// A PanicError is the failure of a writer that panicked.
+type PanicError struct {
+	Value any
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprint("a bug in fwlog: ", e.Value) }
+
+// Write calls f with a page to add events to, and returns their drafts, which
+// the caller must append to the log. If f fails or panics, none of its events
+// count: they are taken out of the state before any reader can see them.
+func (b *Book) Write(turn Turn, f func(*Page) error) ([]events.Draft, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	page := Page{State: b.state, Unwritable: unwritable, book: b}
-	err := f(&page)
-	return page.drafts, err
+	if b.spoiled != nil {
+		return nil, b.spoiled
+	}
+	page := Page{State: b.state, Unwritable: turn.Unwritable, book: b}
+	err := page.fill(f)
+	if err == nil {
+		return page.drafts, nil
+	}
+	// A panic may have come in the middle of applying an event.
+	if _, panicked := errors.AsType[*PanicError](err); panicked || len(page.drafts) > 0 {
+		b.undo(turn, err)
+	}
+	return nil, err
+}
+
+func (b *Book) undo(turn Turn, cause error) {
+	b.spoiled = fmt.Errorf("an earlier failure left the state unusable: %w", cause)
+	if turn.Undo == nil {
+		return
+	}
+	if state, err := turn.Undo(); err == nil {
+		b.state, b.spoiled, b.delivered = state, nil, deliveries{}
+	}
 }
 
 // Reset replaces the state, and forgets all that was entered into the old one.
 func (b *Book) Reset(state *projections.State) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.state, b.delivered = state, deliveries{}
+	b.state, b.spoiled, b.delivered = state, nil, deliveries{}
 }
 
 // A Page is one writer's turn at a [Book]. Its events go into one commit.
@@ -63,6 +103,18 @@ type Page struct {
 	book   *Book
 	drafts []events.Draft
 }
+
+func (p *Page) fill(f func(*Page) error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &PanicError{value, debug.Stack()}
+		}
+	}()
+	return f(p)
+}
+
+// Added returns the events that the page holds so far.
+func (p *Page) Added() []events.Draft { return p.drafts }
 
 // Add makes an event and applies it.
 func (p *Page) Add(leaf events.Leaf, detail events.Detail) (events.Event, error) {

@@ -68,7 +68,7 @@ type Input struct {
 // Handle observes and enters one event, for callers with no need to overlap them.
 func (j *Judge) Handle(book *Book, in Input) (ruling Ruling, drafts []events.Draft, err error) {
 	observation := j.Observe(book, in)
-	drafts, err = book.Write(false, func(page *Page) (err error) {
+	drafts, err = book.Write(Turn{}, func(page *Page) (err error) {
 		ruling, err = observation.Enter(page)
 		return err
 	})

@@ -48,7 +48,7 @@ func (s *Stage) Shell(in judge.Input, command string, taint events.Taint) (event
 	if _, err := s.Play(in); err != nil {
 		return events.Event{}, err
 	}
-	_, err = s.book.Write(false, func(page *judge.Page) error {
+	_, err = s.book.Write(judge.Turn{}, func(page *judge.Page) error {
 		_, err := page.Add(events.Leaf{Session: in.Session, Time: in.Time}, &events.Result{Taint: taint})
 		return err
 	})

@@ -87,7 +87,7 @@ func (u *user) keep(drafts []events.Draft, err error) {
 func (u *user) add(leaf events.Leaf, detail events.Detail) {
 	u.t.Helper()
 	leaf.Time = u.now
-	u.keep(u.book.Write(false, func(page *judge.Page) error {
+	u.keep(u.book.Write(judge.Turn{}, func(page *judge.Page) error {
 		_, err := page.Add(leaf, detail)
 		return err
 	}))

@@ -35,7 +35,7 @@ func newKeeper(t *testing.T) *testKeeper {
 		if k.logDown != nil {
 			return k.logDown
 		}
-		_, err := book.Write(false, enter)
+		_, err := book.Write(judge.Turn{}, enter)
 		return err
 	}
 	if err := k.Store.Create(k.key, vault.Custody{Approver: true}); err != nil {

@@ -35,7 +35,7 @@ func newScanner(tb testing.TB, values map[string]string) (*Scanner, *judge.Book)
 
 func enter(tb testing.TB, book *judge.Book, leaf events.Leaf, detail events.Detail) {
 	tb.Helper()
-	_, err := book.Write(false, func(page *judge.Page) error {
+	_, err := book.Write(judge.Turn{}, func(page *judge.Page) error {
 		_, err := page.Add(leaf, detail)
 		return err
 	})

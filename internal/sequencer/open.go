@@ -11,6 +11,7 @@ import (
 	"github.com/fwlog/fwlog/internal/fold"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/projections"
 )
 
 // Open opens the log and builds its state. A full disk is no error, but begins
@@ -68,22 +69,47 @@ func (s *Sequencer) openLedger(ctx context.Context) (err error) {
 	return err
 }
 
-// reload throws the state away and builds it from the log.
+// reload throws the state away and builds it anew.
 func (s *Sequencer) reload(ctx context.Context) error {
+	state, err := s.load(ctx, nil)
+	if err == nil {
+		s.book.Reset(state)
+	}
+	return err
+}
+
+// load builds a state from the log, then what an outage keeps, then unstored.
+func (s *Sequencer) load(ctx context.Context, unstored []events.Draft) (*projections.State, error) {
 	reader, err := ledger.OpenReader(string(s.Home))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	state, folded, err := fold.Load(ctx, s.Home, reader)
+	if err == nil && s.outage != nil {
+		err = s.outage.applyTo(state, s.Now())
+	}
+	if err == nil {
+		err = apply(state, unstored...)
+	}
 	if err != nil {
 		reader.Close()
-		return fmt.Errorf("rebuild the state: %w", err)
+		return nil, fmt.Errorf("rebuild the state: %w", err)
 	}
 	if s.reader != nil {
 		s.reader.Close()
 	}
 	s.reader, s.unsnapped = reader, folded
-	s.book.Reset(state)
+	return state, nil
+}
+
+func apply(state *projections.State, drafts ...events.Draft) error {
+	for _, draft := range drafts {
+		ev, err := draft.Event(state.Size)
+		if err != nil {
+			return err
+		}
+		state.Apply(ev)
+	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/projections"
 )
 
 const (
@@ -112,10 +113,12 @@ func (s *Sequencer) beginOutage(cause error) {
 func (s *Sequencer) keep(batch []*job) {
 	o := s.outage
 	for _, j := range batch {
-		j.drafts, j.err = s.book.Write(true, j.enter)
+		if s.enter(j, nil); s.broken != nil {
+			return
+		}
 		for _, draft := range j.drafts {
 			// Once one is dropped all are, or later ones would refer to wrong seqs.
-			if o.keptBytes < maxKept || draft.Leaf.Critical {
+			if !o.overflows() || draft.Leaf.Critical {
 				o.kept = append(o.kept, draft)
 				o.keptBytes += len(draft.Detail) + leafSize
 			} else {
@@ -124,12 +127,16 @@ func (s *Sequencer) keep(batch []*job) {
 		}
 	}
 	s.troubled.Store(&Outage{o.cause, len(o.kept)})
-	if err := writeMarker(s.Home, o.atRisk(), o.stops()); err != nil {
-		for _, j := range batch {
-			j.err = fmt.Errorf("the log cannot be written (%w), nor can the marker of a gap (%w); make %s writable", o.cause, err, s.Home)
-		}
+	err := writeMarker(s.Home, o.atRisk(), o.stops())
+	if err != nil {
+		err = fmt.Errorf("the log cannot be written (%w), nor can the marker of a gap (%w); make %s writable", o.cause, err, s.Home)
+	}
+	for _, j := range batch {
+		j.finish(cmp.Or(err, j.refusal))
 	}
 }
+
+func (o *outage) overflows() bool { return o.keptBytes >= maxKept }
 
 // leafSize is about what a draft takes in memory besides its detail.
 const leafSize = 400
@@ -155,7 +162,7 @@ func (o *outage) stops() (ids []string) {
 
 // stopAgain enters the stops that a daemon acknowledged, and then died with.
 func (s *Sequencer) stopAgain(ids []string) error {
-	drafts, err := s.book.Write(true, func(page *judge.Page) error {
+	drafts, err := s.book.Write(judge.Turn{Unwritable: true}, func(page *judge.Page) error {
 		for _, id := range ids {
 			leaf := events.Leaf{Time: s.Now(), Session: strings.TrimPrefix(id, allSessions)}
 			if _, err := page.Add(leaf, &events.SessionStop{Reason: "stopped while the log could not be written"}); err != nil {
@@ -185,16 +192,15 @@ func (s *Sequencer) tryToEndOutage() {
 	if s.broken != nil {
 		return
 	}
-	if s.broken = s.reload(ctx); s.broken != nil {
-		return
-	}
-	if err != nil {
+	if err == nil {
+		s.outage = nil
+	} else {
 		o.cause = err
-		_, s.broken = s.book.Write(true, o.reenter)
+	}
+	if s.broken = s.reload(ctx); !s.writable() {
 		return
 	}
 	s.Log.Info("the log can be written again")
-	s.outage = nil
 	s.troubled.Store(nil)
 	s.announce()
 }
@@ -215,7 +221,6 @@ func (s *Sequencer) drain() error {
 		}
 		o.kept, o.next = o.kept[n:], o.next+uint64(n)
 	}
-	o.keptBytes = 0
 	if !o.lost.From.IsZero() {
 		gap, err := o.lost.draft(s.Now())
 		if err != nil {
@@ -226,19 +231,25 @@ func (s *Sequencer) drain() error {
 		}
 		o.lost, o.next = loss{}, o.next+1
 	}
+	o.keptBytes = 0
 	return writeMarker(s.Home, events.Gap{}, nil)
 }
 
-func (o *outage) reenter(page *judge.Page) error {
-	if err := o.renumber(page.State.Size); err != nil {
+// applyTo brings a state that was built from the log up to date with the outage.
+func (o *outage) applyTo(state *projections.State, now time.Time) error {
+	if err := o.renumber(state.Size); err != nil {
 		return err
 	}
-	for _, draft := range o.kept {
-		if _, err := page.AddDraft(draft); err != nil {
-			return err
-		}
+	if err := apply(state, o.kept...); err != nil || !o.overflows() || o.lost.From.IsZero() {
+		return err
 	}
-	return nil
+	// The dropped events cannot be applied again, so their gap has to carry the
+	// taint that they may have brought.
+	gap, err := o.lost.draft(now)
+	if err != nil {
+		return err
+	}
+	return apply(state, gap)
 }
 
 // renumber moves the kept events to begin at next. They refer to each other by

@@ -8,9 +8,12 @@
 package sequencer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,13 +57,6 @@ type Sequencer struct {
 	unsnapped uint64
 }
 
-type job struct {
-	enter  func(*judge.Page) error
-	drafts []events.Draft
-	err    error
-	done   chan struct{}
-}
-
 // ErrClosed is the error of work that comes after [Sequencer.Close].
 var ErrClosed = errors.New("the log is closed")
 
@@ -79,14 +75,15 @@ func (s *Sequencer) OnCommit(f func(*projections.State)) {
 }
 
 // Do calls enter in its turn, and returns once the events that it added are
-// durable, or during an outage once they are kept. If a commit fails, the state
-// goes back to the log's and enter is called again, so it must be repeatable.
+// durable, or during an outage once they are kept. If enter fails or panics,
+// none of them is stored, and the other work in its batch goes on. If a commit
+// fails, the state goes back to the log's and enter is called again, so it must
+// be repeatable.
 func (s *Sequencer) Do(enter func(*judge.Page) error) error {
-	j := &job{enter: enter, done: make(chan struct{})}
+	j := newJob(enter)
 	s.mu.Lock()
 	s.waiting = append(s.waiting, j)
 	s.mu.Unlock()
-
 	// Whoever gets the turn commits for all, which spares a lone caller the
 	// hand-over to another goroutine.
 	select {
@@ -108,27 +105,54 @@ func (s *Sequencer) withTurn(f func()) {
 	f()
 }
 
+// commit finishes every job of batch, whatever happens.
 func (s *Sequencer) commit(batch []*job) {
+	returned := false
+	defer func(all []*job) {
+		if bug := recover(); !returned {
+			// Outside a job nothing says how far the log and the state have got.
+			s.broken = s.reportBug(&judge.PanicError{Value: bug, Stack: debug.Stack()})
+		}
+		for _, j := range all {
+			j.finish(cmp.Or(s.broken, errNotStored))
+		}
+	}(batch)
+
 	s.tryToEndOutage()
-	for len(batch) > 0 && s.broken == nil && s.outage == nil {
+	for len(batch) > 0 && s.writable() {
 		batch = s.write(batch)
 	}
 	if s.broken == nil && len(batch) > 0 {
 		s.keep(batch)
 	}
-	for _, j := range batch {
-		if s.broken != nil {
-			j.err = s.broken
-		}
-		close(j.done)
+	returned = true
+}
+
+// enter gives j its turn at the state. before are the jobs whose events are in
+// the state, but neither in the log nor kept by an outage.
+func (s *Sequencer) enter(j *job, before []*job) {
+	turn := judge.Turn{Unwritable: s.outage != nil, Undo: func() (state *projections.State, err error) {
+		state, s.broken = s.load(context.Background(), draftsOf(before))
+		return state, s.broken
+	}}
+	j.drafts, j.refusal = s.book.Write(turn, j.fill)
+	if bug, panicked := errors.AsType[*judge.PanicError](j.refusal); panicked {
+		j.refusal = s.reportBug(bug)
 	}
+}
+
+func (s *Sequencer) reportBug(bug *judge.PanicError) error {
+	s.Log.Error("a commit panicked", "panic", bug.Value, "stack", string(bug.Stack))
+	return fmt.Errorf("a bug in fwlog stopped this request; see %s", s.Home.DaemonLog())
 }
 
 // write enters and appends a batch, and returns the jobs that a failure left
 // undone.
 func (s *Sequencer) write(batch []*job) (undone []*job) {
-	for _, j := range batch {
-		j.drafts, j.err = s.book.Write(false, j.enter)
+	for i, j := range batch {
+		if s.enter(j, batch[:i]); s.broken != nil {
+			return batch
+		}
 	}
 	for len(batch) > 0 {
 		n, drafts := pack(batch)
@@ -138,7 +162,7 @@ func (s *Sequencer) write(batch []*job) (undone []*job) {
 			return batch
 		}
 		for _, j := range batch[:n] {
-			close(j.done)
+			j.finish(j.refusal)
 		}
 		if batch = batch[n:]; err != nil {
 			return batch // the state has been rebuilt without them
@@ -146,18 +170,6 @@ func (s *Sequencer) write(batch []*job) (undone []*job) {
 	}
 	s.announce()
 	return nil
-}
-
-// pack returns the drafts of as many jobs as fit one commit. A job is never
-// split, so that a decision is atomic with all that it depends on.
-func pack(batch []*job) (jobs int, drafts []events.Draft) {
-	for _, j := range batch {
-		drafts = append(drafts, j.drafts...)
-	}
-	if len(batch) > 1 && !ledger.Fits(drafts) {
-		return pack(batch[:len(batch)/2])
-	}
-	return len(batch), drafts
 }
 
 func (s *Sequencer) append(drafts []events.Draft) error {

@@ -60,7 +60,7 @@ func (s *Sequencer) seal() error {
 	s.unsealedSince = time.Time{}
 	// The ledger made that event itself, so the state has to read it back.
 	if _, s.broken = s.reader.Refresh(); s.broken == nil {
-		_, s.broken = s.book.Write(false, func(page *judge.Page) error { return fold.CatchUp(ctx, page.State, s.reader) })
+		_, s.broken = s.book.Write(judge.Turn{}, func(page *judge.Page) error { return fold.CatchUp(ctx, page.State, s.reader) })
 	}
 	if s.broken == nil {
 		s.announce()
@@ -75,12 +75,12 @@ func (s *Sequencer) snapshot(due uint64) {
 	}
 	var data []byte
 	var voucher *events.Snapshot
-	j := &job{done: make(chan struct{}), enter: func(page *judge.Page) (err error) {
+	j := newJob(func(page *judge.Page) (err error) {
 		if data, voucher, err = page.State.Snapshot(); err == nil {
 			_, err = page.Add(events.Leaf{Time: s.Now()}, voucher)
 		}
 		return err
-	}}
+	})
 	// The voucher goes first: until the file follows, the old one stays good.
 	if undone := s.write([]*job{j}); len(undone) > 0 {
 		return
