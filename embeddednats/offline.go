@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 )
 
 // Import fills a store that has no blocks yet, with no server and one fsync a

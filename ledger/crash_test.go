@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
+	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/verify"
 )
 

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/signer"
 )
 

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
-	"github.com/fwlog/fwlog/internal/fwtest"
+	"github.com/fwlog/fwlog/internal/test/forge"
+	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )

@@ -8,8 +8,8 @@ import (
 	"iter"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/bundle"
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/log/bundle"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/transparency-dev/merkle/rfc6962"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/bundle"
+	"github.com/fwlog/fwlog/internal/log/bundle"
 	"github.com/fwlog/fwlog/verify"
 )
 

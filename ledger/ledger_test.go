@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
+	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/signer/keystore"
 	"github.com/fwlog/fwlog/verify"
 )

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )

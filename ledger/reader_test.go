@@ -13,7 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
+	"github.com/fwlog/fwlog/internal/test/forge"
 )
 
 // tiledLog has commits that end on, just before and just after the edge of a

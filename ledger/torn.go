@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 )
 
 // unrecorded marks a kept file until the log says that it exists, so that a

@@ -12,7 +12,7 @@ import (
 
 	"github.com/fwlog/fwlog/embeddednats"
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/signer"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/fwtest"
+	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fwlog/fwlog/internal/vaulttest"
+	"github.com/fwlog/fwlog/internal/test/vaulttest"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/vault"
 )

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/vaulttest"
+	"github.com/fwlog/fwlog/internal/test/vaulttest"
 	"github.com/fwlog/fwlog/vault"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fwlog/fwlog/internal/bundle"
+	"github.com/fwlog/fwlog/internal/log/bundle"
 	"github.com/fwlog/fwlog/signer"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/bundle"
+	"github.com/fwlog/fwlog/internal/log/bundle"
 )
 
 // A BundleReport says what the check of an export found.

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
+	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )

@@ -19,9 +19,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/version"
-	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/version"
 )
 
 const usage = `usage: fwhook --agent claude|codex|gemini|cursor [--home DIR] [--key VKEY] < payload

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/fwlog/fwlog/internal/durable"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )

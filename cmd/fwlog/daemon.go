@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/client"
 	"github.com/fwlog/fwlog/internal/daemon"
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
 func (a *app) daemonCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/doctor"
-	"github.com/fwlog/fwlog/internal/install"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/health"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -38,7 +38,7 @@ a project to check that project's settings too. It exits 1 if a check fails.`,
 					return err
 				}
 			}
-			if doctor.Failed(findings) {
+			if health.Failed(findings) {
 				return errReported
 			}
 			return nil
@@ -49,12 +49,12 @@ a project to check that project's settings too. It exits 1 if a check fails.`,
 	return cmd
 }
 
-func (a *app) examine(ctx context.Context) ([]doctor.Finding, error) {
+func (a *app) examine(ctx context.Context) ([]health.Finding, error) {
 	site, err := install.Here()
 	if err != nil {
 		return nil, err
 	}
-	subject := doctor.Subject{Site: site, Now: time.Now()}
+	subject := health.Subject{Site: site, Now: time.Now()}
 	if subject.Home, err = a.home(); err != nil {
 		return nil, err
 	}
@@ -67,11 +67,11 @@ func (a *app) examine(ctx context.Context) ([]doctor.Finding, error) {
 		}
 		return err
 	}
-	return doctor.Examine(ctx, subject), ctx.Err()
+	return health.Examine(ctx, subject), ctx.Err()
 }
 
 // repair applies the safe fixes, and reports whether there were any.
-func (a *app) repair(ctx context.Context, findings []doctor.Finding) (tried bool) {
+func (a *app) repair(ctx context.Context, findings []health.Finding) (tried bool) {
 	for _, f := range findings {
 		if f.Repair == nil {
 			continue
@@ -86,8 +86,8 @@ func (a *app) repair(ctx context.Context, findings []doctor.Finding) (tried bool
 	return tried
 }
 
-func (a *app) printFinding(f doctor.Finding) {
-	style := map[doctor.Status]term.Style{doctor.OK: term.Green, doctor.Warn: term.Yellow, doctor.Fail: term.Red}[f.Status]
+func (a *app) printFinding(f health.Finding) {
+	style := map[health.Status]term.Style{health.OK: term.Green, health.Warn: term.Yellow, health.Fail: term.Red}[f.Status]
 	message := f.Message
 	if f.Agent != "" {
 		message = string(f.Agent) + ": " + message

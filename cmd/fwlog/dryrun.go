@@ -14,10 +14,10 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/policy"
-	"github.com/fwlog/fwlog/internal/query"
-	"github.com/fwlog/fwlog/internal/replay"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/replay"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/logkey"
-	"github.com/fwlog/fwlog/internal/query"
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )
@@ -89,7 +89,7 @@ func (a *app) export(ctx context.Context, flags exportFlags) error {
 	for _, anchor := range anchors {
 		opts.AnchorSizes = append(opts.AnchorSizes, anchor.Head.Size)
 	}
-	keys, err := logkey.Options(dir)
+	keys, err := store.LedgerOptions(dir)
 	if err != nil {
 		return withCode(exitUnchecked, err)
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/verify"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/durable"
-	"github.com/fwlog/fwlog/internal/fleet"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
+	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
 type fleetExportOptions struct {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/fleet"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
+	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
 func (a *app) fleetListCommand() *cobra.Command {

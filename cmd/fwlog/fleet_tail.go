@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/fleet"
-	"github.com/fwlog/fwlog/internal/query"
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
+	"github.com/fwlog/fwlog/internal/view/query"
 )
 
 func (a *app) fleetTailCommand() *cobra.Command {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/fleet"
-	"github.com/fwlog/fwlog/internal/remote"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
 func (a *app) fleetVerifyCommand() *cobra.Command {

@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/fold"
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/query"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -63,7 +63,7 @@ func (a *app) state(ctx context.Context) (*projections.State, error) {
 		return nil, err
 	}
 	defer log.Close()
-	state, _, err := fold.Load(ctx, dir, log)
+	state, _, err := store.LoadState(ctx, dir, log)
 	return state, readError(err)
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/logkey"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
 )
 
@@ -27,7 +27,7 @@ the keychain is locked the daemon cannot start, and every tool call is blocked.`
 		Example: "  fwlog init > fwlog.vkey\n  fwlog init --keystore keychain",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if place = strings.ToLower(place); place != logkey.File && place != logkey.Keychain {
+			if place = strings.ToLower(place); place != store.KeyInFile && place != store.KeyInKeychain {
 				return usagef("--keystore is file or keychain, not %q", place)
 			}
 			dir, err := a.home()
@@ -42,7 +42,7 @@ the keychain is locked the daemon cannot start, and every tool call is blocked.`
 				return err
 			}
 			defer log.Close()
-			if is := logkey.Place(dir); cmd.Flags().Changed("keystore") && is != place {
+			if is := store.KeyPlace(dir); cmd.Flags().Changed("keystore") && is != place {
 				return fmt.Errorf("%s already holds a log, whose key is in a %s; to begin another, name a new --home", dir, is)
 			}
 			a.notef("%s already holds a log", dir)
@@ -50,16 +50,16 @@ the keychain is locked the daemon cannot start, and every tool call is blocked.`
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&place, "keystore", logkey.File, "where to keep the log key: file or keychain")
-	_ = cmd.RegisterFlagCompletionFunc("keystore", cobra.FixedCompletions([]string{logkey.File, logkey.Keychain}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&place, "keystore", store.KeyInFile, "where to keep the log key: file or keychain")
+	_ = cmd.RegisterFlagCompletionFunc("keystore", cobra.FixedCompletions([]string{store.KeyInFile, store.KeyInKeychain}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 func (a *app) beginLog(ctx context.Context, dir home.Dir, place string) error {
-	if err := logkey.Choose(dir, place); err != nil {
+	if err := store.ChooseKeyPlace(dir, place); err != nil {
 		return fmt.Errorf("%w; unlock or set up the keychain, or use --keystore file", err)
 	}
-	opts, err := logkey.Options(dir)
+	opts, err := store.LedgerOptions(dir)
 	if err != nil {
 		return err
 	}

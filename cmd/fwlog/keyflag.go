@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/remote"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )

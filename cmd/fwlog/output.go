@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 )
 
 // writeOutput has write fill the file at path, or for "" and "-" stdout. The

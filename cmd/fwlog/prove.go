@@ -3,9 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/bundlelog"
-	"github.com/fwlog/fwlog/internal/prove"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -30,12 +29,12 @@ head, and no command or path. Anyone with the log's key can check it.`,
 			}
 			defer src.Close()
 			var cosignatures []verify.Cosignature
-			if bundle, ok := src.(*bundlelog.Log); ok {
+			if bundle, ok := src.(*query.Bundle); ok {
 				cosignatures = bundle.Cosignatures()
 			} else {
 				cosignatures = witness.Cosignatures(a.witnessRecords())
 			}
-			proof, err := prove.Event(src, seq, cosignatures)
+			proof, err := query.Proof(src, seq, cosignatures)
 			if err != nil {
 				return lookupError(err)
 			}

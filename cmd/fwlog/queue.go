@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/query"
-	"github.com/fwlog/fwlog/internal/queue"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/approver/queue"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )

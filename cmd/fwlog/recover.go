@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/carry"
-	"github.com/fwlog/fwlog/internal/logkey"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/log/carry"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
 )
 
@@ -51,7 +51,7 @@ func (a *app) recoverLog(ctx context.Context, asJSON bool) error {
 	if err != nil {
 		return fmt.Errorf("carry the set-up over: %w", err)
 	}
-	keys, err := logkey.Options(dir)
+	keys, err := store.LedgerOptions(dir)
 	if err != nil {
 		return err
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/carry"
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/logkey"
-	"github.com/fwlog/fwlog/internal/remote"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/log/carry"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -81,7 +81,7 @@ func (a *app) restore(ctx context.Context, flags *accessFlags, args []string, ke
 	if err := a.stopDaemon(ctx, dir); err != nil {
 		return done, err
 	}
-	keys, err := logkey.Options(dir)
+	keys, err := store.LedgerOptions(dir)
 	if err != nil {
 		return done, err
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/home"
 	"github.com/fwlog/fwlog/internal/offsite"
-	"github.com/fwlog/fwlog/internal/remote"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
 func (a *app) remoteStatusCommand() *cobra.Command {

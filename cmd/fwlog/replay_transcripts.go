@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/fwlog/fwlog/internal/replay"
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/transcript"
+	"github.com/fwlog/fwlog/internal/agent/transcript"
+	"github.com/fwlog/fwlog/internal/judge/replay"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
 )
 

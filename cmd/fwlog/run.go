@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/child"
-	"github.com/fwlog/fwlog/internal/curl"
+	"github.com/fwlog/fwlog/internal/run/child"
 	"github.com/fwlog/fwlog/internal/secrets"
+	"github.com/fwlog/fwlog/internal/secrets/curl"
 	"github.com/fwlog/fwlog/vault"
 )
 

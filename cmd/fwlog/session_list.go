@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/policy"
-	"github.com/fwlog/fwlog/internal/query"
-	"github.com/fwlog/fwlog/internal/replay"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/replay"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
 

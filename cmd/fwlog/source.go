@@ -9,15 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/bundlelog"
-	"github.com/fwlog/fwlog/internal/prove"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/verify"
 )
 
 // A source is a log that is open for reading: the home's, or a bundle.
 type source interface {
-	prove.Log
+	query.Provable
 	Refresh() (changed bool, err error)
 	Close() error
 }
@@ -79,7 +78,7 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 	return log, nil
 }
 
-func (a *app) openBundle(ctx context.Context, path, key string) (*bundlelog.Log, error) {
+func (a *app) openBundle(ctx context.Context, path, key string) (*query.Bundle, error) {
 	in, err := a.openInput(path)
 	if err != nil {
 		return nil, err
@@ -87,7 +86,7 @@ func (a *app) openBundle(ctx context.Context, path, key string) (*bundlelog.Log,
 	defer in.Close()
 	progress := term.NewProgress(a.stderr, "verifying")
 	defer progress.Clear()
-	log, err := bundlelog.Open(ctx, in, verify.Options{Key: key, Progress: func(size uint64) { progress.Update(size, 0) }})
+	log, err := query.OpenBundle(ctx, in, verify.Options{Key: key, Progress: func(size uint64) { progress.Update(size, 0) }})
 	if _, bad := errors.AsType[*verify.Fault](err); bad {
 		return nil, fmt.Errorf("%s fails its check: %w", path, err)
 	}

@@ -13,14 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/policy"
-	"github.com/fwlog/fwlog/internal/remote"
-	"github.com/fwlog/fwlog/internal/sequencer"
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/sequencer"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
 )
 

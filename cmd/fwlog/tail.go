@@ -11,9 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/bundlelog"
-	"github.com/fwlog/fwlog/internal/query"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 )
 
 // tailOptions are the flags of the commands that list events.
@@ -169,7 +168,7 @@ func (a *app) tail(ctx context.Context, src source, filter *query.Filter, opts *
 // selected leaves out what a bundle of one range carries only as proof, which
 // would otherwise be all that its end shows.
 func selected(src source) query.Source {
-	bundle, ok := src.(*bundlelog.Log)
+	bundle, ok := src.(*query.Bundle)
 	if !ok {
 		return src
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/ui"
+	"github.com/fwlog/fwlog/internal/view/ui"
 	"github.com/fwlog/fwlog/ledger"
 )
 

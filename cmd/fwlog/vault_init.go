@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/approver"
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/secrets"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/signer/keystore"
 	"github.com/fwlog/fwlog/vault"

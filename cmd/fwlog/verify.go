@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/sequencer"
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/log/sequencer"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/bundle"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/log/bundle"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/verify"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/verify"
 )
 

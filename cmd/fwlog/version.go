@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/policy"
-	"github.com/fwlog/fwlog/internal/version"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/sys/version"
 )
 
 func (a *app) versionCommand() *cobra.Command {

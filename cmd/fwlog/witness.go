@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/term"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
 var errNoWitness = errors.New("this log has no witness; add one with 'fwlog witness add URL --key VKEY'")

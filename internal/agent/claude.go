@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 var claude = adapter{

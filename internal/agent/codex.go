@@ -4,7 +4,7 @@ import (
 	"regexp"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 // Codex reports "ask" as unsupported and runs the tool, so it is never attended.

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 // The adapter for Cursor follows its documentation and has not met the real

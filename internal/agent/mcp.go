@@ -11,8 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/internal/jsonc"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/jsonc"
 )
 
 // unnamedServer stands for an MCP server that the agent does not identify.

@@ -19,8 +19,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/fwlog/fwlog/internal/durable"
-	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/signer"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/proc"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/proc"
 	"github.com/fwlog/fwlog/signer"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/proc"
+	"github.com/fwlog/fwlog/internal/sys/proc"
 )
 
 const ownTerminal = "a person must run this command, in a terminal of their own"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/proc"
+	"github.com/fwlog/fwlog/internal/sys/proc"
 )
 
 // launchers are what stands between an agent and its hook.

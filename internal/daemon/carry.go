@@ -1,7 +1,7 @@
 package daemon
 
 import (
-	"github.com/fwlog/fwlog/internal/carry"
+	"github.com/fwlog/fwlog/internal/log/carry"
 	"github.com/fwlog/fwlog/projections"
 )
 

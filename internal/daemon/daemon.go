@@ -17,10 +17,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/home"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/logkey"
-	"github.com/fwlog/fwlog/internal/sequencer"
+	"github.com/fwlog/fwlog/internal/log/sequencer"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
@@ -127,7 +127,7 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func (d *daemon) open(ctx context.Context) (err error) {
-	keys, err := logkey.Options(d.Home)
+	keys, err := store.LedgerOptions(d.Home)
 	if err != nil {
 		return err
 	}

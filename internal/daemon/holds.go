@@ -8,9 +8,9 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/policy"
-	"github.com/fwlog/fwlog/internal/queue"
-	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/approver/queue"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/projections"
 )
 

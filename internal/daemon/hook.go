@@ -11,9 +11,9 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/curl"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/internal/secrets/curl"
 	"github.com/fwlog/fwlog/projections"
 )
 

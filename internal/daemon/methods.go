@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/version"
-	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/internal/sys/version"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )

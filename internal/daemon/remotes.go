@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/client"
+	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/remote"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/projections"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/semver"
 
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/proc"
-	"github.com/fwlog/fwlog/internal/version"
-	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
+	"github.com/fwlog/fwlog/internal/sys/proc"
+	"github.com/fwlog/fwlog/internal/sys/version"
 )
 
 // transferTime is how long a client may take to send its request or to take the

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/durable"
-	"github.com/fwlog/fwlog/internal/home"
-	"github.com/fwlog/fwlog/internal/wire"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
+	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/internal/sys/home"
 )
 
 // ErrRunning means that another daemon serves the home.

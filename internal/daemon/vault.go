@@ -7,9 +7,9 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/proc"
+	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/secrets"
+	"github.com/fwlog/fwlog/internal/sys/proc"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/vault"
 )

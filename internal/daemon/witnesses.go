@@ -3,8 +3,8 @@ package daemon
 import (
 	"context"
 
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/witness"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/projections"
 )
 

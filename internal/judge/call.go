@@ -9,11 +9,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/curl"
-	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/internal/install"
-	"github.com/fwlog/fwlog/internal/policy"
-	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/secrets/curl"
 	"github.com/fwlog/fwlog/projections"
 )
 

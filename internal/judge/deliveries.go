@@ -7,7 +7,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 // deliveries remembers the last moments' events, for agents that report one

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 // describe says what a call is about, leaving out any content that it writes.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/signer"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/effect"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )

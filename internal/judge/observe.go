@@ -9,9 +9,9 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/internal/gitdir"
-	"github.com/fwlog/fwlog/internal/install"
+	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/gitdir"
 	"github.com/fwlog/fwlog/projections"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/projections"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/approver"
-	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/signer/keystore"
 	"github.com/fwlog/fwlog/vault"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fwlog/fwlog/internal/dotenv"
+	"github.com/fwlog/fwlog/internal/sys/dotenv"
 	"github.com/fwlog/fwlog/vault"
 )
 

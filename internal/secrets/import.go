@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fwlog/fwlog/internal/dotenv"
-	"github.com/fwlog/fwlog/internal/durable"
+	"github.com/fwlog/fwlog/internal/sys/dotenv"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/vault"
 )
 

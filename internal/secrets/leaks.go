@@ -16,9 +16,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/curl"
-	"github.com/fwlog/fwlog/internal/effect"
-	"github.com/fwlog/fwlog/internal/regular"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/secrets/curl"
+	"github.com/fwlog/fwlog/internal/sys/regular"
 )
 
 // The limits on what is scanned of one call, which has five seconds in all.

@@ -3,8 +3,8 @@ package secrets
 import (
 	"time"
 
-	"github.com/fwlog/fwlog/internal/client"
-	"github.com/fwlog/fwlog/internal/home"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/vault"
 )
 

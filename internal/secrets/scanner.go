@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/redact"
+	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/vault"

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/curl"
 	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/redact"
-	"github.com/fwlog/fwlog/internal/term"
+	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/secrets/curl"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/vault"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
+	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/forge"
+	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/ledger"
 )
 

@@ -1,0 +1,65 @@
+package queue
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/fwlog/fwlog/internal/sys/term"
+)
+
+// notifyTimeout is how long a notification's program may run.
+const notifyTimeout = 30 * time.Second
+
+// Notify announces item. It runs command, with no shell and the item on its
+// standard input; with no command it raises a notification if there is a desktop.
+func Notify(ctx context.Context, command []string, item Item) error {
+	if len(command) == 0 {
+		if command = desktopCommand(runtime.GOOS, os.Getenv, item); command == nil {
+			return nil
+		}
+	}
+	// The command may well send the item off the machine.
+	item.Preview = Preview{}
+	line, err := json.Marshal(item, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdin = bytes.NewReader(append(line, '\n'))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("announce hold %s with %s: %w", item.ID, command[0], err)
+	}
+	return nil
+}
+
+// desktopCommand returns the command that raises a notification, or nil on a
+// headless machine. Any user can read a process's arguments, so they name the
+// rules and not the action.
+func desktopCommand(goos string, getenv func(string) string, item Item) []string {
+	title := "fwlog holds a call from " + term.Escape(item.Agent)
+	body := fmt.Sprintf("%s: run 'fwlog queue approve %s'", term.Escape(strings.Join(item.Rules, ", ")), item.ID)
+	switch {
+	case goos == "darwin":
+		const script = "display notification (item 2 of argv) with title (item 1 of argv)"
+		return []string{"osascript", "-e", "on run argv", "-e", script, "-e", "end run", title, body}
+	case getenv("DBUS_SESSION_BUS_ADDRESS")+getenv("DISPLAY")+getenv("WAYLAND_DISPLAY") != "":
+		markup := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+		return []string{"notify-send", "--app-name=fwlog", "--", title, markup.Replace(body)}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package queue
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// gutter starts each line of an agent's text, so that none can pass for ours.
+const gutter = "  | "
+
+// Write shows all of the item, with nothing cut to fit. What fwlog knows comes
+// after the agent's text, which therefore cannot push it off the screen.
+func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s  %s\n\n", screen.Paint(term.Bold, "hold "+it.ID), term.Escape(it.Tool))
+	if text := it.text(); text != "" {
+		out.WriteString(term.EscapeLines(text, gutter) + "\n")
+	}
+	out.WriteString(PaintDiff(screen, it.Preview.Diff) + "\n")
+
+	line := func(label, text string, style term.Style) {
+		fmt.Fprintf(&out, "  %s%s\n", term.Pad(label, len("directory  ")), screen.Paint(style, term.Escape(text)))
+	}
+	switch {
+	case it.Partial():
+		line("partial", "the rest of this action was not kept; it will be when the agent tries again", term.Red)
+	case strings.Contains(it.text(), redact.Mark):
+		// The agent chooses the text, and so what looks like a secret in it.
+		if programs := it.programs(); programs != "" {
+			line("runs", programs, term.Plain)
+		}
+	}
+	line("directory", it.Dir, term.Plain)
+	line("session", it.Session+" ("+it.Agent+")", term.Plain)
+	line("held", fmt.Sprintf("%s, %s; the latest is event %d", term.Ago(it.First, now), term.Count(it.Attempts, "attempt"), it.Seq), term.Plain)
+	for _, rule := range it.Rules {
+		line("rule", it.objection(rule), term.Yellow)
+	}
+	if !it.Untrusted.IsZero() {
+		line("untrusted", Since(it.Untrusted), term.Red)
+	}
+	if !it.Sensitive.IsZero() {
+		line("sensitive", Since(it.Sensitive), term.Red)
+	}
+	line("approves", "this action, once, in this session and directory", term.Plain)
+	for _, grant := range it.Grants {
+		line("and", describeGrant(grant), term.Bold)
+	}
+	if it.Stands() {
+		line("", "until the approval expires or the session reads a secret; --once leaves that out", term.Plain)
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (it *Item) text() string {
+	if it.Preview.Text != "" {
+		return it.Preview.Text
+	}
+	return it.Command
+}
+
+func (it *Item) programs() string {
+	var names []string
+	for _, e := range it.facts.Effects {
+		if e.Kind == events.EffectRun && !slices.Contains(names, e.By) {
+			names = append(names, e.By)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func (it *Item) objection(id string) string {
+	text := id
+	if rule, known := policy.Lookup(id); known {
+		text += ": it " + rule.Reason
+	}
+	var subjects []string
+	for _, reason := range it.Reasons {
+		if reason.Rule == id && reason.Subject != "" {
+			subjects = append(subjects, reason.Subject)
+		}
+	}
+	if len(subjects) > 0 {
+		text += " (" + strings.Join(subjects, ", ") + ")"
+	}
+	return text
+}
+
+// Since says what tainted a session. The phrase holds logged text.
+func Since(cause projections.Cause) string {
+	return fmt.Sprintf("since event %d: %s", cause.Seq, cause.What)
+}
+
+func describeGrant(grant events.Grant) string {
+	switch grant.Kind {
+	case events.GrantFetch:
+		return "further fetches from " + grant.Target
+	case events.GrantPush:
+		return "further pushes of topic branches to " + grant.Target
+	case events.GrantForge:
+		return "further comments, and edits of pull requests and issues, in " + grant.Target
+	case events.GrantMCP:
+		return "further writes, but no deletes, through the MCP server " + grant.Target
+	case events.GrantEdit:
+		return "further edits of " + grant.Target
+	case events.GrantBudget:
+		if grant.Target == "" {
+			return "one more budget for the session as a whole"
+		}
+		return "one more budget for " + grant.Target
+	}
+	return string(grant.Kind) + " " + grant.Target
+}
+
+// PaintDiff escapes and colours a unified diff.
+func PaintDiff(screen term.Screen, diff string) string {
+	styles := map[byte]term.Style{'+': term.Green, '-': term.Red, '@': term.Cyan}
+	var out strings.Builder
+	for line := range strings.Lines(diff) {
+		// Indentation is most of a diff's tabs, and hides nothing.
+		text := term.Escape(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+		out.WriteString(gutter + screen.Paint(styles[line[0]], text) + "\n")
+	}
+	return out.String()
+}

@@ -1,0 +1,48 @@
+package wire
+
+import (
+	"encoding/hex"
+	"os"
+	"strings"
+
+	"github.com/fwlog/fwlog/internal/sys/home"
+)
+
+// An Unread is a tool's result that a hook could not deliver. The model reads it
+// all the same, so the hook leaves word for the daemon: an empty file, which
+// needs no room and is there whole or not at all.
+type Unread struct{ Agent, Session string }
+
+const unreadFolder = "unread"
+
+func (u Unread) path(dir home.Dir) string {
+	return dir.Path(unreadFolder, u.Agent+"."+hex.EncodeToString([]byte(u.Session)))
+}
+
+// Leave leaves word of u, if there is a home to leave it in.
+func (u Unread) Leave(dir home.Dir) {
+	for range 3 { // the daemon removes the folder once it is empty
+		_ = os.Mkdir(dir.Path(unreadFolder), 0o700)
+		if os.WriteFile(u.path(dir), nil, 0o600) == nil {
+			return
+		}
+	}
+}
+
+// Remove takes the word of u away.
+func (u Unread) Remove(dir home.Dir) {
+	os.Remove(u.path(dir))
+	os.Remove(dir.Path(unreadFolder))
+}
+
+// Unreads returns what hooks have left word of.
+func Unreads(dir home.Dir) (all []Unread) {
+	entries, _ := os.ReadDir(dir.Path(unreadFolder)) // there is usually none
+	for _, entry := range entries {
+		agent, encoded, _ := strings.Cut(entry.Name(), ".")
+		if session, err := hex.DecodeString(encoded); err == nil && len(session) > 0 {
+			all = append(all, Unread{agent, string(session)})
+		}
+	}
+	return all
+}

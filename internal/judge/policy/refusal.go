@@ -1,0 +1,186 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// ForThePerson begins the line of a refusal that holds a command which agents
+// may not run. Commands that they may run, and only those, are in backquotes.
+const ForThePerson = "For the person, in their own terminal (not for the agent): "
+
+// maxRulesSaid keeps a refusal short. The decision itself has every rule.
+const maxRulesSaid = 3
+
+// Refusal puts an ask, a hold or a deny into words for the agent and the
+// person. state is that of the decision's time. Other events give "".
+func Refusal(decision events.Event, state *projections.State) string {
+	detail, ok := decision.Detail.(*events.Decision)
+	if !ok || decision.Verdict == events.Allow || len(decision.Rules) == 0 {
+		return ""
+	}
+	var clauses []string
+	for _, id := range decision.Rules[:min(len(decision.Rules), maxRulesSaid)] {
+		clauses = append(clauses, clause(id, detail.Reasons))
+	}
+	lines := []string{fmt.Sprintf("fwlog %s: it %s.", opening(decision.Verdict), strings.Join(clauses, "; it "))}
+	if session := state.Session(decision.Session); session != nil {
+		lines = append(lines, causes(session, detail.Reasons)...)
+	}
+	if rule, known := Lookup(decision.Rules[0]); known {
+		lead := "Instead, "
+		if decision.Verdict == events.Ask {
+			lead = "If the answer is no, "
+		}
+		lines = append(lines, lead+instead(rule, detail)+".")
+	}
+	return strings.Join(append(lines, wayOn(decision, detail, state)...), "\n")
+}
+
+func opening(verdict events.Verdict) string {
+	switch verdict {
+	case events.Ask:
+		return "asks about this call"
+	case events.Hold:
+		return "holds this call for approval"
+	}
+	return "denied this call"
+}
+
+// clause says what one rule objects to.
+func clause(id string, reasons []events.Reason) string {
+	text := "breaks a rule"
+	if rule, known := Lookup(id); known {
+		text = rule.Reason
+	}
+	var subjects []string
+	for _, reason := range reasons {
+		if reason.Rule == id && reason.Subject != "" {
+			subjects = append(subjects, plain(reason.Subject))
+		}
+	}
+	if len(subjects) > 0 {
+		text += " (" + strings.Join(subjects, ", ") + ")"
+	}
+	return text + " [" + plain(id) + "]"
+}
+
+// causes names the earlier events that made the rules apply.
+func causes(session *projections.Session, reasons []events.Reason) []string {
+	var untrusted, sensitive bool
+	var lines []string
+	for _, reason := range reasons {
+		switch {
+		case reason.Rule == RuleSensitiveRequest:
+			untrusted, sensitive = true, true
+		case reason.Cause == 0:
+		case reason.Rule == RuleRunMarked:
+			untrusted = true
+			lines = appendNew(lines, fmt.Sprintf("The file dates from event %d.", reason.Cause))
+		case reason.Rule == RuleSecretLeak:
+			lines = appendNew(lines, fmt.Sprintf("The session saw that secret in event %d.", reason.Cause))
+		case reason.Cause == session.Untrusted.Cause.Seq:
+			untrusted = true
+		}
+	}
+	if cause := session.Untrusted.Cause; untrusted && !cause.IsZero() {
+		lines = append(lines, fmt.Sprintf("The session is untrusted since event %d: %s.", cause.Seq, plain(cause.What)))
+	}
+	if cause := session.Sensitive.Cause; sensitive && !cause.IsZero() {
+		lines = append(lines, fmt.Sprintf("It read a secret in event %d: %s.", cause.Seq, plain(cause.What)))
+	}
+	return lines
+}
+
+// instead fits a rule's advice to the call.
+func instead(rule Rule, detail *events.Decision) string {
+	if rule.ID != RuleVaultReference {
+		return rule.Instead
+	}
+	for _, e := range detail.Effects {
+		switch {
+		case e.Kind != events.EffectUseSecret:
+		case e.Has(events.TraitUnsafe):
+			return "make one plain request, with the reference in a header or the body"
+		case e.Host == "" && e.Path == "":
+			return strings.Replace(rule.Instead, "vault://REF", quote(e.Target), 1)
+		}
+	}
+	return rule.Instead
+}
+
+// wayOn says what the person can do to let the call through.
+func wayOn(decision events.Event, detail *events.Decision, state *projections.State) []string {
+	if decision.Verdict == events.Hold {
+		approve := "fwlog queue approve " + events.HoldID(decision.Session, detail.Action)
+		if !state.Authority.Enrolled() {
+			return []string{
+				"Once it is approved, make exactly the same call again. There is no approver yet; the first command sets one up.",
+				ForThePerson + "fwlog approver init", ForThePerson + approve,
+			}
+		}
+		return []string{"Once it is approved, make exactly the same call again.", ForThePerson + approve}
+	}
+	var lines []string
+	if slices.Contains(decision.Rules, RuleStopped) {
+		if state.Switch.Stop.Seq == detail.Reasons[0].Cause {
+			return []string{ForThePerson + "fwlog session resume --all"}
+		}
+		return []string{ForThePerson + "fwlog session resume " + quote(decision.Session)}
+	}
+	if slices.Contains(decision.Rules, RuleVaultLocked) {
+		lines = append(lines, ForThePerson+"fwlog vault unlock --for 8h")
+	}
+	if slices.Contains(decision.Rules, RuleVaultUnbound) {
+		for _, e := range detail.Effects {
+			binding := bindingFor(e.Target, e)
+			if e.Kind == events.EffectUseSecret && e.Host+e.Path != "" && !state.Vault.Allows(binding) && len(lines) < maxRulesSaid {
+				lines = appendNew(lines, ForThePerson+bindCommand(binding))
+			}
+		}
+	}
+	return lines
+}
+
+func bindCommand(b events.Binding) string {
+	command := "fwlog vault allow " + quote(b.Name)
+	switch {
+	case b.Host == "":
+		return command + " --process " + quote(b.Process)
+	case b.Plain:
+		return command + " --host " + quote("http://"+b.Host)
+	}
+	return command + " --host " + quote(b.Host)
+}
+
+// plain makes logged text safe in a refusal, where it must not pass for a
+// suggested command.
+func plain(s string) string { return strings.ReplaceAll(term.Escape(s), "`", "'") }
+
+// quote makes logged text one word of a command.
+func quote(s string) string { return term.Quote(plain(clip(s))) }
+
+// DescribeGrant says what a yes stands for.
+func DescribeGrant(grant events.Grant) string {
+	switch grant.Kind {
+	case events.GrantFetch:
+		return "fetches from " + grant.Target
+	case events.GrantPush:
+		return "topic pushes to " + grant.Target
+	case events.GrantForge:
+		return "comments, and edits of pull requests and issues, in " + grant.Target
+	case events.GrantMCP:
+		return "calls of the MCP server " + grant.Target + " other than deletes"
+	case events.GrantEdit:
+		return "edits of " + grant.Target
+	case events.GrantBudget:
+		return "one more budget for " + cmp.Or(grant.Target, "all destinations together")
+	}
+	return string(grant.Kind) + " " + grant.Target
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/fwlog/fwlog/embeddednats"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/sys/home"
+)
+
+const emptyProgram = "an empty Go program"
+
+func measureAll(ctx context.Context, opts options) (err error) {
+	r, err := newRig(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	var all []row
+	// The appends come last, because they make this process grow.
+	for _, part := range []struct {
+		name    string
+		measure func(context.Context) ([]row, error)
+	}{
+		{"the hook", r.hooks},
+		{"the idle daemon", r.idleDaemon},
+		{"the peer", r.peer},
+		{"the first call", r.firstCall},
+		{"verifying and rebuilding", r.wholeLog},
+		{"tail and prove", r.lookUps},
+		{"appends", r.appends},
+	} {
+		notef("measuring %s", part.name)
+		rows, err := part.measure(ctx)
+		if err != nil {
+			return err
+		}
+		all = append(all, rows...)
+	}
+	fmt.Printf("%s %s/%s, %d cores; the large log has %d events\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), r.events)
+	return printRows(os.Stdout, all)
+}
+
+// hook is a contender that is handed the shell calls of made-up sessions, and
+// must object to none.
+func (r *rig) hook(program string, args ...string) contender {
+	w, calls := newWork(1), 0
+	return func(ctx context.Context) (sample, error) {
+		calls++
+		payload, err := json.Marshal(hookEvent{
+			Name: "PreToolUse", Session: fmt.Sprint("bench-", os.Getpid(), "-", calls/100), Dir: r.project, Mode: "default",
+			Tool: "Bash", Call: fmt.Sprint("toolu_", calls), Input: toolInput{Command: w.ordinaryCommand()},
+		})
+		if err != nil {
+			return sample{}, err
+		}
+		s, err := r.time(ctx, payload, program, args...)
+		if err == nil && len(s.stdout) > 0 {
+			err = fmt.Errorf("%s objected to %s: %s", program, payload, s.stdout)
+		}
+		return s, err
+	}
+}
+
+func (r *rig) fwhookOn(log home.Dir) contender {
+	return r.hook(r.fwhook, "--agent", "claude", "--home", string(log))
+}
+
+func (r *rig) hooks(ctx context.Context) ([]row, error) {
+	runs, err := compare(ctx, r.rounds, r.hook(r.nothing), r.fwhookOn(r.empty), r.fwhookOn(r.large))
+	if err != nil {
+		return nil, err
+	}
+	nothing, empty, large := runs[0], runs[1], runs[2]
+	return []row{
+		timeRow("fwhook, p50", empty.median(), emptyProgram, nothing.median(), 2),
+		timeRow("fwhook, p99", empty.percentile(99), "the same p50", nothing.median(), 4),
+		timeRow("fwhook on the large log, p50", large.median(), "an empty log", empty.median(), 1.1),
+	}, stopDaemon(r.empty)
+}
+
+// idleDaemon looks at the daemon that has just served the hooks.
+func (r *rig) idleDaemon(ctx context.Context) ([]row, error) {
+	status, err := client.StatusMethod.Ask(ctx, r.large, client.None{})
+	if err != nil {
+		return nil, err
+	}
+	time.Sleep(5 * time.Second)
+	ps, err := r.time(ctx, nil, "ps", "-o", "rss=", "-p", strconv.Itoa(status.PID))
+	if err != nil {
+		return nil, err
+	}
+	kilobytes, err := strconv.ParseInt(strings.TrimSpace(string(ps.stdout)), 10, 64)
+	return []row{memoryRow("idle daemon, resident", kilobytes<<10, 80)}, errors.Join(err, stopDaemon(r.large))
+}
+
+func (r *rig) peer(ctx context.Context) ([]row, error) {
+	const peer = "cc-safety-net"
+	if !installed(peer) {
+		return nil, nil
+	}
+	runs, err := compare(ctx, min(r.rounds, 50), r.hook(r.nothing), r.hook(peer, "hook", "--claude-code"))
+	if err != nil {
+		return nil, err
+	}
+	return []row{timeRow(peer+", p50", runs[1].median(), emptyProgram, runs[0].median(), 0)}, nil
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	if err != nil {
+		notef("%s is not on PATH, so it is left out", program)
+	}
+	return err == nil
+}
+
+func (r *rig) firstCall(ctx context.Context) ([]row, error) {
+	hook := r.fwhookOn(r.large)
+	runs, err := compare(ctx, min(r.rounds, 21), r.hook(r.nothing), func(ctx context.Context) (sample, error) {
+		s, err := hook(ctx)
+		return s, errors.Join(err, stopDaemon(r.large))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []row{timeRow("first call after a clean stop", runs[1].median(), emptyProgram, runs[0].median(), 40)}, nil
+}
+
+func (r *rig) wholeLog(ctx context.Context) ([]row, error) {
+	files, err := embeddednats.Store(filepath.Join(string(r.large), "ledger")).Files()
+	if err != nil {
+		return nil, err
+	}
+	openssl := r.program("openssl", append([]string{"dgst", "-sha256"}, files...)...)
+	runs, err := compare(ctx, 3, openssl, r.command(r.large, "log", "verify"), r.command(r.large, "replay"))
+	if err != nil {
+		return nil, err
+	}
+	hash, verify, rebuild := runs[0], runs[1], runs[2]
+	return []row{
+		timeRow("log verify", verify.median(), "openssl dgst -sha256", hash.median(), 4),
+		memoryRow("log verify, peak", verify.peak(), 150),
+		timeRow("rebuilding all projections", rebuild.median(), "log verify", verify.median(), 2),
+		memoryRow("rebuilding, peak", rebuild.peak(), 0),
+	}, nil
+}
+
+func (r *rig) lookUps(ctx context.Context) ([]row, error) {
+	prove := func(log home.Dir, size uint64) contender {
+		return r.command(log, "log", "prove", strconv.FormatUint(size/3, 10))
+	}
+	runs, err := compare(ctx, min(r.rounds, 51),
+		r.command(r.small, "log", "tail"), r.command(r.large, "log", "tail"), prove(r.small, smallLog), prove(r.large, r.events))
+	if err != nil {
+		return nil, err
+	}
+	small := fmt.Sprint(smallLog, " events")
+	return []row{
+		timeRow("log tail", runs[1].median(), small, runs[0].median(), 2),
+		timeRow("log prove", runs[3].median(), small, runs[2].median(), 2),
+	}, nil
+}

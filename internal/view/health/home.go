@@ -1,0 +1,157 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/offsite"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/sys/version"
+	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/verify"
+)
+
+const installBoth = "install both programs again, with 'go install ./cmd/...'"
+
+func (e *exam) programs(ctx context.Context) []Finding {
+	if e.ProgramErr != nil {
+		return []Finding{failure(installBoth, "%v", e.ProgramErr)}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, e.Program, "--version").Output()
+	switch release := strings.TrimSpace(strings.TrimPrefix(string(out), "fwhook")); {
+	case err != nil:
+		return []Finding{failure(installBoth, "%s does not run: %v", e.Program, err)}
+	case release != version.Release:
+		return []Finding{warning(installBoth, "fwlog is %s, but %s is %s", version.Release, e.Program, release)}
+	}
+	return []Finding{passed("fwlog and fwhook %s in %s", version.Release, filepath.Dir(e.Program))}
+}
+
+func (e *exam) permissions(context.Context) (findings []Finding) {
+	restrict := func(path string, forbidden fs.FileMode, chmod, fault string) {
+		info, err := os.Stat(path)
+		if err != nil || info.Mode()&forbidden == 0 {
+			return
+		}
+		f := failure("run: "+term.Command("chmod", chmod, path), "%s (mode %04o) %s", path, info.Mode().Perm(), fault)
+		f.Repair = func(context.Context) error { return os.Chmod(path, info.Mode()&^forbidden) }
+		findings = append(findings, f)
+	}
+	private := []string{string(e.Home), e.Home.Keys()}
+	keys, _ := os.ReadDir(e.Home.Keys()) // the log check reports a folder that cannot be read
+	for _, key := range keys {
+		private = append(private, filepath.Join(e.Home.Keys(), key.Name()))
+	}
+	for _, path := range private {
+		restrict(path, 0o077, "go-rwx", "is open to other users")
+	}
+
+	trusted := []string{e.Program, filepath.Join(filepath.Dir(e.Program), "fwlog")}
+	for _, s := range e.setups {
+		trusted = append(trusted, s.Path)
+	}
+	for _, path := range slices.DeleteFunc(trusted, func(path string) bool { return !filepath.IsAbs(path) }) {
+		restrict(path, 0o002, "o-w", "can be changed by any user")
+	}
+	if _, err := os.Stat(string(e.Home)); len(findings) == 0 && err == nil {
+		return []Finding{passed("%s is private", e.Home)}
+	}
+	return findings
+}
+
+func (e *exam) log(ctx context.Context) []Finding {
+	const inspect = "run 'fwlog verify' for the details, and 'fwlog remote restore' if there is a copy, or else 'fwlog log recover' to carry on in a new log"
+	report, err := ledger.Verify(ctx, string(e.Home), verify.Options{})
+	switch {
+	case errors.Is(err, ledger.ErrNoLog):
+		return []Finding{failure("run 'fwlog install', or restore the home if there was one", "there is no log in %s", e.Home)}
+	case err != nil:
+		return []Finding{failure(inspect, "%v", err)}
+	case e.StateErr != nil:
+		return []Finding{failure(inspect, "%v", e.StateErr)}
+	}
+	findings := []Finding{passed("%s verified", term.Count(report.Size, "event"))}
+	if !e.State.Unknown.IsZero() {
+		findings = append(findings, failure("upgrade fwlog", "event %d is from a later version, so this one refuses to decide", e.State.Unknown.Seq))
+	}
+	if e.State.IsSuccessor() {
+		findings = append(findings, warning("keep the new key, which 'fwlog key' prints", "it carries on from a damaged log"))
+	}
+	if n := len(e.State.Gaps); n > 0 {
+		findings = append(findings, warning("run 'fwlog verify' to see when", "the log has %s, where events may be missing", term.Count(n, "gap")))
+	}
+	return findings
+}
+
+func (e *exam) policy(context.Context) (findings []Finding) {
+	path := e.Home.Policy()
+	inForce := e.State.Policy.Text
+	text, err := judge.ReadPolicy(path)
+	if err == nil {
+		_, err = policy.Parse(text)
+	}
+	switch {
+	case err != nil:
+		findings = append(findings, failure("correct it; 'fwlog policy check' tests it", "%s is broken, so the last good policy stays in force: %v", path, err))
+	case text != inForce && e.State.Authority.Enrolled():
+		findings = append(findings, failure("run 'fwlog policy apply', or undo the edit", "%s has an edit that is not applied", path))
+	default:
+		inForce = text // or will be, at the next call
+	}
+	if p, err := policy.Parse(inForce); err == nil && p.Shadow() {
+		findings = append(findings, warning(`remove mode = "shadow" from `+path, "shadow mode: calls are recorded, and none is stopped"))
+	}
+	if e.State.Pause.Contains(e.Now) {
+		findings = append(findings, warning("wait, or see 'fwlog pause --help'", "paused until %s: no call is stopped", term.Time(e.State.Pause.Until, e.Now)))
+	}
+	if _, stopped := e.State.Stopped(nil); stopped {
+		findings = append(findings, warning("run: fwlog session resume --all", "all sessions are stopped, so every call is refused"))
+	}
+	switch {
+	case len(findings) > 0:
+		return findings
+	case inForce == "":
+		return []Finding{passed("the built-in policy is in force")}
+	}
+	return []Finding{passed("%s is in force", path)}
+}
+
+func (e *exam) remotes(context.Context) (findings []Finding) {
+	for _, r := range remote.Statuses(e.Home, e.State) {
+		f := passed("%s: %s", r.Name, r.Describe(e.Now))
+		switch {
+		case r.Fault():
+			f.Status, f.Fix = Fail, "run 'fwlog verify --remote' to see where the two part"
+		case r.Condition == offsite.Failing:
+			f.Status, f.Fix = Warn, "run: fwlog remote sync"
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (e *exam) witnesses(context.Context) (findings []Finding) {
+	for _, w := range witness.Statuses(e.Home, e.State) {
+		f := passed("%s: %s", w.URL, w.Describe(e.Now))
+		switch {
+		case w.Fault():
+			f.Status, f.Fix = Fail, "find out who put back an older home; 'fwlog witness remove --force' accepts it"
+		case w.Error != "":
+			f.Status, f.Fix = Warn, "run: fwlog witness sync"
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}

@@ -1,0 +1,247 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/term"
+)
+
+// Describe says in a phrase what e is about. The phrase holds logged text, so
+// whoever shows it must escape it.
+func Describe(e events.Event) string {
+	switch {
+	case e.Genesis != nil && e.Genesis.Predecessor != nil:
+		return phrase("log begun as a successor", reason(e.Detail))
+	case e.Genesis != nil:
+		return "log begun" + after(" on ", e.Genesis.Machine)
+	case e.Seal != nil:
+		return "sealed " + term.Count(e.Seal.Size, "event")
+	case e.Gap != nil:
+		return phrase(DescribeGap(*e.Gap), reason(e.Detail))
+	case e.Detail == nil:
+		return "(details withheld)"
+	}
+	if custom, ok := e.Detail.(*events.Custom); ok {
+		return string(custom.JSON)
+	}
+	return cmp.Or(describeWork(e), describeControl(e), describeSetup(e))
+}
+
+// Headline is [Describe] for a line of limited width, where a cut would take the
+// name off a path: a file in the call's folder is named from there.
+func Headline(e events.Event) string {
+	text := Describe(e)
+	d, ok := e.Detail.(*events.Decision)
+	if !ok || d.Dir == "" || slices.ContainsFunc(d.Effects, func(e events.Effect) bool { return e.Kind == events.EffectRun }) {
+		return text
+	}
+	return cmp.Or(strings.TrimPrefix(text, d.Dir+"/"), text)
+}
+
+// DescribeGap says what may be missing.
+func DescribeGap(gap events.Gap) string {
+	lost := "events may be missing"
+	if gap.Lost > 0 {
+		lost = term.Count(gap.Lost, "event") + " lost"
+	}
+	return fmt.Sprintf("%s from %s to %s", lost, stamp(gap.From), stamp(gap.To))
+}
+
+func describeWork(e events.Event) string {
+	switch d := e.Detail.(type) {
+	case *events.Decision:
+		if d.Cut.Size > 0 {
+			return fmt.Sprintf("%s… (cut; %s in all)", d.Command, term.Size(d.Cut.Size))
+		}
+		return d.Command
+	case *events.Result:
+		return describeResult(d)
+	case *events.SessionStart:
+		text := "started in " + cmp.Or(d.Workspace, d.Dir)
+		if d.Source != events.SourceStartup && d.Source != "" {
+			text += " (" + string(d.Source) + ")"
+		}
+		return text + after(", untrusted: ", d.Untrusted)
+	case *events.SessionEnd:
+		return phrase("ended", d.Reason)
+	case *events.Prompt:
+		return "a prompt of length " + term.Number(d.Length) + after(", naming ", strings.Join(d.Hosts, ", "))
+	case *events.SubagentStart:
+		return "subagent started" + after(": ", cmp.Or(d.Kind, d.ID))
+	case *events.SubagentStop:
+		return "subagent finished" + after(": ", cmp.Or(d.Kind, d.ID))
+	case *events.TurnEnd:
+		return "waiting for the person"
+	case *events.ConfigChange:
+		return "settings changed" + after(": ", cmp.Or(d.Path, d.Source)) + after("; blocked: ", d.Blocked)
+	case *events.Notice:
+		return d.Name
+	case *events.Malformed:
+		return fmt.Sprintf("refused %s of input: %s", term.Size(d.Input.Size), d.Reason)
+	}
+	return ""
+}
+
+func describeResult(d *events.Result) string {
+	text := term.Size(d.Output.Size) + " of output"
+	if d.Decision != 0 {
+		text += fmt.Sprintf(" from call %d", d.Decision)
+	}
+	if d.Unread {
+		text += ", not read"
+	}
+	var kinds []string
+	for _, secret := range d.Secrets {
+		kinds = append(kinds, secret.Kind)
+	}
+	slices.Sort(kinds)
+	return text + after("; untrusted: ", d.Untrusted) + after("; sensitive: ", cmp.Or(d.Sensitive, strings.Join(slices.Compact(kinds), ", ")))
+}
+
+func describeControl(e events.Event) string {
+	whom := "the session"
+	if e.Session == "" {
+		whom = "all sessions"
+	}
+	switch d := e.Detail.(type) {
+	case *events.ApproverEnrol:
+		return "approver enrolled"
+	case *events.ApproverRotate:
+		return "approver key rotated"
+	case *events.ApproverReset:
+		return "approver key RESET without the old passphrase"
+	case *events.Approval:
+		return fmt.Sprintf("approved hold %s until %s", events.HoldID(e.Session, d.Action), stamp(d.Expires))
+	case *events.Rejection:
+		return phrase("rejected hold "+events.HoldID(e.Session, d.Action), d.Reason)
+	case *events.SessionClear:
+		return fmt.Sprintf("cleared the taint up to event %d", d.Through)
+	case *events.SessionStop:
+		return phrase("stopped "+whom, d.Reason)
+	case *events.SessionResume:
+		return "resumed " + whom
+	case *events.Pause:
+		return "enforcement paused until " + stamp(d.Until)
+	case *events.PauseEnd:
+		return "enforcement resumed"
+	case *events.MarkCarry:
+		return "the earlier log marked " + d.Path
+	case *events.VaultPut:
+		return "stored " + d.Ref
+	case *events.VaultRemove:
+		return "removed " + vaultRef(d.Name)
+	case *events.VaultAllow:
+		return vaultRef(d.Name) + " may go to " + cmp.Or(d.Host, d.Process)
+	case *events.VaultRevoke:
+		return vaultRef(d.Name) + " may no longer go to " + cmp.Or(d.Host, d.Process)
+	case *events.VaultUse:
+		return phrase(strings.Join(d.Refs, ", ")+" given to "+cmp.Or(d.Host, d.Process), d.Command)
+	case *events.VaultLock:
+		if d.Until.IsZero() {
+			return "vault locked"
+		}
+		return "vault unlocked until " + stamp(d.Until)
+	}
+	return ""
+}
+
+func describeSetup(e events.Event) string {
+	switch d := e.Detail.(type) {
+	case *events.TornWrite:
+		return fmt.Sprintf("an unanswered write of %s was incomplete; kept in %s", term.Size(d.Bytes), d.Kept)
+	case *events.Snapshot:
+		return "state saved after " + term.Count(d.Size, "event")
+	case *events.Policy:
+		text := "the built-in policy applies"
+		if d.Text != "" {
+			text = fmt.Sprintf("policy %.12s applies", e.Policy)
+		}
+		if !e.Enforced {
+			text += ", in shadow mode"
+		}
+		return text
+	case *events.RepoPolicy:
+		return "repository policy " + d.Path
+	case *events.Install:
+		return "hooks added to " + d.Path
+	case *events.Uninstall:
+		return "hooks removed from " + d.Path
+	case *events.RemoteAdd:
+		return "copying to " + d.Name + after(" at ", strings.Join(d.URLs, ", "))
+	case *events.RemoteRemove:
+		return "no longer copying to " + d.Name
+	case *events.RemoteDiverged:
+		return "the copy at " + d.Name + " is not a prefix of this log"
+	case *events.WitnessAdd:
+		return "heads go to the witness " + d.URL
+	case *events.WitnessRemove:
+		return "heads no longer go to the witness " + d.URL
+	}
+	return ""
+}
+
+// TaintOf returns what e says its session read. It may have been tainted before.
+func TaintOf(row Row) events.Taint {
+	switch d := row.Detail.(type) {
+	case *events.Decision:
+		if row.Fate == Ran || row.Fate == Failed || row.Verdict == events.Allow || !row.Enforced {
+			return d.IfRun.Taint
+		}
+	case *events.Result:
+		return d.Taint
+	case *events.SessionStart:
+		return events.Taint{Untrusted: d.Untrusted, Sensitive: d.Sensitive}
+	}
+	return events.Taint{}
+}
+
+// Alarming reports whether e says that the record or the guard is not whole.
+func Alarming(e events.Event) bool {
+	switch e.Type {
+	case events.TypeGap, events.TypeApproverReset, events.TypeRemoteDiverged, events.TypeMalformed:
+		return true
+	}
+	change, ok := e.Detail.(*events.ConfigChange)
+	return ok && change.Blocked != "" || e.Genesis != nil && e.Genesis.Predecessor != nil
+}
+
+// ShortID returns as much of a session's id as tells it apart. Some agents' ids
+// begin with the time, so that is more than the first group of a UUID.
+func ShortID(session string) string {
+	const group, timeOrdered = 8, 13
+	id := []rune(session)
+	switch {
+	case len(id) == 36 && id[14] == '7':
+		return string(id[:timeOrdered])
+	case len(id) > timeOrdered:
+		return string(id[:group])
+	}
+	return session
+}
+
+func reason(detail events.Detail) string {
+	switch d := detail.(type) {
+	case *events.GenesisDetail:
+		return d.Reason
+	case *events.GapDetail:
+		return d.Reason
+	}
+	return ""
+}
+
+func phrase(what, why string) string { return what + after(": ", why) }
+
+// after returns text after prefix, and nothing if there is no text.
+func after(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func stamp(t time.Time) string { return t.Local().Format(time.DateTime) }

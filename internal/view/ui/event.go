@@ -1,0 +1,160 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/view/query"
+)
+
+// A detail is an event with all that it links to.
+type detail struct {
+	row
+	// Full is the description, uncut.
+	Full     string
+	Decision *events.Decision
+	Reasons  []reason
+	Effects  []effectLine
+	// Call is the decision that a result or a use of a secret belongs to.
+	Call uint64
+	// Approve is the command for a hold that still waits.
+	Approve string
+	Answer  *query.Answer
+	// State is nil until the log has been read.
+	State *stateView
+}
+
+// A reason is one rule's objection.
+type reason struct {
+	events.Reason
+	// Meaning ends the sentence "This call ...". A person's own rule has none.
+	Meaning  string
+	CauseRow *row
+}
+
+// An effectLine links an effect to the search for whoever else touched it.
+type effectLine struct {
+	Kind, What, Note, URL string
+}
+
+func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, error) {
+	row, err := s.row(seq)
+	if err != nil {
+		return nil, err
+	}
+	d := &detail{row: row, Full: query.Describe(row.Event), Reasons: s.reasons(row.Event)}
+	switch body := row.Detail.(type) {
+	case *events.Decision:
+		d.Decision, d.Effects = body, effectLines(body.Effects)
+	case *events.Result:
+		d.Call = body.Decision
+	case *events.VaultUse:
+		d.Call = body.Decision
+	}
+	if seq >= f.Status.Indexed {
+		return d, nil
+	}
+	var history query.History
+	s.live.read(func(x *query.Index) {
+		history = x.History(row.Session)
+		if d.Decision == nil || row.Verdict != events.Hold || !f.Status.Ready {
+			return
+		}
+		id := events.HoldID(row.Session, d.Decision.Action)
+		if answer, ok := x.Answer(id, seq); ok {
+			d.Answer = &answer
+		} else if hold := x.State.Queue.Holds[id]; hold != nil && f.Now.Before(hold.Expires) {
+			d.Approve = s.command("queue", "approve", id)
+		}
+	})
+	state, err := history.StateAt(ctx, s.log, seq)
+	if err != nil {
+		return nil, err
+	}
+	d.State = s.stateView(state, row.Session, row.Time)
+	return d, nil
+}
+
+func (s *Server) reasons(e events.Event) []reason {
+	var reasons []reason
+	for _, recorded := range query.Reasons(e) {
+		rule, _ := policy.Lookup(recorded.Rule)
+		r := reason{Reason: recorded, Meaning: rule.Reason}
+		// A cause that cannot be read is still named by its number.
+		if cause, err := s.row(recorded.Cause); err == nil && recorded.Cause != 0 {
+			r.CauseRow = &cause
+		}
+		reasons = append(reasons, r)
+	}
+	return reasons
+}
+
+func effectLines(effects []events.Effect) []effectLine {
+	lines := make([]effectLine, len(effects))
+	for i, e := range effects {
+		what, note := query.DescribeEffect(e)
+		lines[i] = effectLine{Kind: string(e.Kind), What: what, Note: note}
+		switch {
+		case e.Kind == events.EffectUseSecret:
+			lines[i].URL = link("/search", "secret", e.Target)
+		case e.Host != "":
+			lines[i].URL = link("/search", "host", e.Host)
+		case e.Path != "":
+			lines[i].URL = link("/search", "path", e.Path)
+		}
+	}
+	return lines
+}
+
+type eventView struct {
+	*detail
+	Leaf, Stored string
+	Proof        string
+	// Unproved says why there is no proof.
+	Unproved error
+	Previous string
+	Next     string
+}
+
+func (s *Server) event(r *http.Request, f *frame) (view, error) {
+	seq, err := parseSeq(r.PathValue("seq"))
+	if err != nil {
+		return nil, err
+	}
+	f.Title, f.Section = fmt.Sprintf("Event %d", seq), "search"
+	d, err := s.detail(r.Context(), f, seq)
+	if err != nil {
+		return nil, err
+	}
+	v := &eventView{detail: d, Leaf: query.Indent(d.Record.Leaf), Stored: query.Indent(d.Record.Detail)}
+	proof, err := s.log.Proof(seq)
+	v.Proof, v.Unproved = string(proof), err
+	if seq > 0 {
+		v.Previous = eventURL(seq - 1)
+	}
+	if seq+1 < f.Status.Size {
+		v.Next = eventURL(seq + 1)
+	}
+	return v, nil
+}
+
+func (s *Server) proof(w http.ResponseWriter, r *http.Request) {
+	seq, err := parseSeq(r.PathValue("seq"))
+	if err == nil {
+		_, err = query.Get(s.log, seq)
+	}
+	var proof []byte
+	if err == nil {
+		proof, err = s.log.Proof(seq)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), statusOf(err))
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="event-%d.tlog-proof"`, seq))
+	_, _ = w.Write(proof)
+}

@@ -1,0 +1,173 @@
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
+)
+
+// A view is the data of one page's template.
+type view any
+
+// A frame is what every page shows around its view.
+type frame struct {
+	Title string
+	// Section is the entry of the navigation that the page belongs to.
+	Section string
+	// Now is the present, or for a bundle the time of its last event.
+	Now     time.Time
+	Status  status
+	Version string
+	Bundle  string
+	Caveats []string
+	Machine string
+	Waiting int
+	Trust   trust
+	// Still is set on a page that should not be fetched again by itself.
+	Still bool
+	View  view
+}
+
+// An httpError is the fault of a request, and not of the log.
+type httpError struct {
+	error
+	code int
+}
+
+var errNoPage = httpError{errors.New("there is no such page"), http.StatusNotFound}
+
+func badRequest(err error) error { return httpError{err, http.StatusBadRequest} }
+
+// page returns the handler that renders the named template with build's view.
+// A nil view stands for one that must wait until the log has been read.
+func (s *Server) page(name string, build func(*http.Request, *frame) (view, error)) http.Handler {
+	pages := make(map[string]*template.Template)
+	for _, name := range []string{name, "error", "loading"} {
+		pages[name] = template.Must(template.New("layout.html").Funcs(funcs).
+			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/"+name+".html"))
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.live.update(r.Context())
+		f, page, code := s.frame(name), pages[name], http.StatusOK
+		var err error
+		if f.View, err = build(r, f); err != nil {
+			f.Title, f.View, page, code = "Cannot show this", err.Error(), pages["error"], statusOf(err)
+		} else if f.View == nil {
+			page = pages["loading"]
+		}
+		var html strings.Builder
+		if err := page.Execute(&html, f); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(code)
+		// The templates disarm markup. Escaping the whole page as well means that
+		// no field can forget the characters that hide or reorder text.
+		_, _ = io.WriteString(w, term.EscapeLines(html.String(), ""))
+	})
+}
+
+func statusOf(err error) int {
+	if known, ok := errors.AsType[httpError](err); ok {
+		return known.code
+	}
+	if errors.Is(err, query.ErrNoEvent) {
+		return http.StatusNotFound
+	}
+	return http.StatusInternalServerError
+}
+
+func (s *Server) frame(name string) *frame {
+	status := s.live.status()
+	f := &frame{Title: strings.ToUpper(name[:1]) + name[1:], Section: name, Now: time.Now(), Status: status, Version: status.version(), Caveats: s.log.Caveats()}
+	if s.opts.Bundle != "" {
+		f.Bundle, f.Now = path.Base(s.opts.Bundle), status.Last.Local()
+	}
+	s.live.read(func(x *query.Index) {
+		if x.Genesis.Genesis != nil {
+			f.Machine = x.Genesis.Genesis.Machine
+		}
+		if status.Ready {
+			f.Waiting, f.Trust = len(x.State.Queue.Pending(f.Now)), s.trust(x)
+		}
+	})
+	for _, c := range f.Trust.Copies {
+		if c.Fault && f.Status.Fault() == nil {
+			f.Status.Verdict = fmt.Errorf("%s %s: %s", c.Kind, c.Name, c.Problem)
+		}
+	}
+	return f
+}
+
+// command returns a command for the person to run on this home.
+func (s *Server) command(words ...string) string { return query.Command(s.opts.Home, words...) }
+
+var funcs = template.FuncMap{
+	"line":     term.Escape,
+	"number":   term.Number[int],
+	"count":    term.Count[int],
+	"seq":      term.Number[uint64],
+	"events":   func(n uint64) string { return term.Count(n, "event") },
+	"when":     func(t time.Time) string { return term.Time(t, time.Now()) },
+	"stamp":    func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04:05 MST") },
+	"percent":  func(part, whole uint64) uint64 { return min(100, 100*part/max(whole, 1)) },
+	"short":    query.ShortID,
+	"tool":     shortTool,
+	"base":     path.Base,
+	"link":     link,
+	"eventURL": eventURL,
+}
+
+// shortTool drops the server from an MCP tool's name, which would fill its column.
+func shortTool(name string) string {
+	parts := strings.Split(name, "__")
+	return parts[len(parts)-1]
+}
+
+// link returns an address on this server. pairs are names and values, of which
+// those with no value are left out.
+func link(path string, pairs ...string) string {
+	params := make(url.Values)
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			params.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return (&url.URL{Path: path, RawQuery: params.Encode()}).String()
+}
+
+// relink returns the request's address with some parameters changed.
+func relink(r *http.Request, pairs ...string) string {
+	var all []string
+	for name, values := range r.URL.Query() {
+		changed := false
+		for i := 0; i < len(pairs); i += 2 {
+			changed = changed || pairs[i] == name
+		}
+		if !changed {
+			all = append(all, name, values[0])
+		}
+	}
+	return link(r.URL.Path, append(all, pairs...)...)
+}
+
+func eventURL(seq uint64) string { return fmt.Sprintf("/event/%d", seq) }
+
+// timelineURL returns the address of an event in its session's timeline.
+func timelineURL(leaf events.Leaf) string {
+	if leaf.Session == "" {
+		return eventURL(leaf.Seq)
+	}
+	return link("/session", "id", leaf.Session, "at", fmt.Sprint(leaf.Seq))
+}

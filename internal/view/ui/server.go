@@ -1,0 +1,122 @@
+// Package ui serves a read-only dashboard over a log, to a browser on the same
+// machine.
+//
+// Pages are rendered here and work without scripts. The one script adds keys,
+// and fetches a page again when the log has changed.
+package ui
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fwlog/fwlog/internal/view/query"
+	"github.com/fwlog/fwlog/projections"
+)
+
+//go:embed static templates
+var files embed.FS
+
+// A Log is what the dashboard shows: a home's log, or a bundle.
+type Log interface {
+	query.Source
+	// Refresh takes in what has been appended.
+	Refresh() (changed bool, err error)
+	// Verify checks the whole log, as `fwlog verify` does. It returns an error
+	// that wraps [ErrUnpinned] for a bundle that is tied to no trusted key.
+	Verify(ctx context.Context, progress func(events uint64)) error
+	// Proof returns the proof that an event is in the log.
+	Proof(seq uint64) ([]byte, error)
+	// Copies says how far each remote and witness has got.
+	Copies(*projections.State) []Copy
+	// Caveats say what it leaves out, and Hides whether that bears on a session.
+	Caveats() []string
+	Hides(session string) bool
+}
+
+// ErrUnpinned reports a bundle that is intact, but that anyone could have made.
+var ErrUnpinned = errors.New("intact, but tied to no trusted key")
+
+// A Copy is a remote or a witness, and how much of the log it has confirmed.
+type Copy struct {
+	Kind, Name   string
+	Size, Behind uint64
+	Reached      time.Time
+	// Problem says what keeps it from advancing. With Fault set, that is not its
+	// being out of reach: it shows that the log is not what it was.
+	Problem string
+	Fault   bool
+}
+
+// Options say how the log was named, so that suggested commands reach it too.
+type Options struct {
+	// Home is the --home flag, and Bundle the --bundle flag, if given.
+	Home, Bundle string
+}
+
+// A Server is a dashboard that has its address.
+type Server struct {
+	opts     Options
+	log      Log
+	listener net.Listener
+	gate     gate
+	live     *live
+}
+
+// Listen takes a port on the loopback interface, or for 0 any that is free.
+func Listen(port uint16, log Log, opts Options) (*Server, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+	if err != nil {
+		return nil, err
+	}
+	return &Server{opts: opts, log: log, listener: listener, gate: newGate(listener.Addr()), live: newLive(log)}, nil
+}
+
+// URL returns the address to open. It holds the token.
+func (s *Server) URL() string {
+	return fmt.Sprintf("http://%s/?token=%s", s.listener.Addr(), s.gate.token)
+}
+
+// Serve answers requests until ctx is done.
+func (s *Server) Serve(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	server := &http.Server{
+		Handler:           s.gate.guard(s.routes()),
+		ReadHeaderTimeout: 10 * time.Second,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
+	group.Go(func() error { s.live.keepIndexed(ctx); return nil })
+	group.Go(func() error { s.live.keepVerified(ctx, s.opts.Bundle == ""); return nil })
+	group.Go(func() error { <-ctx.Done(); return server.Close() })
+	group.Go(func() error { return server.Serve(s.listener) })
+	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", s.page("overview", s.overview))
+	mux.Handle("GET /sessions", s.page("sessions", s.sessions))
+	mux.Handle("GET /session", s.page("session", s.session))
+	mux.Handle("GET /search", s.page("search", s.search))
+	mux.Handle("GET /event/{seq}", s.page("event", s.event))
+	mux.Handle("GET /waiting", s.page("waiting", s.waiting))
+	mux.Handle("GET /interruptions", s.page("interruptions", s.interruptions))
+	mux.Handle("GET /record", s.page("record", s.record))
+	mux.Handle("GET /", s.page("error", func(*http.Request, *frame) (view, error) { return nil, errNoPage }))
+	mux.HandleFunc("GET /proof/{seq}", s.proof)
+	mux.HandleFunc("GET /version", func(w http.ResponseWriter, r *http.Request) {
+		s.live.update(r.Context())
+		fmt.Fprint(w, s.live.status().version())
+	})
+	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	return mux
+}
