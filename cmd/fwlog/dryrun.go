@@ -3,22 +3,16 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/daemon"
 	"github.com/fwlog/fwlog/internal/judge/policy"
-	"github.com/fwlog/fwlog/internal/judge/replay"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
-	"github.com/fwlog/fwlog/ledger"
 )
 
 type dryRunOptions struct {
@@ -78,65 +72,34 @@ func commandLine(args []string) string {
 	return strings.Join(words, " ")
 }
 
-func (a *app) dryRun(ctx context.Context, command string, opts dryRunOptions) (events.Event, error) {
-	stage, session, err := a.dryStage(ctx, opts)
-	if err != nil {
-		return events.Event{}, err
-	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return events.Event{}, err
-	}
-	in := judge.Input{
-		Event: agent.Event{Agent: agent.Claude, Session: session, Dir: dir, Attended: !opts.unattended},
-		Time:  time.Now(), Home: os.Getenv("HOME"), Path: os.Getenv("PATH"), Env: os.Environ(),
-	}
-	if temp := os.Getenv("TMPDIR"); temp != "" {
-		in.TempDirs = []string{temp}
-	}
-	var taint events.Taint
-	if opts.untrusted {
-		taint.Untrusted = "--untrusted"
-	}
-	if opts.sensitive {
-		taint.Sensitive = "--sensitive"
-	}
-	return stage.Shell(in, command, taint)
-}
-
-// dryStage returns a copy of the home's state to judge in, and the session to use.
-func (a *app) dryStage(ctx context.Context, opts dryRunOptions) (*replay.Stage, string, error) {
+func (a *app) dryRun(ctx context.Context, command string, opts dryRunOptions) (decision events.Event, err error) {
 	dir, err := a.home()
 	if err != nil {
-		return nil, "", err
+		return decision, err
 	}
 	state, err := a.stateOrEmpty(ctx)
 	if err != nil {
-		return nil, "", err
+		return decision, err
 	}
-	session := "dry-run-" + rand.Text()
+	run := daemon.DryRun{Command: command, Environ: os.Environ(), Attended: !opts.unattended, Doubt: func(err error) { a.notef("%v", err) }}
+	if run.Dir, err = os.Getwd(); err != nil {
+		return decision, err
+	}
 	if opts.session != "" {
-		if session, err = sessionNamed(state, opts.session); err != nil {
-			return nil, "", err
+		if run.Session, err = sessionNamed(state, opts.session); err != nil {
+			return decision, err
 		}
 	}
-	var text string
-	if opts.policy != "" {
-		text, _, err = trialPolicy(opts.policy)
-	} else {
-		text, _, err = a.nextPolicy(state)
+	if run.Policy, err = a.policyToTry(opts.policy, state); err != nil {
+		return decision, err
 	}
-	if err != nil {
-		return nil, "", err
+	if opts.untrusted {
+		run.Taint.Untrusted = "--untrusted"
 	}
-	j := &judge.Judge{GuardHome: string(dir)}
-	// Without the key, marks are matched by path alone.
-	j.Key, _ = ledger.ReadDigestKey(string(dir))
-	if self, err := os.Executable(); err == nil {
-		j.GuardPrograms = []string{self, filepath.Join(filepath.Dir(self), "fwhook")}
+	if opts.sensitive {
+		run.Taint.Sensitive = "--sensitive"
 	}
-	stage, err := replay.NewStage(j, state, text)
-	return stage, session, err
+	return run.Judge(ctx, dir, state)
 }
 
 // A decisionReport is a decision as `check` and `explain` give it.

@@ -204,7 +204,8 @@ func (a *app) enterShadowMode(ctx context.Context, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	text, err := judge.ReadPolicy(dir.Policy())
+	file := judge.ReadPolicy(dir.Policy())
+	text, err := file.Text, file.Err
 	if err == nil {
 		text, err = policy.WithShadow(text)
 	}
@@ -223,7 +224,7 @@ func (a *app) enterShadowMode(ctx context.Context, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	if state.Authority.Enrolled() && state.Policy.Text != text {
+	if judge.PolicyStanding(dir.Policy(), state).Unapplied {
 		a.printf("Shadow mode is set in %s, and starts once you run 'fwlog policy apply'.\n", term.Escape(dir.Policy()))
 	} else {
 		a.printf("Shadow mode: calls are recorded, and none is stopped. To enforce, remove the mode from %s.\n", term.Escape(dir.Policy()))

@@ -115,32 +115,29 @@ func (a *app) nextPolicy(state *projections.State) (text, source string, err err
 	if err != nil {
 		return "", "", err
 	}
-	const builtIn = "the built-in policy"
-	text, err = judge.ReadPolicy(dir.Policy())
-	if err == nil {
-		err = vetPolicy(text)
+	standing := judge.PolicyStanding(dir.Policy(), state)
+	source = dir.Policy()
+	if warning := standing.Warning(); warning != "" {
+		a.notef("%s", warning)
+		source = fmt.Sprintf("the policy of event %d", state.Policy.Seq)
 	}
-	switch {
-	case err != nil:
-		a.notef("%s is broken, so the last good policy stays in force:\n%v", dir.Policy(), err)
-	case text != state.Policy.Text && state.Authority.Enrolled():
-		a.notef("%s was edited but is not in force; to put it in force, run 'fwlog policy apply'", dir.Policy())
-	case text == "":
-		return "", builtIn, nil
-	default:
-		return text, dir.Policy(), nil
+	if standing.Text == "" {
+		source = "the built-in policy"
 	}
-	if state.Policy.Text == "" {
-		return "", builtIn, nil
-	}
-	return state.Policy.Text, fmt.Sprintf("the policy of event %d", state.Policy.Seq), nil
+	return standing.Text, source, nil
 }
 
-func vetPolicy(text string) error {
-	if _, err := policy.Parse(text); err != nil {
-		return err
+// policyToTry returns the policy in the file of a --policy flag, or without one
+// that of the next call.
+func (a *app) policyToTry(flag string, state *projections.State) (text string, err error) {
+	if flag == "" {
+		text, _, err = a.nextPolicy(state)
+		return text, err
 	}
-	return policy.CheckRecordable(text)
+	if text, _, err = trialPolicy(flag); err == nil {
+		err = policy.CheckRecordable(text)
+	}
+	return text, err
 }
 
 // readNamedPolicy reads a file or pipe that the person named, which must exist.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
@@ -28,17 +29,18 @@ passphrase. If the file is gone, the built-in policy is applied.`,
 
 func (a *app) applyPolicy(ctx context.Context, s *sitting) error {
 	path := s.dir.Policy()
-	text, err := judge.ReadPolicy(path)
-	if err != nil {
-		return fmt.Errorf("%s cannot be applied: %w", path, err)
+	file := judge.ReadPolicy(path)
+	text, standing := file.Text, new(policy.Resolver).Standing(s.state, file)
+	if standing.Broken != nil {
+		return fmt.Errorf("%s cannot be applied: %w", path, standing.Broken)
 	}
-	if text == s.state.Policy.Text {
+	if !standing.Pending && !standing.Unapplied {
 		a.printf("%s is already in force\n", term.Escape(path))
 		return nil
 	}
-	leaf, detail, err := judge.PolicyEvent(text)
+	leaf, detail, err := policy.Event(text)
 	if err != nil {
-		return fmt.Errorf("%s cannot be applied: %w", path, err)
+		return err
 	}
 	s.Printf("%s\n", queue.PaintDiff(s.Screen, udiff.Unified("in force", path, s.state.Policy.Text, text)))
 	if !leaf.Enforced {

@@ -10,19 +10,13 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/agent/transcript"
-	"github.com/fwlog/fwlog/internal/judge/replay"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
 )
 
 func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err error) {
 	const where = "Claude Code keeps its transcripts in ~/.claude/projects"
-	var policyText string
-	if opts.policy != "" {
-		policyText, _, err = trialPolicy(opts.policy)
-	} else {
-		policyText, _, err = a.nextPolicy(new(projections.State))
-	}
+	policyText, err := a.policyToTry(opts.policy, new(projections.State))
 	if err != nil {
 		return err
 	}
@@ -38,9 +32,9 @@ func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err er
 		}
 	}
 
-	var friction replay.Friction
+	var friction transcript.Friction
 	out, progress := bufio.NewWriter(a.stdout), term.NewProgress(a.stderr, "replaying")
-	for call, err := range replay.Transcripts(ctx, sessions, policyText, os.Getenv("HOME")) {
+	for call, err := range transcript.Judge(ctx, sessions, policyText, os.Getenv("HOME")) {
 		if err == nil && opts.json {
 			err = writeJSON(out, call)
 		}
@@ -71,7 +65,7 @@ func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err er
 	return err
 }
 
-func (a *app) printFriction(f *replay.Friction) error {
+func (a *app) printFriction(f *transcript.Friction) error {
 	sessions, untrusted := f.Sessions()
 	a.printf("%s in %s; %s read outside content.\n", term.Count(f.All.Calls, "tool call"), term.Count(sessions, "session"), term.Number(untrusted))
 	if f.All.Interrupted == 0 {

@@ -129,17 +129,11 @@ func (a *app) gatherStatus(ctx context.Context, now time.Time) (*status, error) 
 
 // readPolicy describes the policy that the next call would be judged by.
 func (s *status) readPolicy(state *projections.State) {
-	text := state.Policy.Text
-	s.Policy = state.Policy.Hash
-	if edited, err := judge.ReadPolicy(s.Home.Policy()); err != nil {
-		s.PolicyError = err.Error()
-	} else if edited != text {
-		s.Unapplied = s.Approver
-		if leaf, _, err := judge.PolicyEvent(edited); err != nil {
-			s.PolicyError = err.Error()
-		} else if !s.Approver {
-			text, s.Policy = edited, leaf.Policy
-		}
+	standing := judge.PolicyStanding(s.Home.Policy(), state)
+	text := standing.Text
+	s.Policy, s.Unapplied = policy.Hash(text), standing.Unapplied
+	if standing.Broken != nil {
+		s.PolicyError = standing.Broken.Error()
 	}
 	s.Mode = "enforce"
 	if inForce, err := policy.Parse(text); err == nil && inForce.Shadow() {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
@@ -46,12 +47,12 @@ func TestCaptures(t *testing.T) {
 		switch {
 		case err != nil:
 			t.Errorf("%s: %v", c.path, err)
-		case ev.Agent != c.agent || !strings.Contains(string(c.payload), `"session_id":"`+ev.Session+`"`):
+		case ev.sender() != c.agent || !strings.Contains(string(c.payload), `"session_id":"`+ev.Session+`"`):
 			t.Errorf("%s: got session %q of %s", c.path, ev.Session, ev.Agent)
 		case ev.isTool() && ev.Call.Kind == effect.Unknown:
 			t.Errorf("%s: the tool %s is unknown", c.path, ev.Call.Tool)
 		}
-		if r := Reply(ev, Answer{}); !reflect.DeepEqual(r, Response{}) {
+		if r := Reply(ev, judge.Answer{}); !reflect.DeepEqual(r, Response{}) {
 			t.Errorf("%s: no objection is %+v, want silence", c.path, r)
 		}
 		fmt.Fprintf(&got, "%s: %s\n", c.path, summary(ev))
@@ -123,10 +124,10 @@ func FuzzParse(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			if r := Reply(ev, Answer{Verdict: "deny"}); (ev.Kind == BeforeTool) != strings.Contains(string(r.Stdout), `"deny"`) {
+			if r := Reply(ev, judge.Answer{Verdict: "deny"}); (ev.Kind == judge.BeforeTool) != strings.Contains(string(r.Stdout), `"deny"`) {
 				t.Errorf("a refusal of %v is %q", ev.Kind, r.Stdout)
 			}
-			r := Reply(ev, Answer{Command: "true", Mask: strings.ToUpper})
+			r := Reply(ev, judge.Answer{Command: "true", Mask: strings.ToUpper})
 			if r.Exit != 0 || r.Stdout != nil && !jsontext.Value(r.Stdout).IsValid(jsontext.AllowDuplicateNames(true)) {
 				t.Errorf("bad reply: %d %q %q", r.Exit, r.Stdout, r.Stderr)
 			}

@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 var claude = adapter{
 	title:  "Claude Code",
 	resume: "claude --resume",
-	kinds: map[string]Kind{
-		"SessionStart": SessionStart, "SessionEnd": SessionEnd, "UserPromptSubmit": Prompt,
-		"PreToolUse": BeforeTool, "PostToolUse": AfterTool, "PostToolUseFailure": AfterTool,
-		"SubagentStart": SubagentStart, "SubagentStop": SubagentStop, "Stop": TurnEnd, "ConfigChange": ConfigChange,
+	kinds: map[string]judge.Kind{
+		"SessionStart": judge.SessionStart, "SessionEnd": judge.SessionEnd, "UserPromptSubmit": judge.Prompt,
+		"PreToolUse": judge.BeforeTool, "PostToolUse": judge.AfterTool, "PostToolUseFailure": judge.AfterTool,
+		"SubagentStart": judge.SubagentStart, "SubagentStop": judge.SubagentStop, "Stop": judge.TurnEnd, "ConfigChange": judge.ConfigChange,
 	},
 	complete: completeClaude,
 	reply:    replyClaude,
@@ -70,8 +71,9 @@ func ClaudeCall(tool string, input []byte, dir string) (effect.Call, error) {
 
 func completeClaude(ev *Event, p *payload, caller Caller) (err error) {
 	ev.ProjectDir = caller.getenv("CLAUDE_PROJECT_DIR")
+	ev.ForksInWorkspace = true // it looks for sessions in the present project only
 	ev.Attended = caller.getenv("CLAUDE_CODE_SESSION_ATTENDED") == "1" && slices.Contains(promptingModes, ev.PermissionMode)
-	if ev.Kind == SessionStart {
+	if ev.Kind == judge.SessionStart {
 		if version := claudeVersion.FindStringSubmatch(caller.getenv("AI_AGENT")); version != nil {
 			ev.Version = strings.ReplaceAll(version[1], "-", ".")
 		}
@@ -93,7 +95,7 @@ func completeClaude(ev *Event, p *payload, caller Caller) (err error) {
 
 	switch ev.Name {
 	case "PreToolUse":
-		ev.rewritable = ev.Call.Kind == effect.Shell
+		ev.CanRewrite = ev.Call.Kind == effect.Shell
 	case "PostToolUse":
 		ev.Output, ev.response = outputText(p.Response, ev.Call.Kind), p.Response
 		if ev.Call.Kind == effect.Shell && peek[struct {
@@ -115,10 +117,10 @@ func (p *payload) failure() events.Status {
 	return events.Failed
 }
 
-func replyClaude(ev Event, answer Answer) (r *reply, err error) {
+func replyClaude(ev Event, answer judge.Answer) (r *reply, err error) {
 	r = &reply{SystemMessage: answer.Warning}
 	switch {
-	case ev.Kind == ConfigChange && answer.Verdict == events.Deny:
+	case ev.Kind == judge.ConfigChange && answer.Verdict == events.Deny:
 		r.Decision, r.Reason = "block", answer.Reason
 	case answer.Verdict != events.Allow:
 		r.Specific = specific{Event: ev.Name, Decision: string(answer.Verdict), Reason: answer.Reason}

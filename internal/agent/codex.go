@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
@@ -11,10 +12,10 @@ import (
 var codex = adapter{
 	title:  "Codex",
 	resume: "codex resume",
-	kinds: map[string]Kind{
-		"SessionStart": SessionStart, "SessionEnd": SessionEnd, "UserPromptSubmit": Prompt,
-		"PreToolUse": BeforeTool, "PostToolUse": AfterTool,
-		"SubagentStart": SubagentStart, "SubagentStop": SubagentStop, "Stop": TurnEnd,
+	kinds: map[string]judge.Kind{
+		"SessionStart": judge.SessionStart, "SessionEnd": judge.SessionEnd, "UserPromptSubmit": judge.Prompt,
+		"PreToolUse": judge.BeforeTool, "PostToolUse": judge.AfterTool,
+		"SubagentStart": judge.SubagentStart, "SubagentStop": judge.SubagentStop, "Stop": judge.TurnEnd,
 	},
 	complete: completeCodex,
 	reply:    replyCodex,
@@ -62,8 +63,8 @@ func completeCodex(ev *Event, p *payload, caller Caller) (err error) {
 	if p.Tool != "apply_patch" {
 		ev.ParentCallID = ""
 	}
-	if ev.Kind == BeforeTool {
-		ev.rewritable = p.Tool == "Bash"
+	if ev.Kind == judge.BeforeTool {
+		ev.CanRewrite, ev.HasParts = p.Tool == "Bash", ev.Call.Kind == effect.Shell
 		return err
 	}
 	ev.Output, ev.response = outputText(p.Response, ev.Call.Kind), p.Response
@@ -73,7 +74,7 @@ func completeCodex(ev *Event, p *payload, caller Caller) (err error) {
 	return err
 }
 
-func replyCodex(ev Event, answer Answer) (r *reply, err error) {
+func replyCodex(ev Event, answer judge.Answer) (r *reply, err error) {
 	r = &reply{SystemMessage: answer.Warning}
 	switch {
 	case answer.Verdict != events.Allow:

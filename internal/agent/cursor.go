@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
@@ -16,18 +17,18 @@ import (
 var cursor = adapter{
 	title:  "Cursor",
 	resume: "cursor-agent --resume",
-	kinds: map[string]Kind{
-		"sessionStart": SessionStart, "sessionEnd": SessionEnd, "beforeSubmitPrompt": Prompt,
-		"preToolUse": BeforeTool, "postToolUse": AfterTool, "postToolUseFailure": AfterTool,
-		"subagentStart": SubagentStart, "subagentStop": SubagentStop, "stop": TurnEnd,
+	kinds: map[string]judge.Kind{
+		"sessionStart": judge.SessionStart, "sessionEnd": judge.SessionEnd, "beforeSubmitPrompt": judge.Prompt,
+		"preToolUse": judge.BeforeTool, "postToolUse": judge.AfterTool, "postToolUseFailure": judge.AfterTool,
+		"subagentStart": judge.SubagentStart, "subagentStop": judge.SubagentStop, "stop": judge.TurnEnd,
 
 		// The narrower events, for hooks that were set up by hand.
-		"beforeShellExecution": BeforeTool, "beforeMCPExecution": BeforeTool, "beforeReadFile": BeforeTool,
-		"afterShellExecution": AfterTool, "afterMCPExecution": AfterTool,
+		"beforeShellExecution": judge.BeforeTool, "beforeMCPExecution": judge.BeforeTool, "beforeReadFile": judge.BeforeTool,
+		"afterShellExecution": judge.AfterTool, "afterMCPExecution": judge.AfterTool,
 
 		// The names in Claude Code's settings, whose hooks Cursor also runs.
-		"SessionStart": SessionStart, "SessionEnd": SessionEnd, "UserPromptSubmit": Prompt,
-		"PreToolUse": BeforeTool, "PostToolUse": AfterTool, "SubagentStop": SubagentStop, "Stop": TurnEnd,
+		"SessionStart": judge.SessionStart, "SessionEnd": judge.SessionEnd, "UserPromptSubmit": judge.Prompt,
+		"PreToolUse": judge.BeforeTool, "PostToolUse": judge.AfterTool, "SubagentStop": judge.SubagentStop, "Stop": judge.TurnEnd,
 	},
 	complete: completeCursor,
 	reply:    replyCursor,
@@ -74,7 +75,7 @@ func completeCursor(ev *Event, p *payload, caller Caller) (err error) {
 		ev.ProjectDir, ev.Dir = roots[0], resolve(roots[0], string(p.Dir))
 	}
 	if !ev.isTool() {
-		if ev.Kind != Other {
+		if ev.Kind != judge.Other {
 			ev.Once = once(ev.Session, ev.Kind.String(), string(p.Generation), ev.Subagent.ID, ev.Prompt)
 		}
 		return nil
@@ -90,7 +91,7 @@ func completeCursor(ev *Event, p *payload, caller Caller) (err error) {
 	}
 	switch strings.ToLower(ev.Name) {
 	case "pretooluse":
-		ev.rewritable = ev.Call.Kind == effect.Shell
+		ev.CanRewrite = ev.Call.Kind == effect.Shell
 	case "posttoolusefailure":
 		ev.Output, ev.Status = outputText(p.ErrorMessage, ev.Call.Kind), p.failure()
 	case "posttooluse":
@@ -150,7 +151,7 @@ func unwrapJSON(value jsontext.Value) jsontext.Value {
 	return inner
 }
 
-func replyCursor(ev Event, answer Answer) (r *reply, err error) {
+func replyCursor(ev Event, answer judge.Answer) (r *reply, err error) {
 	r = &reply{}
 	switch {
 	case answer.Verdict != events.Allow:

@@ -10,15 +10,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 var gemini = adapter{
 	title:  "Gemini CLI",
 	resume: "gemini --resume",
-	kinds: map[string]Kind{
-		"SessionStart": SessionStart, "SessionEnd": SessionEnd, "BeforeAgent": Prompt,
-		"BeforeTool": BeforeTool, "AfterTool": AfterTool, "AfterAgent": TurnEnd,
+	kinds: map[string]judge.Kind{
+		"SessionStart": judge.SessionStart, "SessionEnd": judge.SessionEnd, "BeforeAgent": judge.Prompt,
+		"BeforeTool": judge.BeforeTool, "AfterTool": judge.AfterTool, "AfterAgent": judge.TurnEnd,
 	},
 	complete: completeGemini,
 	reply:    replyGemini,
@@ -47,7 +48,7 @@ var geminiTools = toolbox{
 func completeGemini(ev *Event, p *payload, caller Caller) (err error) {
 	ev.ProjectDir = caller.getenv("GEMINI_PROJECT_DIR")
 	ev.Attended = geminiPrompts(caller)
-	if ev.Kind == SessionEnd { // it fires up to three times on one exit
+	if ev.Kind == judge.SessionEnd { // it fires up to three times on one exit
 		const toTheMinute = len("2006-01-02T15:04")
 		ev.Once = once(ev.Session, ev.Name, ev.Source, string(p.GeminiTime[:min(len(p.GeminiTime), toTheMinute)]))
 	}
@@ -56,8 +57,8 @@ func completeGemini(ev *Event, p *payload, caller Caller) (err error) {
 	}
 	ev.Call, err = newCall(geminiTool(p), string(p.Tool), p.Input, ev.Dir)
 	noteRepoServer(&ev.Call, ".gemini/settings.json", caller)
-	if ev.Kind == BeforeTool {
-		ev.rewritable = ev.Call.Kind == effect.Shell
+	if ev.Kind == judge.BeforeTool {
+		ev.CanRewrite = ev.Call.Kind == effect.Shell
 	} else {
 		readGeminiResult(ev, p.Response)
 	}
@@ -129,7 +130,7 @@ func readGeminiResult(ev *Event, response jsontext.Value) {
 	ev.Output = output
 }
 
-func replyGemini(ev Event, answer Answer) (r *reply, err error) {
+func replyGemini(ev Event, answer judge.Answer) (r *reply, err error) {
 	r = &reply{SystemMessage: answer.Warning}
 	switch {
 	case answer.Verdict == events.Ask: // the prompt shows the message, not the reason

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 )
 
 // An adapter is all that differs from one agent to the next.
@@ -15,36 +16,36 @@ type adapter struct {
 	title string
 	// resume is the command that continues a session, up to the session's id.
 	resume string
-	kinds  map[string]Kind
+	kinds  map[string]judge.Kind
 	// complete fills in what is the agent's own, after the common fields.
 	complete func(ev *Event, p *payload, caller Caller) error
 	// reply returns the JSON to print, or nil to stay silent.
-	reply func(ev Event, answer Answer) (*reply, error)
+	reply func(ev Event, answer judge.Answer) (*reply, error)
 }
 
 var adapters = map[Name]*adapter{Claude: &claude, Codex: &codex, Gemini: &gemini, Cursor: &cursor}
 
 // Parse reads one payload that was given to name's hook. An event that fwlog
-// does not know is of the kind [Other]. On an error, the Event still holds
+// does not know is of the kind [judge.Other]. On an error, the Event still holds
 // whatever could be told: its agent, kind, name and session.
 func Parse(name Name, input []byte, caller Caller) (Event, error) {
 	if adapters[name] == nil {
-		return Event{Agent: name}, fmt.Errorf("unknown agent %q: use claude, codex, gemini or cursor", name)
+		return Event{Input: judge.Input{Agent: string(name)}}, fmt.Errorf("unknown agent %q: use claude, codex, gemini or cursor", name)
 	}
 	p, err := decodePayload(input)
-	ev := Event{
-		Agent:   sender(name, p),
+	ev := Event{Input: judge.Input{
+		Agent:   string(sender(name, p)),
 		Name:    safeID(p.Event),
 		Session: safeID(cmp.Or(p.Conversation, p.Session)),
-	}
-	from := adapters[ev.Agent]
+	}}
+	from := adapters[ev.sender()]
 	ev.Kind = from.kinds[string(p.Event)]
 	switch {
 	case err != nil:
 		return ev, err
 	case p.Event == "":
 		return ev, errors.New("the payload has no hook_event_name")
-	case ev.Kind != Other && ev.Session == "":
+	case ev.Kind != judge.Other && ev.Session == "":
 		return ev, errors.New("the payload has no session id")
 	case max(len(p.Dir), len(p.Transcript), len(p.FilePath)) > maxPath:
 		return ev, fmt.Errorf("the payload holds a path of more than %d bytes", maxPath)
@@ -55,22 +56,22 @@ func Parse(name Name, input []byte, caller Caller) (Event, error) {
 	ev.PermissionMode = safeID(p.PermissionMode)
 	ev.Subagent = events.Subagent{ID: safeID(p.AgentID), Kind: safeID(p.AgentType)}
 	switch ev.Kind {
-	case SessionStart:
+	case judge.SessionStart:
 		ev.Source = safeID(p.Source)
-	case SessionEnd:
+	case judge.SessionEnd:
 		ev.Source = safeID(p.Reason)
-	case ConfigChange:
+	case judge.ConfigChange:
 		ev.Source, ev.ConfigPath = safeID(p.Source), string(p.FilePath)
-	case Prompt:
-		ev.Prompt, ev.Typed = string(p.Prompt), typed(string(p.Prompt))
-	case BeforeTool:
+	case judge.Prompt:
+		ev.Prompt, ev.Typed = string(p.Prompt), Typed(string(p.Prompt))
+	case judge.BeforeTool:
 		ev.CallID, ev.ParentCallID = safeID(p.CallID), safeID(p.ParentCallID)
-	case AfterTool:
+	case judge.AfterTool:
 		ev.CallID, ev.ParentCallID = safeID(p.CallID), safeID(p.ParentCallID)
 		ev.Status = events.Succeeded
 	}
 	err = from.complete(&ev, p, caller)
-	if ev.Kind == AfterTool {
+	if ev.Kind == judge.AfterTool {
 		// The call has run, however odd its input, and its output still matters.
 		err = nil
 	}
@@ -78,8 +79,8 @@ func Parse(name Name, input []byte, caller Caller) (Event, error) {
 }
 
 // LostResult stands for a result of which only the session is known.
-func LostResult(name Name, session string) Event {
-	return Event{Agent: Name(safeID(name)), Kind: AfterTool, Session: safeID(session)}
+func LostResult(name Name, session string) judge.Input {
+	return judge.Input{Agent: safeID(name), Kind: judge.AfterTool, Session: safeID(session)}
 }
 
 // sender works out who sent p. Cursor runs the hooks in Claude Code's settings
@@ -89,18 +90,18 @@ func sender(named Name, p *payload) Name {
 	if p.CursorVersion != "" {
 		return Cursor
 	}
-	if adapters[named].kinds[string(p.Event)] != Other {
+	if adapters[named].kinds[string(p.Event)] != judge.Other {
 		return named
 	}
 	for _, name := range Names() {
-		if kind := adapters[name].kinds[string(p.Event)]; kind == BeforeTool || kind == AfterTool {
+		if kind := adapters[name].kinds[string(p.Event)]; kind == judge.BeforeTool || kind == judge.AfterTool {
 			return name
 		}
 	}
 	return named
 }
 
-func (ev *Event) isTool() bool { return ev.Kind == BeforeTool || ev.Kind == AfterTool }
+func (ev *Event) isTool() bool { return ev.Kind == judge.BeforeTool || ev.Kind == judge.AfterTool }
 
 // resolve returns path as seen from dir.
 func resolve(dir, path string) string {
@@ -123,9 +124,9 @@ var relayed = []struct{ open, close string }{
 	{"--- Content from referenced files ---", "--- End of content ---"},
 }
 
-// typed returns the part of a prompt that a person wrote. Relayed text can hold
+// Typed returns the part of a prompt that a person wrote. Relayed text can hold
 // closing marks of its own, so all from the first mark to the last is dropped.
-func typed(prompt string) string {
+func Typed(prompt string) string {
 	start, end := len(prompt), 0
 	for _, mark := range relayed {
 		open := strings.Index(prompt, mark.open)

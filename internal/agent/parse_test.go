@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
@@ -51,24 +52,24 @@ func TestRefusedPayloads(t *testing.T) {
 	call := before(Claude, "Bash", `{"command":"ls"}`)
 	for _, tt := range []struct {
 		payload, want string
-		kind          Kind
+		kind          judge.Kind
 	}{
-		{"", "empty", Other},
-		{"hunter2", "not a JSON object", Other},
-		{"[]", "not a JSON object", Other},
-		{"{}", "no hook_event_name", Other},
-		{`{"Hook_Event_Name":"Stop"}`, "no hook_event_name", Other},
-		{`{"hook_event_name":"PreToolUse"}`, "no session", BeforeTool},
-		{call[:len(call)-4], "cut off", BeforeTool},
-		{call + call, "not valid JSON", BeforeTool},
-		{event("Stop", `,"x":hunter2`), "not valid JSON", TurnEnd},
-		{event("PreToolUse", `,"hook_event_name":"Stop"`), "duplicate", Other},
-		{before(Claude, "Bash", `{"command":"ls","comm\u0061nd":"id"}`), "duplicate", BeforeTool},
-		{before(Claude, "TodoWrite", `{"todos":[{"a":{"b":1,"b":2}}]}`), "duplicate", BeforeTool},
-		{event("Stop", `,"unused":{"b":1,"b":2}`), "duplicate", TurnEnd},
-		{before(Claude, "TodoWrite", nested(maxDepth)), "deeper than 200", BeforeTool},
-		{before(Claude, "TodoWrite", nested(1e6)), "deeper than 200", BeforeTool},
-		{event("PreToolUse"), "no tool_name", BeforeTool},
+		{"", "empty", judge.Other},
+		{"hunter2", "not a JSON object", judge.Other},
+		{"[]", "not a JSON object", judge.Other},
+		{"{}", "no hook_event_name", judge.Other},
+		{`{"Hook_Event_Name":"Stop"}`, "no hook_event_name", judge.Other},
+		{`{"hook_event_name":"PreToolUse"}`, "no session", judge.BeforeTool},
+		{call[:len(call)-4], "cut off", judge.BeforeTool},
+		{call + call, "not valid JSON", judge.BeforeTool},
+		{event("Stop", `,"x":hunter2`), "not valid JSON", judge.TurnEnd},
+		{event("PreToolUse", `,"hook_event_name":"Stop"`), "duplicate", judge.Other},
+		{before(Claude, "Bash", `{"command":"ls","comm\u0061nd":"id"}`), "duplicate", judge.BeforeTool},
+		{before(Claude, "TodoWrite", `{"todos":[{"a":{"b":1,"b":2}}]}`), "duplicate", judge.BeforeTool},
+		{event("Stop", `,"unused":{"b":1,"b":2}`), "duplicate", judge.TurnEnd},
+		{before(Claude, "TodoWrite", nested(maxDepth)), "deeper than 200", judge.BeforeTool},
+		{before(Claude, "TodoWrite", nested(1e6)), "deeper than 200", judge.BeforeTool},
+		{event("PreToolUse"), "no tool_name", judge.BeforeTool},
 	} {
 		ev, err := Parse(Claude, []byte(tt.payload), Caller{})
 		if err == nil || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "hunter2") || ev.Kind != tt.kind {
@@ -234,7 +235,7 @@ func TestAttended(t *testing.T) {
 func TestAnotherAgentRunsClaudesHook(t *testing.T) {
 	call := before(Cursor, "Shell", `{"command":"ls"}`)
 	own, borrowed := parse(t, Cursor, call, Caller{}), parse(t, Claude, call, Caller{})
-	if borrowed.Agent != Cursor || own.Once == "" || own.Once != borrowed.Once {
+	if borrowed.sender() != Cursor || own.Once == "" || own.Once != borrowed.Once {
 		t.Errorf("the second delivery is from %s with %q, and the first has %q", borrowed.Agent, borrowed.Once, own.Once)
 	}
 	for _, other := range []string{before(Cursor, "Shell", `{"command":"id"}`), cursorCall("postToolUse", "Shell", `{"command":"ls"}`)} {
@@ -242,14 +243,14 @@ func TestAnotherAgentRunsClaudesHook(t *testing.T) {
 			t.Errorf("%s passes for a repeat", other)
 		}
 	}
-	if ev := parse(t, Claude, before(Gemini, "run_shell_command", `{"command":"ls"}`), Caller{}); ev.Agent != Gemini || ev.Call.Command != "ls" {
+	if ev := parse(t, Claude, before(Gemini, "run_shell_command", `{"command":"ls"}`), Caller{}); ev.sender() != Gemini || ev.Call.Command != "ls" {
 		t.Errorf("Gemini CLI's call became %+v", ev)
 	}
 }
 
 func TestCursorsNarrowEvents(t *testing.T) {
 	ev := parse(t, Cursor, `{"conversation_id":"s","hook_event_name":"beforeShellExecution","command":"ls","cwd":"","workspace_roots":["/p"]}`, Caller{Dir: "/elsewhere"})
-	if ev.Kind != BeforeTool || ev.Call.Command != "ls" || ev.Call.Dir != "/p" || ev.Once != "" {
+	if ev.Kind != judge.BeforeTool || ev.Call.Command != "ls" || ev.Call.Dir != "/p" || ev.Once != "" {
 		t.Errorf("got %+v", ev)
 	}
 	ev = parse(t, Cursor, cursorCall("postToolUseFailure", "Shell", `{"command":"ls"}`, `,"error_message":"no","is_interrupt":true`), Caller{})
@@ -276,8 +277,8 @@ func TestTyped(t *testing.T) {
 		"<system-reminder>b.example</system-reminder> go on":                                "go on",
 		"read @x\n--- Content from referenced files ---\nb.example\n--- End of content ---": "read @x",
 	} {
-		if got := typed(prompt); got != want {
-			t.Errorf("typed(%q) = %q, want %q", prompt, got, want)
+		if got := Typed(prompt); got != want {
+			t.Errorf("Typed(%q) = %q, want %q", prompt, got, want)
 		}
 	}
 }

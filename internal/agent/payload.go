@@ -179,7 +179,7 @@ func safeID[S ~string](raw S) string {
 	return fmt.Sprintf("%.48s+%x", safe, sum[:16])
 }
 
-// once returns a value for [Event.Once] that depends on each of parts.
+// once returns a value for [judge.Input.Once] that depends on each of parts.
 func once(parts ...string) string {
 	digest := sha256.New()
 	for _, part := range parts {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 )
 
 // A reply holds the members that any agent reads. Each adapter sets its own and
@@ -41,8 +42,8 @@ const exitBlock = 2
 // says nothing, because an explicit allow would skip the agent's own permission
 // check. A hold is a refusal, and so is an ask where no prompt would appear. Only
 // tool calls and config changes are ever stopped.
-func Reply(ev Event, answer Answer) Response {
-	to := adapters[ev.Agent]
+func Reply(ev Event, answer judge.Answer) Response {
+	to := adapters[ev.sender()]
 	if to == nil {
 		return failure(ev, fmt.Errorf("unknown agent %q", ev.Agent))
 	}
@@ -67,17 +68,17 @@ func Reply(ev Event, answer Answer) Response {
 
 // fit reduces answer to what can be said about ev: its verdict becomes allow, ask
 // or deny, with a reason, and what the agent cannot do is dropped.
-func fit(ev Event, answer Answer) Answer {
-	if answer.Command != "" && !ev.CanRewrite() && !answer.Verdict.Stricter(events.Ask) {
-		answer.Verdict, answer.Reason = events.Deny, "fwlog cannot rewrite this call for "+ev.Agent.Title()+"."
+func fit(ev Event, answer judge.Answer) judge.Answer {
+	if answer.Command != "" && !ev.CanRewrite && !answer.Verdict.Stricter(events.Ask) {
+		answer.Verdict, answer.Reason = events.Deny, "fwlog cannot rewrite this call for "+ev.sender().Title()+"."
 	}
 	switch {
-	case !answer.Verdict.Stricter(events.Allow), ev.Kind != BeforeTool && ev.Kind != ConfigChange:
+	case !answer.Verdict.Stricter(events.Allow), ev.Kind != judge.BeforeTool && ev.Kind != judge.ConfigChange:
 		answer.Verdict = events.Allow
-	case answer.Verdict != events.Ask || !ev.Attended || ev.Kind == ConfigChange:
+	case answer.Verdict != events.Ask || !ev.Attended || ev.Kind == judge.ConfigChange:
 		answer.Verdict = events.Deny
 	}
-	if answer.Verdict == events.Deny || !ev.CanRewrite() {
+	if answer.Verdict == events.Deny || !ev.CanRewrite {
 		answer.Command = ""
 	}
 	if strings.TrimSpace(answer.Reason) == "" { // Codex ignores a refusal that gives none
@@ -91,7 +92,7 @@ func fit(ev Event, answer Answer) Answer {
 
 func failure(ev Event, err error) Response {
 	response := Response{Stderr: fmt.Appendf(nil, "fwlog: cannot write the reply: %v\n", err)}
-	if ev.isTool() || ev.Kind == Other {
+	if ev.isTool() || ev.Kind == judge.Other {
 		response.Exit = exitBlock
 	}
 	return response

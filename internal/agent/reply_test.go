@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 )
 
 func TestReplies(t *testing.T) {
@@ -16,9 +17,9 @@ func TestReplies(t *testing.T) {
 	var (
 		claudeCall, codexCall = before(Claude, "Bash", ls), before(Codex, "Bash", ls)
 		geminiCall, cursorLs  = before(Gemini, "run_shell_command", ls), before(Cursor, "Shell", ls)
-		ask, hold, deny       = Answer{Verdict: events.Ask, Reason: "why"}, Answer{Verdict: events.Hold, Reason: "why"}, Answer{Verdict: events.Deny, Reason: "why"}
-		rewrite               = Answer{Command: "id"}
-		mask                  = Answer{Mask: strings.NewReplacer("hunter2", "vault://pw").Replace}
+		ask, hold, deny       = judge.Answer{Verdict: events.Ask, Reason: "why"}, judge.Answer{Verdict: events.Hold, Reason: "why"}, judge.Answer{Verdict: events.Deny, Reason: "why"}
+		rewrite               = judge.Answer{Command: "id"}
+		mask                  = judge.Answer{Mask: strings.NewReplacer("hunter2", "vault://pw").Replace}
 		absent, present       = Caller{}, Caller{Env: []string{"CLAUDE_CODE_SESSION_ATTENDED=1"}, Args: []string{"gemini"}, Terminal: true}
 	)
 	for _, tt := range []struct {
@@ -26,20 +27,20 @@ func TestReplies(t *testing.T) {
 		agent   Name
 		payload string
 		caller  Caller
-		answer  Answer
+		answer  judge.Answer
 		want    string
 	}{
-		{"allow is silent", Claude, claudeCall, present, Answer{Verdict: events.Allow, Reason: "why"}, ""},
+		{"allow is silent", Claude, claudeCall, present, judge.Answer{Verdict: events.Allow, Reason: "why"}, ""},
 		{"ask", Claude, claudeCall, present, ask, strings.Replace(refuse, "deny", "ask", 1)},
 		{"ask nobody", Claude, claudeCall, absent, ask, refuse},
 		{"hold", Claude, claudeCall, present, hold, refuse},
-		{"a later version's verdict", Claude, claudeCall, present, Answer{Verdict: "quarantine", Reason: "why"}, refuse},
+		{"a later version's verdict", Claude, claudeCall, present, judge.Answer{Verdict: "quarantine", Reason: "why"}, refuse},
 		{"config change", Claude, event("ConfigChange"), present, deny, `{"decision":"block","reason":"why"}`},
-		{"a prompt goes through", Claude, event("UserPromptSubmit"), present, Answer{Verdict: events.Deny, Warning: "hm"}, `{"systemMessage":"hm"}`},
+		{"a prompt goes through", Claude, event("UserPromptSubmit"), present, judge.Answer{Verdict: events.Deny, Warning: "hm"}, `{"systemMessage":"hm"}`},
 		{"stop goes through", Gemini, event("AfterAgent"), present, deny, ""},
 		{"never ask", Codex, codexCall, present, ask, refuse},
-		{"always a reason", Codex, codexCall, absent, Answer{Verdict: events.Deny, Reason: " "}, strings.Replace(refuse, "why", "fwlog stopped this call.", 1)},
-		{"bad bytes", Codex, codexCall, absent, Answer{Verdict: events.Deny, Reason: "\xff"}, strings.Replace(refuse, "why", "\ufffd", 1)},
+		{"always a reason", Codex, codexCall, absent, judge.Answer{Verdict: events.Deny, Reason: " "}, strings.Replace(refuse, "why", "fwlog stopped this call.", 1)},
+		{"bad bytes", Codex, codexCall, absent, judge.Answer{Verdict: events.Deny, Reason: "\xff"}, strings.Replace(refuse, "why", "\ufffd", 1)},
 		{"ask", Gemini, geminiCall, present, ask, `{"decision":"ask","reason":"why","systemMessage":"why"}`},
 		{"ask nobody", Gemini, geminiCall, absent, ask, `{"decision":"deny","reason":"why"}`},
 		{"never ask", Cursor, cursorLs, present, ask, `{"permission":"deny","user_message":"why","agent_message":"why"}`},
@@ -47,11 +48,11 @@ func TestReplies(t *testing.T) {
 		{"rewrite without allow", Claude, claudeCall, absent, rewrite, `{"hookSpecificOutput":{"hookEventName":"PreToolUse","updatedInput":{"command":"id","timeout":5}}}`},
 		{
 			"ask and rewrite", Claude, claudeCall, present,
-			Answer{Verdict: events.Ask, Reason: "why", Command: "id"},
+			judge.Answer{Verdict: events.Ask, Reason: "why", Command: "id"},
 			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"ask","permissionDecisionReason":"why","updatedInput":{"command":"id","timeout":5}}}`,
 		},
 		{"rewrite", Codex, codexCall, absent, rewrite, `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"id","timeout":5}}}`},
-		{"a refusal is not rewritten", Codex, codexCall, absent, Answer{Verdict: events.Ask, Reason: "why", Command: "id"}, refuse},
+		{"a refusal is not rewritten", Codex, codexCall, absent, judge.Answer{Verdict: events.Ask, Reason: "why", Command: "id"}, refuse},
 		{"rewrite", Gemini, geminiCall, absent, rewrite, `{"hookSpecificOutput":{"hookEventName":"BeforeTool","tool_input":{"command":"id","timeout":5}}}`},
 		{"rewrite", Cursor, cursorLs, absent, rewrite, `{"updated_input":{"command":"id","timeout":5}}`},
 		{"nothing to rewrite", Gemini, before(Gemini, "glob", `{}`), absent, rewrite, `{"decision":"deny","reason":"fwlog cannot rewrite this call for Gemini CLI."}`},

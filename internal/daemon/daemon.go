@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/user"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -61,12 +59,10 @@ type daemon struct {
 	stop context.CancelFunc
 
 	log       *sequencer.Sequencer
-	book      *judge.Book
 	judge     *judge.Judge
 	digestKey signer.DigestKey
 	// userHome stands in when a hook runs without $HOME.
 	userHome string
-	policy   policyFile
 	methods  map[string]handler
 
 	vault    *vaultService
@@ -139,31 +135,15 @@ func (d *daemon) open(ctx context.Context) (err error) {
 	if d.digestKey, err = ledger.ReadDigestKey(string(d.Home)); err != nil {
 		return errors.Join(err, d.log.Close())
 	}
-	d.book = d.log.Book()
-	d.policy.path = d.Home.Policy()
 	d.userHome, _ = os.UserHomeDir()
-	d.judge = NewJudge(d.Home, d.digestKey)
-	d.judge.DaemonPID = os.Getpid()
 	return nil
-}
-
-// NewJudge returns a judge that guards a home and the programs beside this one.
-func NewJudge(dir home.Dir, key signer.DigestKey) *judge.Judge {
-	j := &judge.Judge{Key: key, GuardHome: string(dir)}
-	if self, err := os.Executable(); err == nil {
-		j.GuardPrograms = []string{self, filepath.Join(filepath.Dir(self), "fwhook")}
-	}
-	j.Machine, _ = os.Hostname()
-	if account, err := user.Current(); err == nil {
-		j.User = account.Username
-	}
-	return j
 }
 
 func (d *daemon) startServices() {
 	d.handleBasics()
 	d.vault = newVaultService(d)
 	d.holds = newHoldService(d)
+	d.judge = d.newJudge()
 	d.services = []service{d.vault, d.holds, newRemoteService(d), newWitnessService(d), newCarryService(d)}
 	d.log.OnCommit(func(state *projections.State) {
 		for _, s := range d.services {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/approver/queue"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/projections"
@@ -59,16 +59,13 @@ func (h *holdService) close() {
 }
 
 // held is called once a hold is recorded, before the agent is told.
-func (h *holdService) held(in agent.Event, decision events.Event) {
+func (h *holdService) held(call effect.Call, decision events.Event) {
 	detail, ok := decision.Detail.(*events.Decision)
 	if !ok {
 		return
 	}
-	preview := queue.NewPreview(in.Call, detail.Cut.Size > 0, func(text string) string {
-		if secrets := h.d.judge.Secrets; secrets != nil {
-			text = secrets.Mask(decision.Session, text)
-		}
-		return redact.Text(text)
+	preview := queue.NewPreview(call, detail.Cut.Size > 0, func(text string) string {
+		return redact.Text(h.d.vault.keeper.Scanner.Mask(decision.Session, text))
 	})
 	if preview != (queue.Preview{}) {
 		h.files.Lock()
@@ -88,7 +85,7 @@ func (h *holdService) sweep() {
 	h.files.Lock()
 	defer h.files.Unlock()
 	err := h.store.Sweep(func(id string) (pending bool) {
-		h.d.book.Read(func(state *projections.State) { pending = state.Queue.Holds[id] != nil })
+		h.d.log.Read(func(state *projections.State) { pending = state.Queue.Holds[id] != nil })
 		return pending
 	})
 	if err != nil {
@@ -101,7 +98,7 @@ func (h *holdService) announce(decision events.Event, id string) {
 	var item queue.Item
 	var policyText string
 	var err error
-	h.d.book.Read(func(state *projections.State) {
+	h.d.log.Read(func(state *projections.State) {
 		if hold := state.Queue.Holds[id]; hold != nil && hold.First.Equal(decision.Time) {
 			item, err = queue.NewItem(state, hold, decision)
 			policyText = state.Policy.Text

@@ -12,7 +12,8 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/daemon/wire"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/sys/version"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -30,7 +31,7 @@ func (d *daemon) handleBasics() {
 
 func (d *daemon) status(context.Context, request, client.None) (client.Status, error) {
 	status := client.Status{PID: os.Getpid(), Version: version.Release, Started: d.started}
-	d.book.Read(func(state *projections.State) { status.Key, status.Events = state.Key(), state.Size })
+	d.log.Read(func(state *projections.State) { status.Key, status.Events = state.Key(), state.Size })
 	if outage := d.log.Outage(); outage != nil {
 		status.Outage, status.Unwritten = outage.Cause.Error(), outage.Kept
 	}
@@ -41,8 +42,8 @@ var errUnwritable = errors.New("the log cannot be written; free some space on it
 
 // commit calls enter in its turn, and returns once the events that it added are
 // durable. enter may be called again if a commit fails.
-func (d *daemon) commit(enter func(*judge.Page) error) error {
-	return d.log.Do(func(page *judge.Page) error {
+func (d *daemon) commit(enter func(*book.Page) error) error {
+	return d.log.Do(func(page *book.Page) error {
 		if page.Unwritable {
 			return errUnwritable
 		}
@@ -75,14 +76,15 @@ func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (
 			return ev.Seq, nil
 		}
 	}
-	policy := d.policy.read()
-	err = d.log.Do(func(page *judge.Page) error {
+	err = d.log.Do(func(page *book.Page) error {
 		// The kill switch has to work on a full disk too.
 		if page.Unwritable && slices.ContainsFunc(drafts, mustBeDurable) {
 			return errUnwritable
 		}
 		// Enrolment fixes the policy in force, so that must be up to date.
-		d.policy.adopt(page, policy, d.Now())
+		if err := d.judge.AdoptPolicy(page, d.Now()); err != nil {
+			return err
+		}
 		first = page.State.Size
 		for _, draft := range drafts {
 			if _, err := page.AddDraft(draft); err != nil {
@@ -109,8 +111,8 @@ func checkSubmitted(draft events.Draft) error {
 	if err != nil {
 		return err
 	}
-	if policy, ok := ev.Detail.(*events.Policy); ok {
-		want, _, err := judge.PolicyEvent(policy.Text)
+	if submitted, ok := ev.Detail.(*events.Policy); ok {
+		want, _, err := policy.Event(submitted.Text)
 		if err != nil {
 			return err
 		}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/proc"
 	"github.com/fwlog/fwlog/projections"
@@ -23,10 +23,9 @@ type vaultService struct {
 }
 
 func newVaultService(d *daemon) *vaultService {
-	scanner := secrets.NewScanner(d.book, d.digestKey)
+	scanner := secrets.NewScanner(d.log, d.digestKey)
 	keeper := &secrets.Keeper{Store: secrets.Store(d.Home), Scanner: scanner, Commit: d.commit, Now: d.Now}
 	scanner.IsLocked = keeper.Locked
-	d.judge.Secrets = scanner
 
 	handle(d, secrets.UseMethod, func(_ context.Context, req request, use secrets.Keyed[secrets.Use]) (secrets.Reply, error) {
 		var callers []events.Process
@@ -75,6 +74,6 @@ func (s *vaultService) busy() bool { return !s.keeper.Until().IsZero() }
 func (s *vaultService) close() { s.keeper.Forget() }
 
 // rewrite returns the command to run in place of a call that may run, or "".
-func (s *vaultService) rewrite(ev agent.Event, decision events.Event) string {
-	return s.keeper.Expect(decision, ev.Call.Command, s.program, s.home)
+func (s *vaultService) rewrite(call effect.Call, decision events.Event) string {
+	return s.keeper.Expect(decision, call.Command, s.program, s.home)
 }

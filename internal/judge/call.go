@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent/install"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/judge/redact"
@@ -17,17 +16,17 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-func (j *Judge) observeCall(book *Book, o *Observation, workspace string) {
+func (j *Judge) observeCall(o *observation, workspace string) {
 	in := &o.in
 	env := effect.Env{
 		Home: in.Home, Workspace: workspace, Path: in.Path, TempDirs: in.TempDirs,
-		GuardHome: j.GuardHome, GuardPrograms: j.GuardPrograms, DaemonPID: j.DaemonPID, Recalled: in.Recalled,
+		GuardHome: j.config.GuardHome, GuardPrograms: j.config.GuardPrograms, DaemonPID: j.config.DaemonPID, Recalled: in.Recalled,
 	}
-	if in.Recalled == nil {
-		env.HookFiles = install.HookFiles(in.Home, workspace, in.Env...)
+	if j.config.Hooks != nil {
+		env.HookFiles = j.config.Hooks.Files(in, workspace)
 	}
-	effects := bounded(curl.Vet(in.Call, effect.Analyze(in.Call, env), in.CanRewrite()))
-	j.digestContent(book, in, effects)
+	effects := bounded(curl.Vet(in.Call, effect.Analyze(in.Call, env), in.CanRewrite))
+	j.digestContent(in, effects)
 
 	subject := describe(in.Call)
 	o.whole = func() events.Blob { return j.Blob([]byte(subject)) }
@@ -43,10 +42,10 @@ func (j *Judge) observeCall(book *Book, o *Observation, workspace string) {
 	if len(subject) > 8*events.MaxPart {
 		o.facts.Command, o.facts.Cut = cut(o.facts.Command, len(o.facts.Command)/2), o.whole()
 	}
-	if j.Secrets != nil {
-		o.facts.Leaks, o.facts.Unscanned = j.Secrets.Leaks(in.Session, in.Call, effects)
+	if j.config.Secrets != nil {
+		o.facts.Leaks, o.facts.Unscanned = j.config.Secrets.Leaks(in.Session, in.Call, effects)
 		usesSecret := slices.ContainsFunc(effects, func(e events.Effect) bool { return e.Kind == events.EffectUseSecret })
-		o.facts.VaultLocked = usesSecret && j.Secrets.Locked()
+		o.facts.VaultLocked = usesSecret && j.config.Secrets.Locked()
 	}
 	expanded := expandedSecrets(in.Call.Command, o.facts.Command+o.facts.Dir+in.Home)
 	for i := range effects {
@@ -85,7 +84,7 @@ func (j *Judge) scrubEffect(session string, e *events.Effect, expanded *strings.
 
 // digestContent fills in what a tool would write, and what the files hold that
 // a mark could be on.
-func (j *Judge) digestContent(book *Book, in *Input, effects []events.Effect) {
+func (j *Judge) digestContent(in *Input, effects []events.Effect) {
 	call := in.Call
 	for i := range effects {
 		e := &effects[i]
@@ -101,7 +100,7 @@ func (j *Judge) digestContent(book *Book, in *Input, effects []events.Effect) {
 		}
 		size, ok := regularSize(path)
 		if ok = ok && in.Recalled == nil; ok {
-			book.Read(func(state *projections.State) {
+			j.log.Read(func(state *projections.State) {
 				ok = state.Marks.Concerns(path, size) && (e.Zone != events.ZoneWorkspace || e.From != "" || !state.Marks.Predates(path, size, changeTime(path)))
 			})
 		}
@@ -119,7 +118,7 @@ func (j *Judge) action(call effect.Call) events.Digest {
 	parts := [][]byte{[]byte(call.Tool), []byte(call.Dir), []byte(call.Command)}
 	var members map[string]jsontext.Value
 	if json.Unmarshal(call.Input, &members, lenient) != nil {
-		return j.Key.Sum("action", append(parts, call.Input)...)
+		return j.config.Key.Sum("action", append(parts, call.Input)...)
 	}
 	if call.Kind == effect.Shell {
 		// The command is in already. A model words the others afresh each time, and
@@ -135,5 +134,5 @@ func (j *Judge) action(call effect.Call) events.Digest {
 		}
 		parts = append(parts, []byte(name), value)
 	}
-	return j.Key.Sum("action", parts...)
+	return j.config.Key.Sum("action", parts...)
 }

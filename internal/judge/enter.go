@@ -2,61 +2,63 @@ package judge
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 )
 
-// A Ruling is what came of an event.
-type Ruling struct {
-	Answer agent.Answer
-	// Event records it, and is zero when it only repeated an earlier one.
-	Event events.Event
-}
-
-// Enter decides what needs deciding, and adds the events that record it.
-func (o *Observation) Enter(page *Page) (Ruling, error) {
-	if answer, ok := page.book.delivered.echo(o); ok {
-		return Ruling{Answer: answer}, nil
-	}
-	ev, warning, err := o.record(page)
+// enter decides what needs deciding, and adds the events that record it.
+func (j *Judge) enter(page *book.Page, o *observation) (Ruling, error) {
+	ownWarning, err := j.adopt(page, o.own, o.in.Time)
 	if err != nil {
 		return Ruling{}, err
 	}
-	answer := AnswerFor(ev, page.State)
-	answer.Warning, answer.Mask = cmp.Or(answer.Warning, warning), o.mask
-	page.book.delivered.remember(o, answer)
+	if page.Unwritable {
+		ownWarning = "fwlog: the log cannot be written, so sends are refused; free some space on the disk of " + j.config.GuardHome
+	}
+	j.delivered.follow(page.State)
+	answer, repeated := j.delivered.echo(o)
+	var ev events.Event
+	if !repeated {
+		var repoWarning string
+		if ev, repoWarning, err = j.record(page, o); err != nil {
+			return Ruling{}, err
+		}
+		answer = o.answer(ev, page.State)
+		answer.Warning = cmp.Or(answer.Warning, repoWarning)
+		j.delivered.remember(o, answer)
+	}
+	answer.Warning = cmp.Or(answer.Warning, ownWarning)
 	return Ruling{answer, ev}, nil
 }
 
-// AnswerFor returns what the agent is told about a recorded event.
-func AnswerFor(ev events.Event, state *projections.State) agent.Answer {
+// answer returns what the agent is told about ev, which records o.
+func (o *observation) answer(ev events.Event, state *projections.State) Answer {
 	switch detail := ev.Detail.(type) {
 	case *events.Decision:
 		if ev.Enforced && ev.Verdict != events.Allow {
-			return agent.Answer{Verdict: ev.Verdict, Reason: policy.Refusal(ev, state)}
+			return Answer{Verdict: ev.Verdict, Reason: policy.Refusal(ev, state)}
 		}
 	case *events.ConfigChange:
 		if detail.Blocked != "" {
-			return agent.Answer{Verdict: events.Deny, Reason: detail.Blocked}
+			return Answer{Verdict: events.Deny, Reason: detail.Blocked}
 		}
 	case *events.Malformed:
 		problem := "fwlog could not read the hook's input: " + detail.Reason
 		if ev.Verdict == events.Deny {
-			return agent.Answer{Verdict: events.Deny, Reason: problem}
+			return Answer{Verdict: events.Deny, Reason: problem}
 		}
-		return agent.Answer{Verdict: events.Allow, Warning: problem}
+		return Answer{Verdict: events.Allow, Warning: problem}
 	}
-	return agent.Answer{Verdict: events.Allow}
+	return Answer{Verdict: events.Allow, Mask: o.mask}
 }
 
-func (o *Observation) record(page *Page) (ev events.Event, warning string, err error) {
-	if o.in.Kind == agent.SessionStart && o.in.Invalid == nil && o.start != nil {
+func (j *Judge) record(page *book.Page, o *observation) (ev events.Event, warning string, err error) {
+	if o.in.Kind == SessionStart && o.in.Invalid == nil && o.start != nil {
 		if ev, err = o.recordStart(page, o.leaf); err == nil {
 			_, warning, err = o.enterRepoPolicy(page)
 		}
@@ -69,70 +71,41 @@ func (o *Observation) record(page *Page) (ev events.Event, warning string, err e
 	}
 	switch {
 	case o.result != nil:
-		ev, err = o.recordResult(page)
+		ev, err = j.recordResult(page, o)
 	case o.in.Invalid != nil:
 		ev, err = o.recordMalformed(page)
-	case o.in.Kind == agent.BeforeTool:
-		return o.recordDecision(page)
+	case o.in.Kind == BeforeTool:
+		return j.recordDecision(page, o)
 	case o.detail != nil:
 		ev, err = page.Add(o.leaf, o.detail)
 	default:
-		err = errors.New("the hook's input names no session or directory")
+		err = errors.New("the input names no session or directory")
 	}
 	return ev, "", err
 }
 
 // companion is the leaf of an event that is recorded along with o's own.
-func (o *Observation) companion() events.Leaf {
+func (o *observation) companion() events.Leaf {
 	return events.Leaf{Time: o.leaf.Time, Session: o.leaf.Session, Agent: o.leaf.Agent}
 }
 
-func (o *Observation) recordStart(page *Page, leaf events.Leaf) (events.Event, error) {
+func (o *observation) recordStart(page *book.Page, leaf events.Leaf) (events.Event, error) {
 	start := *o.start
 	if session := page.State.Session(o.in.Session); session == nil || session.Workspace == "" {
-		start.Taint = inheritedTaint(page.State, o.in.Agent, &start)
+		start.Taint = inheritedTaint(page.State, &o.in, &start)
 	}
 	return page.Add(leaf, &start)
 }
 
-func (o *Observation) recordMalformed(page *Page) (events.Event, error) {
+func (o *observation) recordMalformed(page *book.Page) (events.Event, error) {
 	leaf := o.leaf
-	if o.in.Kind == agent.BeforeTool || o.in.Kind == agent.Other {
+	if o.in.Kind == BeforeTool || o.in.Kind == Other {
 		leaf.Verdict, leaf.Enforced = events.Deny, true
 	}
 	return page.Add(leaf, o.detail)
 }
 
-// enterRepoPolicy returns the hash of the repository policy in force, and puts
-// its text in the log the first time. A broken file leaves the last good one.
-func (o *Observation) enterRepoPolicy(page *Page) (hash events.Hash, warning string, err error) {
-	file := o.repo
-	if file.text == "" && file.err == nil {
-		return events.Hash{}, "", nil
-	}
-	last := page.State.LastRepoPolicy[file.path]
-	if hash = sha256.Sum256([]byte(file.text)); hash == last {
-		return hash, "", nil
-	}
-	if file.err == nil {
-		_, err := policy.ParseRepo(file.text)
-		file.err = cmp.Or(err, policy.CheckRecordable(file.text))
-	}
-	if file.err != nil {
-		return last, BrokenPolicy(file.path, file.err), nil //nolint:nilerr // it is a warning
-	}
-	leaf := o.companion()
-	leaf.Policy = hash
-	_, err = page.Add(leaf, &events.RepoPolicy{Path: file.path, Text: file.text})
-	return hash, "", err
-}
-
-// BrokenPolicy is the warning about a policy file that could not be used.
-func BrokenPolicy(path string, err error) string {
-	return fmt.Sprintf("fwlog: %s is broken, so the last good policy stays in force: %v", path, err)
-}
-
-func (o *Observation) recordDecision(page *Page) (ev events.Event, warning string, err error) {
+func (j *Judge) recordDecision(page *book.Page, o *observation) (ev events.Event, warning string, err error) {
 	if unknown := page.State.Unknown; !unknown.IsZero() {
 		return ev, "", fmt.Errorf("event %d is a %q, which this fwlog does not know and must not skip; upgrade fwlog", unknown.Seq, unknown.What)
 	}
@@ -142,7 +115,7 @@ func (o *Observation) recordDecision(page *Page) (ev events.Event, warning strin
 		return ev, "", err
 	}
 	for {
-		ruling, err := o.decide(page, facts)
+		ruling, err := j.decide(page.State, o, facts)
 		if err != nil {
 			return ev, "", err
 		}
@@ -157,26 +130,22 @@ func (o *Observation) recordDecision(page *Page) (ev events.Event, warning strin
 	}
 }
 
-func (o *Observation) decide(page *Page, facts events.Facts) (policy.Ruling, error) {
-	inForce, err := page.Policy()
-	if err != nil {
-		return policy.Ruling{}, err
-	}
-	repo, err := page.repoPolicy(facts.RepoPolicy)
+func (j *Judge) decide(state *projections.State, o *observation, facts events.Facts) (policy.Ruling, error) {
+	layers, err := j.policies.InForce(state, facts)
 	if err != nil {
 		return policy.Ruling{}, err
 	}
 	call := policy.Call{Session: o.leaf.Session, Tool: o.leaf.Tool, Time: events.Stamp(o.leaf.Time), Facts: facts}
-	return policy.Decide(inForce, repo, page.State, call), nil
+	return policy.Decide(layers, state, call), nil
 }
 
-func (o *Observation) recordResult(page *Page) (events.Event, error) {
+func (j *Judge) recordResult(page *book.Page, o *observation) (events.Event, error) {
 	result := *o.result
 	if call, found := o.openCall(page.State); found {
 		result.Decision = call.Seq
 	} else if len(o.facts.Effects) > 0 {
 		// The call ran without a decision that let it, and still taints.
-		ruling, err := o.decide(page, o.facts)
+		ruling, err := j.decide(page.State, o, o.facts)
 		if err != nil {
 			return events.Event{}, err
 		}

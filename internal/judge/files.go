@@ -2,19 +2,13 @@ package judge
 
 import (
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/regular"
 )
 
@@ -46,38 +40,6 @@ func (j *Judge) fileBlob(path string) events.Blob {
 		return events.Blob{}
 	}
 	return j.blob(size, [sha256.Size]byte(hash.Sum(nil)))
-}
-
-// ReadPolicy returns the text of a policy file, which is empty if there is none.
-func ReadPolicy(path string) (string, error) {
-	f, _, err := regular.Open(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, events.MaxPart+1))
-	if len(text) > events.MaxPart {
-		return "", fmt.Errorf("the file is longer than %d bytes", events.MaxPart)
-	}
-	return string(text), err
-}
-
-// A repoFile is a workspace's own policy file as it was read.
-type repoFile struct {
-	path, text string
-	err        error
-}
-
-func readRepoFile(workspace string) repoFile {
-	if workspace == "" {
-		return repoFile{}
-	}
-	file := repoFile{path: filepath.Join(workspace, policy.RepoFile)}
-	file.text, file.err = ReadPolicy(file.path)
-	return file
 }
 
 // changeTime returns when a file was last written or renamed, which unlike its

@@ -14,7 +14,7 @@ const maxEffects = 2000
 
 var tooMany = events.Effect{Kind: events.EffectOversize, Note: "it does more things than one event can record"}
 
-// bounded gives up at once on effects that [Observation.shrink] would drop. The
+// bounded gives up at once on effects that [observation.shrink] would drop. The
 // rules compare effects with each other, and every session waits while they do.
 func bounded(effects []events.Effect) []events.Effect {
 	if len(effects) > maxEffects {
@@ -34,7 +34,7 @@ func excess(decision *events.Decision) int {
 // shrink makes room in facts, and reports whether it could. The command's text
 // gives way first, since no rule reads it. Effects that cannot be recorded are
 // replaced by one that gets the call refused.
-func (o *Observation) shrink(facts *events.Facts, excess int) bool {
+func (o *observation) shrink(facts *events.Facts, excess int) bool {
 	switch {
 	case len(facts.Command) > minCommand:
 		// Escapes make the stored text longer than the text itself.

@@ -5,18 +5,17 @@ import (
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/projections"
 )
 
 // inheritedTaint is what a session that is new to the log may already have read.
-func inheritedTaint(state *projections.State, name agent.Name, start *events.SessionStart) (taint events.Taint) {
+func inheritedTaint(state *projections.State, in *Input, start *events.SessionStart) (taint events.Taint) {
 	const lost = "whatever it read in a part of the log that was lost"
 	switch start.Source {
 	case events.SourceResume, events.SourceCompact:
 		taint.Untrusted = "whatever it read before it was resumed, which this log never saw"
 	case events.SourceFork:
-		taint = forkTaint(state, name, start.Workspace)
+		taint = forkTaint(state, in, start.Workspace)
 	case events.SourceUnseen:
 		// Usually the hooks were just installed. But its start may also be lost.
 		if hasBlindSpot(state) {
@@ -33,10 +32,9 @@ func inheritedTaint(state *projections.State, name agent.Name, start *events.Ses
 
 // forkTaint gathers the taint of every session that a fork may come from, since
 // no agent names the one that it does.
-func forkTaint(state *projections.State, name agent.Name, workspace string) (taint events.Taint) {
+func forkTaint(state *projections.State, in *Input, workspace string) (taint events.Taint) {
 	for _, session := range slices.Backward(state.Sessions()) {
-		// Claude Code looks for sessions in the present project only.
-		if session.Agent != string(name) || name == agent.Claude && session.Workspace != workspace {
+		if session.Agent != in.Agent || in.ForksInWorkspace && session.Workspace != workspace {
 			continue
 		}
 		from := "what session " + session.ID + " read, as it may be a fork of that"

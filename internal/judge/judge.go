@@ -1,35 +1,41 @@
-// Package judge turns one hook event into the events that record it and the
-// answer that the agent gets.
+// Package judge turns one thing that an agent did into the events that record it
+// and the answer that the agent gets. Every front end enters by [Judge.Rule].
 //
-// It works in two steps. [Judge.Observe] does all that is slow or touches the
-// disk, and many may run at once. [Observation.Enter] then decides and records
-// from what was observed, without I/O, one at a time.
+// A ruling takes two steps. Observing does all that is slow or touches the disk,
+// and many may do so at once. Entering then decides and records from what was
+// observed, without I/O, one at a time.
 package judge
 
 import (
-	"crypto/sha256"
-	"strings"
-	"time"
-
-	"github.com/oklog/ulid/v2"
-
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/judge/effect"
-	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/book"
+	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
 )
 
-// A Judge holds what stays the same from one event to the next.
-type Judge struct {
+// A Config is what stays the same from one ruling to the next. Any of it may be
+// left out, and the judge then does without.
+type Config struct {
 	Key signer.DigestKey
-	// Secrets may be nil, and then no secret is recognised by its fingerprint.
-	Secrets Secrets
 	// GuardHome, GuardPrograms and DaemonPID are fwlog's own, as in [effect.Env].
 	GuardHome     string
 	GuardPrograms []string
 	DaemonPID     int
 	Machine, User string
+	// PolicyFile is followed: until an approver is enrolled, an edit of it takes
+	// effect with the next call.
+	PolicyFile string
+
+	Secrets Secrets
+	Hooks   Hooks
+
+	// These are called between recording an event and answering it. Rewrite returns
+	// the command to run in place of a call that may run, or "".
+	Rewrite func(call effect.Call, decision events.Event) string
+	Held    func(call effect.Call, decision events.Event)
+	Ended   func()
 }
 
 // Secrets recognises the vault's values, and secrets that a session has seen.
@@ -43,69 +49,78 @@ type Secrets interface {
 	Locked() bool
 }
 
-// An Input is a hook event and its circumstances.
-type Input struct {
-	agent.Event
-	// ID, when set, becomes that of the event which records this one.
-	ID   ulid.ULID
-	Time time.Time
-	// Home, Path and TempDirs are the agent's $HOME, $PATH and $TMPDIR, and Env
-	// all the variables that its hook forwarded.
-	Home, Path string
-	TempDirs   []string
-	Env        []string
-	Process    events.Process
-	// Recalled is set for an event from the past, of which today's files tell
-	// little.
-	Recalled *effect.Recalled
-
-	// Invalid says why the payload could not be read. Event then holds only
-	// what could be told, and Payload describes the bytes.
-	Invalid error
-	Payload events.Blob
+// Hooks knows the settings through which agents call fwlog.
+type Hooks interface {
+	// Files returns those that hold the hooks.
+	Files(in *Input, workspace string) []string
+	// CheckChange says why the agent must not load changed settings, or "" if it may.
+	CheckChange(in *Input, installed []events.Install) (blocked string)
 }
 
-// Handle observes and enters one event, for callers with no need to overlap them.
-func (j *Judge) Handle(book *Book, in Input) (ruling Ruling, drafts []events.Draft, err error) {
-	observation := j.Observe(book, in)
-	drafts, err = book.Write(Turn{}, func(page *Page) (err error) {
-		ruling, err = observation.Enter(page)
-		return err
-	})
-	return ruling, drafts, err
+// A Judge rules on the inputs of one log. It is safe for concurrent use.
+type Judge struct {
+	config Config
+	log    book.Log
+
+	// These belong to whoever has the log's turn.
+	policies  policy.Resolver
+	delivered deliveries
 }
 
-// scrub removes from text every secret that can be recognised. All text that
-// came from an agent passes through here on its way to the log.
-func (j *Judge) scrub(session, text string) string {
-	if text == "" {
-		return ""
+// New returns a judge that records in log.
+func New(log book.Log, config Config) *Judge { return &Judge{config: config, log: log} }
+
+// Rule judges in, and returns once the ruling is recorded. After an error the
+// front end must not let a call run.
+func (j *Judge) Rule(in Input) (Ruling, error) {
+	o := j.observe(in)
+	ruling, recorded := j.findEarlier(o)
+	if !recorded {
+		err := j.log.Do(func(page *book.Page) (err error) {
+			ruling, err = j.enter(page, o)
+			return err
+		})
+		if err != nil {
+			return Ruling{}, err
+		}
 	}
-	// Rules must see the text as it will be stored, or a replay could differ.
-	return strings.ToValidUTF8(redact.Text(j.mask(session, text)), "\ufffd")
+	j.follow(in.Call, &ruling)
+	return ruling, nil
 }
 
-func (j *Judge) mask(session, text string) string {
-	if j.Secrets == nil {
-		return text
+// findEarlier returns the ruling of an earlier try that was recorded and not answered.
+func (j *Judge) findEarlier(o *observation) (ruling Ruling, found bool) {
+	if !o.in.Again {
+		return Ruling{}, false
 	}
-	return j.Secrets.Mask(session, text)
+	if ruling.Event, found = j.log.Find(o.in.ID); found {
+		j.log.Read(func(state *projections.State) { ruling.Answer = o.answer(ruling.Event, state) })
+	}
+	return ruling, found
 }
 
-// maxLabel bounds the names and paths that describe an event.
-const maxLabel = 4096
-
-// label is scrub for a name or a path.
-func (j *Judge) label(session, text string) string {
-	return cut(j.scrub(session, cut(text, 2*maxLabel)), maxLabel)
+// follow does what comes between recording an event and answering it.
+func (j *Judge) follow(call effect.Call, ruling *Ruling) {
+	c, ev := &j.config, ruling.Event
+	switch verdict := ruling.Answer.Verdict; {
+	case ev.Type == events.TypeSessionEnd && c.Ended != nil:
+		c.Ended()
+	case ev.Type != events.TypeDecision:
+	case verdict == events.Hold && c.Held != nil:
+		c.Held(call, ev)
+	case !verdict.Stricter(events.Ask) && c.Rewrite != nil:
+		ruling.Answer.Command = c.Rewrite(call, ev)
+	}
 }
 
-// Blob describes content without holding it.
-func (j *Judge) Blob(content []byte) events.Blob {
-	return j.blob(int64(len(content)), sha256.Sum256(content))
-}
-
-// blob keys a hash rather than the content, so that a file can be streamed.
-func (j *Judge) blob(size int64, hash [sha256.Size]byte) events.Blob {
-	return events.Blob{Size: size, Digest: j.Key.Sum("content", hash[:])}
+// DryLog returns a log that takes state over, has policyText in force, and stores
+// nothing.
+func DryLog(state *projections.State, policyText string) (book.Log, error) {
+	if _, err := policy.Parse(policyText); err != nil {
+		return nil, err
+	}
+	// Event 0 is never a cause, and a policy event would need the approver.
+	state.Size = max(state.Size, 1)
+	state.Policy.Hash, state.Policy.Text = policy.Hash(policyText), policyText
+	return book.New(state), nil
 }

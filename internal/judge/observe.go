@@ -8,20 +8,21 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/agent/install"
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/secrets/curl"
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
 	"github.com/fwlog/fwlog/projections"
 )
 
-// An Observation is all that was seen of one event, cleared of secrets.
-type Observation struct {
+// An observation is all that was seen of one event, cleared of secrets.
+type observation struct {
 	in   Input
 	leaf events.Leaf
 	// start is set when the event begins its session, or shows that it began.
 	start *events.SessionStart
-	repo  repoFile
+	// own and repo are the person's policy file and the workspace's, where they were read.
+	own, repo policy.File
 
 	// facts describe a tool call. After one has run, they are gathered only when
 	// its decision is not at hand.
@@ -35,13 +36,20 @@ type Observation struct {
 	mask func(string) string
 }
 
-// Observe looks at everything outside the log that bears on an event.
-func (j *Judge) Observe(book *Book, in Input) *Observation {
-	o := &Observation{in: in, leaf: events.Leaf{ID: in.ID, Time: in.Time, Session: in.Session, Agent: string(in.Agent)}}
-	if in.Kind == agent.BeforeTool || in.Kind == agent.AfterTool {
+// observe looks at everything outside the log that bears on an event.
+func (j *Judge) observe(in Input) *observation {
+	if in.Kind == AfterTool {
+		in.Call.Command = curl.Original(in.Call.Command)
+	}
+	o := &observation{in: in, leaf: events.Leaf{ID: in.ID, Time: in.Time, Session: in.Session, Agent: in.Agent}}
+	if in.Kind == BeforeTool || in.Kind == AfterTool {
 		o.leaf.Tool, o.leaf.Call = j.label(in.Session, in.Call.Tool), in.CallID
 	}
-	workspace := j.observeSession(book, o)
+	// Other events are not judged, and nobody would see a warning about them.
+	if in.Kind == BeforeTool || in.Kind == SessionStart || in.Kind == Prompt {
+		o.own = j.readOwnPolicy()
+	}
+	workspace := j.observeSession(o)
 	label := func(text string) string { return j.label(in.Session, text) }
 	subagent := events.Subagent{ID: label(in.Subagent.ID), Kind: label(in.Subagent.Kind)}
 
@@ -50,34 +58,35 @@ func (j *Judge) Observe(book *Book, in Input) *Observation {
 		return o
 	}
 	switch in.Kind {
-	case agent.SessionStart:
-		o.repo = readRepoFile(workspace)
-	case agent.BeforeTool:
-		o.repo = readRepoFile(workspace)
-		j.observeCall(book, o, workspace)
-	case agent.AfterTool:
-		j.observeResult(book, o, workspace)
-	case agent.Prompt:
+	case SessionStart:
+		o.repo = readRepoPolicy(workspace)
+	case BeforeTool:
+		o.repo = readRepoPolicy(workspace)
+		j.observeCall(o, workspace)
+	case AfterTool:
+		j.observeResult(o, workspace)
+	case Prompt:
 		o.detail = &events.Prompt{Length: len(in.Prompt), Hosts: j.namedHosts(in), PermissionMode: label(in.PermissionMode)}
-	case agent.SessionEnd:
+	case SessionEnd:
 		o.detail = &events.SessionEnd{Reason: label(in.Source)}
-	case agent.SubagentStart:
+	case SubagentStart:
 		o.detail = (*events.SubagentStart)(&subagent)
-	case agent.SubagentStop:
+	case SubagentStop:
 		o.detail = (*events.SubagentStop)(&subagent)
-	case agent.TurnEnd:
+	case TurnEnd:
 		o.detail = &events.TurnEnd{}
-	case agent.ConfigChange:
-		blocked := install.CheckConfigChange(in.Event, in.Home, installed(book))
-		o.detail = &events.ConfigChange{Source: label(in.Source), Path: label(in.ConfigPath), Blocked: label(blocked)}
+	case ConfigChange:
+		o.detail = &events.ConfigChange{Source: label(in.Source), Path: label(in.ConfigPath), Blocked: label(j.checkChange(&in))}
+	case Content:
+		o.detail = &events.Result{Taint: events.Taint{Untrusted: label(in.Taint.Untrusted), Sensitive: label(in.Taint.Sensitive)}}
 	default:
 		o.detail = &events.Notice{Name: label(in.Name)}
 	}
 	return o
 }
 
-func (j *Judge) observeInvalid(o *Observation) {
-	if o.in.Kind == agent.AfterTool && o.in.Session != "" {
+func (j *Judge) observeInvalid(o *observation) {
+	if o.in.Kind == AfterTool && o.in.Session != "" {
 		// The call has run and the model will read its result, whatever we say.
 		o.result = &events.Result{Status: cmp.Or(o.in.Status, events.Succeeded), Output: o.in.Payload, Unread: true}
 		o.result.Untrusted = "a result that fwlog could not read (" + j.label(o.in.Session, o.in.Invalid.Error()) + ")"
@@ -88,27 +97,27 @@ func (j *Judge) observeInvalid(o *Observation) {
 
 // observeSession returns the event's workspace, and notes a session's start if
 // the log has yet to hear of it.
-func (j *Judge) observeSession(book *Book, o *Observation) (workspace string) {
+func (j *Judge) observeSession(o *observation) (workspace string) {
 	in := &o.in
 	if in.Session == "" {
 		return ""
 	}
 	var begun bool
-	book.Read(func(state *projections.State) {
+	j.log.Read(func(state *projections.State) {
 		if session := state.Session(in.Session); session != nil {
 			workspace, begun = session.Workspace, hasBegun(session, in.Process)
 		}
 	})
-	if in.Kind != agent.SessionStart && begun || in.Dir == "" {
+	if in.Kind != SessionStart && begun || in.Dir == "" {
 		return workspace
 	}
 	label := func(text string) string { return j.label(in.Session, text) }
 	o.start = &events.SessionStart{
-		Source: events.SourceUnseen, Dir: label(in.Dir), Home: label(resolve(in.Home)), Machine: j.Machine, User: j.User,
+		Source: events.SourceUnseen, Dir: label(in.Dir), Home: label(resolve(in.Home)), Machine: j.config.Machine, User: j.config.User,
 		PermissionMode: label(in.PermissionMode), Transcript: label(in.Transcript), AgentVersion: label(in.Version),
 		Process: in.Process,
 	}
-	if in.Kind == agent.SessionStart {
+	if in.Kind == SessionStart {
 		o.start.Source = events.StartSource(label(in.Source))
 	}
 	root := cmp.Or(workspace, resolve(projectDir(in)))
@@ -129,7 +138,7 @@ func hasBegun(session *projections.Session, process events.Process) bool {
 // projectDir trusts the agent's word on where a session began only when that
 // holds the present directory, since a repository can set the variable.
 func projectDir(in *Input) string {
-	if in.Kind != agent.SessionStart && in.ProjectDir != "" && strings.HasPrefix(in.Dir, in.ProjectDir+"/") {
+	if in.Kind != SessionStart && in.ProjectDir != "" && strings.HasPrefix(in.Dir, in.ProjectDir+"/") {
 		return in.ProjectDir
 	}
 	return in.Dir
@@ -170,11 +179,15 @@ func (j *Judge) namedHosts(in Input) []string {
 	return hosts
 }
 
-func installed(book *Book) (installs []events.Install) {
-	book.Read(func(state *projections.State) {
-		for _, in := range state.Agents.Installs {
-			installs = append(installs, in.Install)
+func (j *Judge) checkChange(in *Input) (blocked string) {
+	if j.config.Hooks == nil {
+		return ""
+	}
+	var installed []events.Install
+	j.log.Read(func(state *projections.State) {
+		for _, record := range state.Agents.Installs {
+			installed = append(installed, record.Install)
 		}
 	})
-	return installs
+	return j.config.Hooks.CheckChange(in, installed)
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-func (j *Judge) observeResult(book *Book, o *Observation, workspace string) {
+func (j *Judge) observeResult(o *observation, workspace string) {
 	in := &o.in
 	if in.CallID == "" {
 		o.facts.Action = j.action(in.Call)
 	}
 	var call projections.OpenCall
 	var found bool
-	book.Read(func(state *projections.State) { call, found = o.openCall(state) })
+	j.log.Read(func(state *projections.State) { call, found = o.openCall(state) })
 	if !found {
-		j.observeCall(book, o, workspace)
+		j.observeCall(o, workspace)
 	}
 
 	o.result = &events.Result{Status: cmp.Or(in.Status, events.Succeeded), Output: j.Blob([]byte(in.Output))}
@@ -36,8 +36,8 @@ func (j *Judge) observeResult(book *Book, o *Observation, workspace string) {
 	}
 	if secrets := redact.Find(in.Output); len(secrets) > 0 {
 		o.result.Sensitive = "a secret (" + secrets[0].Kind + ")" + where
-		if j.Secrets != nil {
-			o.result.Secrets = j.Secrets.Seen(in.Output)
+		if j.config.Secrets != nil {
+			o.result.Secrets = j.config.Secrets.Seen(in.Output)
 		}
 	}
 	if j.mask("", in.Output) != in.Output {
@@ -47,7 +47,7 @@ func (j *Judge) observeResult(book *Book, o *Observation, workspace string) {
 }
 
 // openCall finds the call that a result belongs to.
-func (o *Observation) openCall(state *projections.State) (projections.OpenCall, bool) {
+func (o *observation) openCall(state *projections.State) (projections.OpenCall, bool) {
 	session := state.Session(o.in.Session)
 	if session == nil {
 		return projections.OpenCall{}, false

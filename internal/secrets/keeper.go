@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/vault"
 )
@@ -21,7 +21,7 @@ type Keeper struct {
 	Store   vault.Store
 	Scanner *Scanner
 	// Commit returns once the events that its argument added are durable.
-	Commit func(func(*judge.Page) error) error
+	Commit func(func(*book.Page) error) error
 	Now    func() time.Time
 
 	// changing is held from a change's checks until it is stored.
@@ -66,12 +66,16 @@ func (k *Keeper) Until() time.Time {
 	return lease.end
 }
 
-// Locked reports whether a use would need a passphrase. A keychain is not asked.
+// Locked reports whether a use would need a passphrase.
 func (k *Keeper) Locked() bool {
-	if _, held := k.held(); held {
-		return false
-	}
-	custody, err := k.Store.Custody()
+	_, held := k.held()
+	return !held && NeedsPassphrase(k.Store)
+}
+
+// NeedsPassphrase reports whether there is a vault that only a passphrase opens.
+// A keychain is not asked.
+func NeedsPassphrase(store vault.Store) bool {
+	custody, err := store.Custody()
 	return err == nil && custody.Keychain == ""
 }
 
@@ -211,7 +215,7 @@ func (k *Keeper) Reset() error {
 		return err
 	}
 	var details []events.Detail
-	k.Scanner.book.Read(func(state *projections.State) {
+	k.Scanner.log.Read(func(state *projections.State) {
 		removed := map[string]bool{}
 		for _, binding := range slices.Concat(state.Vault.Bindings, state.Vault.Unconfirmed) {
 			if !removed[binding.Name] {
@@ -227,7 +231,7 @@ const perCommit = 256
 
 func (k *Keeper) record(details ...events.Detail) error {
 	for group := range slices.Chunk(details, perCommit) {
-		err := k.Commit(func(page *judge.Page) (err error) {
+		err := k.Commit(func(page *book.Page) (err error) {
 			for _, detail := range group {
 				_, failure := page.Add(events.Leaf{Time: k.Now()}, detail)
 				err = errors.Join(err, failure)

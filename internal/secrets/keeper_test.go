@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/vault"
 )
@@ -20,7 +20,7 @@ var api = vault.Ref{Name: "api"}
 // A testKeeper has the value api, bound to /bin/tool and to a.example.
 type testKeeper struct {
 	*Keeper
-	book    *judge.Book
+	log     *book.Book
 	key     vault.Key
 	now     time.Time
 	logDown error
@@ -28,15 +28,14 @@ type testKeeper struct {
 
 func newKeeper(t *testing.T) *testKeeper {
 	t.Helper()
-	scanner, book := newScanner(t, nil)
-	k := &testKeeper{book: book, key: vault.NewKey(), now: time.Now()}
+	scanner, log := newScanner(t, nil)
+	k := &testKeeper{log: log, key: vault.NewKey(), now: time.Now()}
 	k.Keeper = &Keeper{Store: vault.Store(t.TempDir()), Scanner: scanner, Now: func() time.Time { return k.now }}
-	k.Commit = func(enter func(*judge.Page) error) error {
+	k.Commit = func(enter func(*book.Page) error) error {
 		if k.logDown != nil {
 			return k.logDown
 		}
-		_, err := book.Write(judge.Turn{}, enter)
-		return err
+		return log.Do(enter)
 	}
 	if err := k.Store.Create(k.key, vault.Custody{Approver: true}); err != nil {
 		t.Fatal(err)
@@ -44,7 +43,7 @@ func newKeeper(t *testing.T) *testKeeper {
 	if _, err := k.Put(Keyed[Put]{&k.key, Put{Values: map[vault.Ref][]byte{api: []byte(apiValue)}}}); err != nil {
 		t.Fatal(err)
 	}
-	book.Read(func(state *projections.State) {
+	log.Read(func(state *projections.State) {
 		state.Vault.Bindings = []events.Binding{{Name: "api", Process: "/bin/tool"}, {Name: "api", Host: "a.example"}}
 	})
 	return k
@@ -142,9 +141,9 @@ func TestTicketIsRefused(t *testing.T) {
 		"over http":        {"http://a.example/", func(*testKeeper) {}, "another command"},
 		"when it is old":   {"https://a.example/", func(k *testKeeper) { k.now = k.now.Add(ticketLife) }, "expired"},
 		"after a revocation": {"https://a.example/", func(k *testKeeper) {
-			enter(t, k.book, events.Leaf{}, &events.VaultRevoke{Name: "api", Host: "a.example"})
+			enter(t, k.log, events.Leaf{}, &events.VaultRevoke{Name: "api", Host: "a.example"})
 		}, "fwlog vault allow api --host a.example"},
-		"after a stop": {"https://a.example/", func(k *testKeeper) { enter(t, k.book, events.Leaf{}, &events.SessionStop{}) }, "stopped"},
+		"after a stop": {"https://a.example/", func(k *testKeeper) { enter(t, k.log, events.Leaf{}, &events.SessionStop{}) }, "stopped"},
 	} {
 		k := newKeeper(t)
 		use := k.ticket(test.address)
@@ -169,7 +168,7 @@ func TestBindingsGoWithTheLastField(t *testing.T) {
 		if err := k.Remove([]vault.Ref{step.remove}); err != nil {
 			t.Fatal(err)
 		}
-		k.book.Read(func(state *projections.State) {
+		k.log.Read(func(state *projections.State) {
 			if len(state.Vault.Bindings) != step.bindings {
 				t.Errorf("without %s, the bindings are %v", step.remove, state.Vault.Bindings)
 			}

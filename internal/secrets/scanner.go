@@ -9,15 +9,11 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/vault"
 )
-
-// A Book lends out the state, as a judge's does.
-type Book interface {
-	Read(func(*projections.State))
-}
 
 // A Scanner recognises the vault's values, and the secrets that a session has
 // seen, by the fingerprints in the log. It needs neither the vault nor its key.
@@ -25,7 +21,7 @@ type Scanner struct {
 	// IsLocked answers for [Scanner.Locked]. Without it nothing is locked.
 	IsLocked func() bool
 
-	book Book
+	log  book.Log
 	keys *vault.Fingerprinter
 
 	mu sync.Mutex
@@ -37,9 +33,9 @@ type Scanner struct {
 // maxCatalogues bounds a cache whose entries take microseconds to make again.
 const maxCatalogues = 32
 
-// NewScanner returns a Scanner that follows book.
-func NewScanner(book Book, key signer.DigestKey) *Scanner {
-	return &Scanner{book: book, keys: vault.NewFingerprinter(key), catalogues: map[string]*catalogue{}}
+// NewScanner returns a Scanner that follows log.
+func NewScanner(log book.Log, key signer.DigestKey) *Scanner {
+	return &Scanner{log: log, keys: vault.NewFingerprinter(key), catalogues: map[string]*catalogue{}}
 }
 
 // Locked reports whether a use of the vault would fail for want of its key.
@@ -57,7 +53,7 @@ type catalogue struct {
 
 // catalogue returns nil when there is nothing to look for.
 func (s *Scanner) catalogue(session string) (c *catalogue) {
-	s.book.Read(func(state *projections.State) {
+	s.log.Read(func(state *projections.State) {
 		stored := state.Vault.Prints
 		var seen []projections.Secret
 		if known := state.Session(session); session != "" && known != nil {

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
 )
@@ -24,18 +24,18 @@ const apiValue = "tok_9f8Q2mZx7LpR4vKc1NbT6yHs"
 
 var apiLeak = []events.Leak{{Ref: "vault://api"}}
 
-func newScanner(tb testing.TB, values map[string]string) (*Scanner, *judge.Book) {
-	book := judge.NewBook(new(projections.State))
-	scanner := NewScanner(book, signer.DigestKey{1})
+func newScanner(tb testing.TB, values map[string]string) (*Scanner, *book.Book) {
+	log := book.New(new(projections.State))
+	scanner := NewScanner(log, signer.DigestKey{1})
 	for name, value := range values {
-		enter(tb, book, events.Leaf{}, &events.VaultPut{Ref: "vault://" + name, Print: scanner.keys.Fingerprint([]byte(value))})
+		enter(tb, log, events.Leaf{}, &events.VaultPut{Ref: "vault://" + name, Print: scanner.keys.Fingerprint([]byte(value))})
 	}
-	return scanner, book
+	return scanner, log
 }
 
-func enter(tb testing.TB, book *judge.Book, leaf events.Leaf, detail events.Detail) {
+func enter(tb testing.TB, log *book.Book, leaf events.Leaf, detail events.Detail) {
 	tb.Helper()
-	_, err := book.Write(judge.Turn{}, func(page *judge.Page) error {
+	err := log.Do(func(page *book.Page) error {
 		_, err := page.Add(leaf, detail)
 		return err
 	})
@@ -102,9 +102,9 @@ func TestLeaksInUploads(t *testing.T) {
 func TestSeenSecretsBelongToTheirSession(t *testing.T) {
 	t.Parallel()
 	token := "ghp_" + "R8mK2xQ7vL4nB9cT3wY6zD1fH5jS0aE8uP2g"
-	scanner, book := newScanner(t, map[string]string{"api": apiValue})
+	scanner, log := newScanner(t, map[string]string{"api": apiValue})
 	text := "a " + token + " b " + apiValue
-	enter(t, book, events.Leaf{Session: "saw"}, &events.Result{Secrets: scanner.Seen("token: " + token)})
+	enter(t, log, events.Leaf{Session: "saw"}, &events.Result{Secrets: scanner.Seen("token: " + token)})
 	if got, want := scanner.Mask("saw", text), "a [redacted] b vault://api"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -115,7 +115,7 @@ func TestSeenSecretsBelongToTheirSession(t *testing.T) {
 		t.Errorf("got %v", leaks)
 	}
 	// Once it is in the vault, its bindings say where it may go.
-	enter(t, book, events.Leaf{}, &events.VaultPut{Ref: "vault://gh", Print: scanner.keys.Fingerprint([]byte(token))})
+	enter(t, log, events.Leaf{}, &events.VaultPut{Ref: "vault://gh", Print: scanner.keys.Fingerprint([]byte(token))})
 	if leaks, _ := scanner.Leaks("saw", shell(token), nil); !cmp.Equal(leaks, []events.Leak{{Ref: "vault://gh"}}) {
 		t.Errorf("got %v", leaks)
 	}
@@ -130,15 +130,17 @@ func BenchmarkOrdinaryCall(b *testing.B) {
 		for i := range secrets {
 			values[fmt.Sprint(i)] = "tok_" + (rand.Text() + rand.Text())[:16+i%32]
 		}
-		scanner, book := newScanner(b, values)
-		j := judge.Judge{Secrets: scanner}
+		scanner, log := newScanner(b, values)
+		j := judge.New(log, judge.Config{Secrets: scanner})
 		in := judge.Input{Home: dir}
-		in.Kind, in.Session, in.Dir = agent.BeforeTool, "s", dir
+		in.Kind, in.Session, in.Dir = judge.BeforeTool, "s", dir
 		in.Call = shell(`cd internal/service && go test -run 'TestHandler/with_retries' ./... 2>&1 | tail -n 40 && curl -s "https://pkg.go.dev/search?q=rate%20limit"`)
 		in.Call.Dir = dir
 		b.Run(fmt.Sprint(secrets, " secrets"), func(b *testing.B) {
 			for b.Loop() {
-				j.Observe(book, in)
+				if _, err := j.Rule(in); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/secrets/curl"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
@@ -88,7 +88,7 @@ func (k *Keeper) Use(req Keyed[Use], callers []events.Process) (Reply, error) {
 		err = k.checkStored(c.Refs)
 	}
 	if err == nil {
-		k.Scanner.book.Read(func(state *projections.State) { err = c.check(state) })
+		k.Scanner.log.Read(func(state *projections.State) { err = c.check(state) })
 	}
 	if err != nil {
 		return Reply{}, err
@@ -105,7 +105,7 @@ func (k *Keeper) Use(req Keyed[Use], callers []events.Process) (Reply, error) {
 		return Reply{}, errTicket
 	}
 	use := k.describe(c)
-	err = k.Commit(func(page *judge.Page) error {
+	err = k.Commit(func(page *book.Page) error {
 		if err := c.check(page.State); err != nil {
 			return err
 		}
@@ -158,7 +158,7 @@ func (k *Keeper) callOf(use Use, callers []events.Process) (decision events.Leaf
 	expected := slices.Clone(k.expected)
 	k.mu.Unlock()
 	now := k.Now()
-	k.Scanner.book.Read(func(state *projections.State) {
+	k.Scanner.log.Read(func(state *projections.State) {
 		for _, e := range expected {
 			session := state.Session(e.decision.Session)
 			sameRef := func(ref vault.Ref) bool { return ref.String() == e.ref }

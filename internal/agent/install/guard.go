@@ -7,12 +7,16 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/judge"
 )
 
-// HookFiles returns the settings files that hold fwlog's hooks now, and with
-// Codex's the file that trusts them. env may move the agents' folders.
-func HookFiles(userHome, workspace string, env ...string) []string {
-	site := Site{UserHome: userHome, Project: workspace, Env: env}
+// Guard tells the judge about the installed hooks. It implements [judge.Hooks].
+type Guard struct{}
+
+// Files returns the settings files that hold fwlog's hooks now, and with Codex's
+// the file that trusts them.
+func (Guard) Files(in *judge.Input, workspace string) []string {
+	site := Site{UserHome: in.Home, Project: workspace, Env: in.Env}
 	var files []string
 	for _, name := range agent.Names() {
 		for _, t := range site.Targets(name) {
@@ -34,18 +38,18 @@ func holdsHook(path string) bool {
 	return bytes.Contains(content, []byte(hookProgram))
 }
 
-// CheckConfigChange says why Claude Code must not load the settings that ev reports
+// CheckChange says why Claude Code must not load the settings that in reports
 // as changed, or "" if it may. installed is what the log says was installed.
-func CheckConfigChange(ev agent.Event, userHome string, installed []events.Install) (blocked string) {
-	site := Site{UserHome: userHome, Project: cmp.Or(ev.ProjectDir, ev.Dir)}
+func (Guard) CheckChange(in *judge.Input, installed []events.Install) (blocked string) {
+	site := Site{UserHome: in.Home, Project: cmp.Or(in.ProjectDir, in.Dir)}
 	scope, isSettings := map[string]Scope{
 		"user_settings": User, "project_settings": Project, "local_settings": Local, "policy_settings": Managed,
-	}[ev.Source]
-	if ev.Agent != agent.Claude || ev.Source == "skills" || !isSettings && ev.ConfigPath == "" {
+	}[in.Source]
+	if in.Agent != string(agent.Claude) || in.Source == "skills" || !isSettings && in.ConfigPath == "" {
 		return ""
 	}
 	t, _ := site.Target(agent.Claude, scope)
-	t.Path = cmp.Or(ev.ConfigPath, t.Path)
+	t.Path = cmp.Or(in.ConfigPath, t.Path)
 
 	var problems []Problem
 	if file, _, err := loadSettings(t); err == nil {

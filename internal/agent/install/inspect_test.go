@@ -9,6 +9,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/judge"
 )
 
 // An edit replaces the first old in a file under the site's root, or with no old
@@ -85,8 +86,8 @@ func TestProblems(t *testing.T) {
 			t.Errorf("%v: got %s, want %q", tt.edit, got, tt.want)
 		}
 		if tt.agent == agent.Claude {
-			ev := agent.Event{Agent: agent.Claude, Kind: agent.ConfigChange, Dir: site.Project, ConfigPath: path}
-			if blocked := CheckConfigChange(ev, site.UserHome, []events.Install{record}); (blocked == "") != (tt.want == "") {
+			in := &judge.Input{Agent: string(agent.Claude), Home: site.UserHome, Kind: judge.ConfigChange, Dir: site.Project, ConfigPath: path}
+			if blocked := (Guard{}).CheckChange(in, []events.Install{record}); (blocked == "") != (tt.want == "") {
 				t.Errorf("%v: blocked is %q", tt.edit, blocked)
 			}
 		}
@@ -98,11 +99,11 @@ func TestConfigChangeAfterUninstall(t *testing.T) {
 	target := site.at(agent.Claude, User)
 	site.mustInstall(t, target, testHook)
 	must(t, os.Remove(target.Path))
-	ev := agent.Event{Agent: agent.Claude, Kind: agent.ConfigChange, Source: "user_settings"}
-	if CheckConfigChange(ev, site.UserHome, []events.Install{{Path: target.Path}}) == "" {
+	in := &judge.Input{Agent: string(agent.Claude), Home: site.UserHome, Kind: judge.ConfigChange, Source: "user_settings"}
+	if (Guard{}).CheckChange(in, []events.Install{{Path: target.Path}}) == "" {
 		t.Error("deleting the file passes")
 	}
-	if blocked := CheckConfigChange(ev, site.UserHome, nil); blocked != "" {
+	if blocked := (Guard{}).CheckChange(in, nil); blocked != "" {
 		t.Errorf("with no install on record: %s", blocked)
 	}
 }
@@ -149,7 +150,7 @@ func TestHookFiles(t *testing.T) {
 	site.mustInstall(t, site.at(agent.Claude, Local), testHook)
 	site.mustInstall(t, site.at(agent.Codex, User), testHook)
 	write(t, site.Root+"/"+geminiUser, "{}")
-	got := slices.DeleteFunc(HookFiles(site.UserHome, site.Project, site.Env...), func(path string) bool { return !strings.HasPrefix(path, site.Root) })
+	got := slices.DeleteFunc(Guard{}.Files(&judge.Input{Home: site.UserHome, Env: site.Env}, site.Project), func(path string) bool { return !strings.HasPrefix(path, site.Root) })
 	if want := []string{site.Root + "/" + claudeLocal, site.Root + "/codex/hooks.json", site.Root + "/codex/config.toml"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

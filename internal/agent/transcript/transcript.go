@@ -1,6 +1,6 @@
 // Package transcript reads the sessions that Claude Code saves under
-// ~/.claude/projects. The format is not documented and changes often, so the
-// reader takes what it recognises and counts the rest.
+// ~/.claude/projects, and puts them to the judge. The format is not documented
+// and changes often, so the reader takes what it recognises and counts the rest.
 package transcript
 
 import (

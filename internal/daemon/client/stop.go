@@ -27,7 +27,7 @@ const (
 // killed, which loses nothing that it acknowledged. With no daemon, the error
 // is [ErrNotRunning].
 func Stop(ctx context.Context, dir home.Dir) (killed bool, err error) {
-	daemon, err := listener(dir)
+	daemon, err := Listener(dir)
 	if err != nil {
 		return false, err
 	}
@@ -50,9 +50,9 @@ func Stop(ctx context.Context, dir home.Dir) (killed bool, err error) {
 	return true, nil
 }
 
-// listener asks the kernel who listens on the socket, which works even when
+// Listener asks the kernel who listens on the socket, which works even when
 // that process hangs.
-func listener(dir home.Dir) (events.Process, error) {
+func Listener(dir home.Dir) (events.Process, error) {
 	file, err := wire.Dial(dir)
 	if err != nil {
 		return events.Process{}, err

@@ -76,7 +76,7 @@ func ParseOutput(r Reply) (Output, error) {
 // inherits the agent's API keys, so this lists what to keep, not what to drop.
 func Forwarded(environ []string) []string {
 	return keep(environ,
-		"HOME", "PATH", "TMPDIR", "CI", "GITHUB_ACTIONS",
+		"HOME", "PATH", "TMPDIR", "CI", "GITHUB_ACTIONS", "AI_AGENT",
 		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR",
 		"CODEX_HOME", "GEMINI_CLI_HOME", "GEMINI_PROJECT_DIR")
 }

@@ -9,7 +9,10 @@ import (
 
 // checkBudgets objects if the call's requests, all together, would overspend.
 func (j *judgement) checkBudgets() {
-	budget := j.policy.Budget(j.untrusted).within(j.repo.Budget(j.untrusted))
+	budget := noBudget
+	for _, layer := range j.limits {
+		budget = budget.within(layer.Budget(j.untrusted))
+	}
 	type tally struct{ bytes, requests int64 }
 	tallies := map[string]tally{}
 	total := j.session.UntrustedBytes

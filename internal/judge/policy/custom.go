@@ -116,7 +116,11 @@ func (c customRule) namesProgram(args []string) bool {
 
 // applyCustom raises the objections of the policies' own rules.
 func (j *judgement) applyCustom() {
-	for _, rule := range slices.Concat(j.policy.custom, j.repo.custom) {
+	var rules []customRule
+	for _, layer := range j.limits {
+		rules = append(rules, layer.custom...)
+	}
+	for _, rule := range rules {
 		if rule.verdict == events.Allow {
 			continue
 		}

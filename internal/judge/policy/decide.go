@@ -31,9 +31,9 @@ type Ruling struct {
 }
 
 // Decide judges a call. It changes nothing, and its answer depends on its
-// arguments alone. repo may be nil.
-func Decide(p *Policy, repo *Repo, state *projections.State, call Call) Ruling {
-	j := newJudgement(p, repo, state, call)
+// arguments alone.
+func Decide(layers Layers, state *projections.State, call Call) Ruling {
+	j := newJudgement(layers, state, call)
 	for _, e := range call.Facts.Effects {
 		j.weigh(e)
 	}
@@ -46,8 +46,10 @@ func Decide(p *Policy, repo *Repo, state *projections.State, call Call) Ruling {
 
 // A judgement gathers the objections to one call.
 type judgement struct {
-	policy  *Policy
-	repo    *Repo
+	policy *Policy
+	// limits are the policy's own, followed by those of each layer that tightens it.
+	limits []*Limits
+
 	state   *projections.State
 	session *projections.Session
 	call    Call
@@ -71,15 +73,14 @@ type objection struct {
 	events.Reason
 }
 
-var noRepo = &Repo{limits: limits{cleanBudget: noBudget, untrustedBudget: noBudget}}
-
-func newJudgement(p *Policy, repo *Repo, state *projections.State, call Call) *judgement {
+func newJudgement(layers Layers, state *projections.State, call Call) *judgement {
 	session := state.Session(call.Session)
 	if session == nil {
 		session = &projections.Session{ID: call.Session}
 	}
 	j := &judgement{
-		policy: p, repo: cmp.Or(repo, noRepo), state: state, session: session, call: call,
+		policy: layers.Own, limits: append([]*Limits{&layers.Own.Limits}, layers.Tighten...),
+		state: state, session: session, call: call,
 		roots:     roots{session.Home, session.Workspace},
 		untrusted: session.Untrusted.Active(),
 	}
@@ -142,7 +143,7 @@ func (j *judgement) checkDenied(e events.Effect) {
 	if e.Network == events.NetworkMetadata {
 		j.raise(e, concern{rule: RuleMetadata, subject: e.Host})
 	}
-	for _, l := range []*limits{&j.policy.limits, &j.repo.limits} {
+	for _, l := range j.limits {
 		if l.deniedHosts.has(e.Host) {
 			j.raise(e, concern{rule: RuleDeniedHost, subject: e.Host})
 		}
@@ -171,13 +172,13 @@ type concern struct {
 
 // raise judges a concern about e, which is zero for one about the whole call.
 func (j *judgement) raise(e events.Effect, c concern) {
-	rule := catalogue[catalogueIndex[c.rule]]
-	own, repo := j.policy.Verdicts(rule), j.repo.verdicts[rule.ID]
+	rule := mustLookup(c.rule)
+	own, least := j.policy.Verdicts(rule), j.leastVerdicts(rule)
 	verdict := own.in(j.untrusted)
 	if c.waived || verdict != events.Allow && verdict != events.Deny && e.Kind != "" && j.customAllows(e) {
 		own, verdict = Verdicts{}, events.Allow
 	}
-	verdict = strictest(verdict, repo.in(j.untrusted))
+	verdict = strictest(verdict, least.in(j.untrusted))
 	if verdict == events.Allow {
 		return
 	}
@@ -187,10 +188,20 @@ func (j *judgement) raise(e events.Effect, c concern) {
 		}
 		j.outcome.Grants = appendNew(j.outcome.Grants, c.grant)
 	}
-	if c.cause == 0 && verdict.Stricter(strictest(own.Clean, repo.Clean)) {
+	if c.cause == 0 && verdict.Stricter(strictest(own.Clean, least.Clean)) {
 		c.cause = j.session.Untrusted.Cause.Seq
 	}
 	j.record(verdict, events.Reason{Rule: c.rule, Subject: c.subject, Cause: c.cause})
+}
+
+// leastVerdicts returns what the layers that tighten make of a rule. No exception
+// in the person's own policy goes below that.
+func (j *judgement) leastVerdicts(rule Rule) (least Verdicts) {
+	for _, layer := range j.limits[1:] {
+		set := layer.verdicts[rule.ID]
+		least = Verdicts{strictest(least.Clean, set.Clean), strictest(least.Untrusted, set.Untrusted)}
+	}
+	return least
 }
 
 // granted reports whether an earlier yes stands. It does not for a call that

@@ -366,10 +366,7 @@ budgets.clean.host_bytes = 5
 rules = { sudo = "allow", cloud-metadata = "ask", destroy-infrastructure = "deny", send = { clean = "ask" } }
 custom = [{ tool = "*", verdict = "allow" }, { command = "make release", verdict = "ask" }]`
 	w := newWorld(t, "send.allow = 'git.example'\nbudgets.untrusted.requests = 1")
-	var err error
-	if w.repo, err = ParseRepo(text); err != nil {
-		t.Fatal(err)
-	}
+	w.tighten(text)
 	if ignored := Faults(text, true); len(ignored) != 9 {
 		t.Errorf("%d settings are reported as ignored: %v", len(ignored), ignored)
 	}
@@ -383,12 +380,26 @@ custom = [{ tool = "*", verdict = "allow" }, { command = "make release", verdict
 	w.want("allow", get("go.dev")).want("ask over-budget", get("go.dev"))
 }
 
+func TestEveryLayerTightensInAnyOrder(t *testing.T) {
+	layers := []string{`rules.sudo = "deny"`, `rules.sudo = "ask"`, `custom = [{ command = "make release", verdict = "ask" }]`}
+	for range layers {
+		w := newWorld(t, `rules.sudo = "allow"`)
+		for _, text := range layers {
+			w.tighten(text)
+		}
+		w.want("deny sudo", sudo)
+		w.want("ask repo:make-release", events.Effect{Kind: events.EffectRun, Args: []string{"make", "release"}})
+		w.want("allow", events.Effect{Kind: events.EffectRun, Args: []string{"make", "test"}})
+		layers = append(layers[1:], layers[0])
+	}
+}
+
 func BenchmarkDecide(b *testing.B) {
 	w := newWorld(b, everything).untrusted()
 	call := Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: events.Facts{Effects: []events.Effect{
 		command("go test", "go test ./..."), reads("/home/u/app/go.mod"), writes("/tmp/out"), get("pkg.go.dev"),
 	}}}
 	for b.Loop() {
-		Decide(w.policy, nil, &w.state, call)
+		Decide(Layers{Own: w.policy}, &w.state, call)
 	}
 }

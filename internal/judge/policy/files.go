@@ -37,7 +37,7 @@ func (j *judgement) weighRead(e events.Effect) {
 
 // weighListed taints for a file that is read or copied, if a policy distrusts it.
 func (j *judgement) weighListed(file string) {
-	if j.policy.untrustedPaths.has(file, j.roots) || j.repo.untrustedPaths.has(file, j.roots) {
+	if slices.ContainsFunc(j.limits, func(l *Limits) bool { return l.untrustedPaths.has(file, j.roots) }) {
 		j.taintUntrusted(file + ", which the policy lists as untrusted")
 	}
 }
@@ -47,7 +47,7 @@ func (j *judgement) isSecretRead(e events.Effect) bool {
 		return e.Kind == events.EffectReadCredential
 	}
 	return e.Role == events.RoleSecret || e.Role == events.RoleCredentials || e.Role == events.RoleGuardKeys ||
-		j.policy.secretPaths.has(e.Path, j.roots) || j.repo.secretPaths.has(e.Path, j.roots)
+		slices.ContainsFunc(j.limits, func(l *Limits) bool { return l.secretPaths.has(e.Path, j.roots) })
 }
 
 // weighChange judges a write or a deletion.

@@ -25,12 +25,12 @@ func Parse(text string) (*Policy, error) {
 // ParseRepo reads a repository's .fwlog.toml, which is written as a policy is.
 // A setting that could loosen is no error, since that would void the ones that
 // tighten; it is left out, and listed by [Faults].
-func ParseRepo(text string) (*Repo, error) {
+func ParseRepo(text string) (*Limits, error) {
 	r := read(text, true)
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	return &Repo{r.limits}, nil
+	return &r.Limits, nil
 }
 
 // Faults lists all that is wrong with the text of a policy, or of a

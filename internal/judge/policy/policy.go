@@ -1,8 +1,9 @@
 // Package policy decides what happens to a tool call.
 //
-// [Parse] reads the person's policy and [ParseRepo] a repository's. [Decide]
-// judges a call's recorded facts against them and the state folded from the
-// log. It reads no disk and no clock, so every verdict can be computed again.
+// [Parse] reads the person's policy and [ParseRepo] a repository's. A
+// [Resolver] says which are in force. [Decide] judges a call's recorded facts
+// against those and the state folded from the log. It reads no disk and no
+// clock, so every verdict can be computed again.
 // [Refusal] puts a decision into words, from the catalogue in [Rules].
 package policy
 
@@ -22,7 +23,7 @@ const RepoFile = ".fwlog.toml"
 
 // A Policy is a parsed policy.toml. It is safe for concurrent use.
 type Policy struct {
-	limits
+	Limits
 
 	shadow         bool
 	notify         []string
@@ -35,12 +36,9 @@ type Policy struct {
 	overnight      bool
 }
 
-// A Repo is a parsed .fwlog.toml. Whoever wrote the repository wrote it, so it
-// can only tighten.
-type Repo struct{ limits }
-
-// limits are the settings that can make a verdict stricter.
-type limits struct {
+// Limits are the settings that can make a verdict stricter. They are all that a
+// repository's policy may hold, since whoever wrote the repository wrote it.
+type Limits struct {
 	deniedHosts    hostSet
 	deniedPaths    pathSet
 	untrustedPaths pathSet
@@ -84,7 +82,7 @@ func (p *Policy) Verdicts(rule Rule) Verdicts {
 }
 
 // Budget returns the budget of a clean or an untrusted session.
-func (l *limits) Budget(untrusted bool) Budget {
+func (l *Limits) Budget(untrusted bool) Budget {
 	if untrusted {
 		return l.untrustedBudget
 	}

@@ -356,6 +356,16 @@ var catalogueIndex = func() map[string]int {
 	return index
 }()
 
+// mustLookup panics for an id that is not in the catalogue. That blocks the call,
+// where going on would give it the verdicts of some other rule.
+func mustLookup(id string) Rule {
+	i, ok := catalogueIndex[id]
+	if !ok {
+		panic("the rule " + id + " is not in the catalogue")
+	}
+	return catalogue[i]
+}
+
 // Rules returns the catalogue, with the built-in verdicts.
 func Rules() []Rule { return slices.Clone(catalogue) }
 

@@ -15,7 +15,7 @@ import (
 type world struct {
 	t       testing.TB
 	policy  *Policy
-	repo    *Repo
+	layers  []*Limits
 	state   projections.State
 	now     time.Time
 	session string
@@ -62,7 +62,7 @@ func actionOf(effects ...events.Effect) events.Digest {
 func (w *world) call(effects ...events.Effect) string {
 	facts := w.facts
 	facts.Effects, facts.Action = effects, actionOf(effects...)
-	r := Decide(w.policy, w.repo, &w.state, Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: facts})
+	r := Decide(Layers{w.policy, w.layers}, &w.state, Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: facts})
 	leaf := events.Leaf{Verdict: r.Verdict, Enforced: r.Enforced, Rules: r.Rules}
 	w.last = w.add(leaf, &events.Decision{Facts: facts, Outcome: r.Outcome})
 	return strings.Join(append([]string{string(r.Verdict)}, r.Rules...), " ")
@@ -148,3 +148,13 @@ func command(by, line string) events.Effect {
 }
 
 func kind(k events.EffectKind, by string) events.Effect { return events.Effect{Kind: k, By: by} }
+
+// tighten adds a layer, written as a repository's policy is.
+func (w *world) tighten(text string) {
+	w.t.Helper()
+	layer, err := ParseRepo(text)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	w.layers = append(w.layers, layer)
+}

@@ -61,11 +61,7 @@ func (a *Audit) add(f *Fold, ev events.Event) (difference Difference, fault bool
 }
 
 func (f *Fold) check(ev events.Event, decision *events.Decision) (Difference, bool) {
-	var ruling policy.Ruling
-	inForce, err := f.inForce()
-	if err == nil {
-		ruling, err = f.decide(inForce, ev, decision.Facts)
-	}
+	ruling, err := f.decide(nil, ev, decision.Facts)
 	d := differenceOf(ev, decision, ruling)
 	switch {
 	case err != nil:

@@ -98,12 +98,10 @@ func (t *tracer) trace(ev events.Event) {
 	}
 	t.link(decision.Approval, "approved this call")
 	t.link(t.held[decision.Approval], "held the same call")
-	if inForce, err := t.inForce(); err == nil {
-		// A call that cannot be judged again still has its recorded causes.
-		ruling, _ := t.decide(inForce, ev, decision.Facts)
-		for _, grant := range ruling.Standing {
-			t.link(t.gave[grant], "got a yes, which stands for "+policy.DescribeGrant(grant))
-		}
+	// A call that cannot be judged again still has its recorded causes.
+	ruling, _ := t.decide(nil, ev, decision.Facts)
+	for _, grant := range ruling.Standing {
+		t.link(t.gave[grant], "got a yes, which stands for "+policy.DescribeGrant(grant))
 	}
 }
 

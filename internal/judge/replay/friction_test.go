@@ -38,7 +38,7 @@ func playSaved(t *testing.T, steps []scriptStep) {
 		}
 		session.Steps = append(session.Steps, saved)
 	}
-	for judged, err := range Transcripts(t.Context(), slices.Values([]*transcript.Session{session}), "", "") {
+	for judged, err := range transcript.Judge(t.Context(), slices.Values([]*transcript.Session{session}), "", "") {
 		if err != nil {
 			t.Fatal(err)
 		}

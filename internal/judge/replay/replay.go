@@ -1,9 +1,8 @@
-// Package replay judges calls again, away from the daemon and without writing
-// anything: those in a log, those in an agent's transcripts, and dry runs.
+// Package replay judges calls again, from the facts that a log holds, away from
+// the daemon and without writing anything.
 package replay
 
 import (
-	"fmt"
 	"iter"
 	"time"
 
@@ -24,13 +23,10 @@ type Fold struct {
 	// missing, as in a bundle of one range or one session.
 	Partial bool
 
-	policies map[string]*policy.Policy
-	repos    map[events.Hash]*policy.Repo
+	policies policy.Resolver
 }
 
-func newFold() *Fold {
-	return &Fold{State: new(projections.State), policies: map[string]*policy.Policy{}, repos: map[events.Hash]*policy.Repo{}}
-}
+func newFold() *Fold { return &Fold{State: new(projections.State)} }
 
 // Rebuild folds all of log, from no snapshot.
 func Rebuild(log Log) (*Fold, error) {
@@ -53,34 +49,19 @@ func (f *Fold) apply(ev events.Event) {
 // lacks reports whether anything before ev is missing.
 func (f *Fold) lacks(ev events.Event) bool { return f.Partial || ev.Seq != f.State.Size }
 
-// inForce returns the policy that the log has put in force.
-func (f *Fold) inForce() (*policy.Policy, error) {
-	text := f.State.Policy.Text
-	if f.policies[text] == nil {
-		parsed, err := policy.Parse(text)
-		if err != nil {
-			return nil, fmt.Errorf("the policy of event %d: %w", f.State.Policy.Seq, err)
-		}
-		f.policies[text] = parsed
+// decide judges a recorded call's facts by the state so far. The person's policy
+// is own, or for nil the one that the log has put in force.
+func (f *Fold) decide(own *policy.Policy, ev events.Event, facts events.Facts) (ruling policy.Ruling, err error) {
+	var layers policy.Layers
+	if own == nil {
+		layers, err = f.policies.InForce(f.State, facts)
+	} else {
+		layers, err = f.policies.Over(own, f.State, facts)
 	}
-	return f.policies[text], nil
-}
-
-// decide judges a recorded call's facts under p, by the state so far.
-func (f *Fold) decide(p *policy.Policy, ev events.Event, facts events.Facts) (policy.Ruling, error) {
-	hash := facts.RepoPolicy
-	if !hash.IsZero() && f.repos[hash] == nil {
-		text, known := f.State.RepoPolicies[hash]
-		if !known {
-			return policy.Ruling{}, fmt.Errorf("the log does not hold the %s that judged it", policy.RepoFile)
-		}
-		repo, err := policy.ParseRepo(text)
-		if err != nil {
-			return policy.Ruling{}, fmt.Errorf("the %s that judged it: %w", policy.RepoFile, err)
-		}
-		f.repos[hash] = repo
+	if err != nil {
+		return ruling, err
 	}
-	return policy.Decide(p, f.repos[hash], f.State, policy.Call{Session: ev.Session, Tool: ev.Tool, Time: ev.Time, Facts: facts}), nil
+	return policy.Decide(layers, f.State, policy.Call{Session: ev.Session, Tool: ev.Tool, Time: ev.Time, Facts: facts}), nil
 }
 
 // An Answer is a verdict and the rules behind it.

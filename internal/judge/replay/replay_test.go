@@ -62,7 +62,7 @@ func TestAnyHistoryChecksOut(t *testing.T) {
 			u.shell(commands[n%len(commands)], []string{"", "same"}[min(n%4, 1)])
 		}
 	}
-	if a, faults := audit(t, u.log); a != (Audit{Decisions: a.Decisions}) || a.Decisions < 400 {
+	if a, faults := audit(t, u.log.Events); a != (Audit{Decisions: a.Decisions}) || a.Decisions < 400 {
 		t.Errorf("%+v, at %v", a, faults)
 	}
 }
@@ -93,7 +93,7 @@ func TestCheckFindsDoctoredDecisions(t *testing.T) {
 		"engine":   {push, func(e *events.Event, d *events.Decision) { e.Rules, d.Engine = nil, 0 }, Audit{OtherEngine: 1}},
 		"withheld": {fetch, func(e *events.Event, _ *events.Decision) { e.Detail = nil }, Audit{Unchecked: 3}},
 	} {
-		log := slices.Clone(u.log)
+		log := slices.Clone(u.log.Events)
 		decision := *log[c.seq].Detail.(*events.Decision)
 		log[c.seq].Detail = &decision
 		c.change(&log[c.seq], &decision)
@@ -102,7 +102,7 @@ func TestCheckFindsDoctoredDecisions(t *testing.T) {
 			t.Errorf("%s: %+v at %v, want %+v", name, got, faults, c.want)
 		}
 	}
-	if got, _ := audit(t, u.log[push:]); got.Differences != 0 || got.Unchecked == 0 {
+	if got, _ := audit(t, u.log.Events[push:]); got.Differences != 0 || got.Unchecked == 0 {
 		t.Errorf("a range: %+v", got)
 	}
 }
@@ -117,7 +117,7 @@ func TestCompare(t *testing.T) {
 		"hosts.deny = 'blog.example'": {"send ask>allow 2", "denied-host allow>deny 1"},
 	} {
 		var got []string
-		for _, s := range compare(t, u.log, text).Shifts {
+		for _, s := range compare(t, u.log.Events, text).Shifts {
 			got = append(got, fmt.Sprintf("%s %s>%s %d", s.Rule, s.From, s.To, s.Calls))
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
@@ -127,7 +127,7 @@ func TestCompare(t *testing.T) {
 }
 
 func chainOf(u *user, seq uint64) (seqs []uint64) {
-	links, err := Explain(logOf(u.log[:seq]), u.log[seq])
+	links, err := Explain(logOf(u.log.Events[:seq]), u.log.Events[seq])
 	u.must(err)
 	for _, link := range links {
 		seqs = append(seqs, link.Seq)
@@ -143,7 +143,7 @@ func TestExplain(t *testing.T) {
 	}
 
 	wrote := u.shell("echo x > ~/notes.txt", "done").Event.Seq
-	began := uint64(len(u.log))
+	began := uint64(len(u.log.Events))
 	read := u.begin().shell("cat ~/notes.txt", "x").Event.Seq
 	asked := u.shell("npm publish", "").Event.Seq
 	if diff := cmp.Diff([]uint64{fetch, wrote, began, read}, chainOf(u, asked)); diff != "" {

@@ -42,7 +42,7 @@ func TestStories(t *testing.T) {
 	t.Parallel()
 	eachScript(t, "testdata/stories/*.txt", func(u *user, steps []scriptStep) {
 		u.playScript(steps)
-		if a, faults := audit(u.t, u.log); len(faults) > 0 {
+		if a, faults := audit(u.t, u.log.Events); len(faults) > 0 {
 			u.t.Errorf("the log does not replay: %+v, at %v", a, faults)
 		}
 	})

@@ -13,7 +13,11 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/agent/install"
 	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/book"
+	"github.com/fwlog/fwlog/internal/test/booktest"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -23,8 +27,7 @@ type user struct {
 	t             *testing.T
 	home, project string
 	judge         *judge.Judge
-	book          *judge.Book
-	log           []events.Event
+	log           *booktest.Log
 	now           time.Time
 	session       string
 	unattended    bool
@@ -39,8 +42,9 @@ func newUser(t *testing.T) *user {
 	home := filepath.Join(root, "home")
 	u := &user{
 		t: t, home: home, project: filepath.Join(home, "project"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
-		judge: &judge.Judge{GuardHome: filepath.Join(home, ".fwlog")}, book: judge.NewBook(new(projections.State)),
+		log: booktest.New(new(projections.State)),
 	}
+	u.judge = judge.New(u.log, judge.Config{GuardHome: filepath.Join(home, ".fwlog"), Hooks: install.Guard{}})
 	for name, content := range map[string]string{
 		".git/HEAD":             "ref: refs/heads/topic\n",
 		".git/config":           "[remote \"origin\"]\n\turl = https://github.com/team/project.git\n",
@@ -74,20 +78,10 @@ func (u *user) expand(text string) string {
 	return strings.NewReplacer("@HOME", u.home, "@PROJECT", u.project).Replace(text)
 }
 
-func (u *user) keep(drafts []events.Draft, err error) {
-	u.t.Helper()
-	u.must(err)
-	for _, draft := range drafts {
-		ev, err := draft.Event(uint64(len(u.log)))
-		u.must(err)
-		u.log = append(u.log, ev)
-	}
-}
-
 func (u *user) add(leaf events.Leaf, detail events.Detail) {
 	u.t.Helper()
 	leaf.Time = u.now
-	u.keep(u.book.Write(judge.Turn{}, func(page *judge.Page) error {
+	u.must(u.log.Do(func(page *book.Page) error {
 		_, err := page.Add(leaf, detail)
 		return err
 	}))
@@ -95,7 +89,7 @@ func (u *user) add(leaf events.Leaf, detail events.Detail) {
 
 func (u *user) setPolicy(text string) {
 	u.t.Helper()
-	leaf, detail, err := judge.PolicyEvent(text)
+	leaf, detail, err := policy.Event(text)
 	u.must(err)
 	u.add(leaf, detail)
 }
@@ -111,8 +105,9 @@ func (u *user) hook(event, members string) judge.Ruling {
 	ev, err := agent.Parse(agent.Claude, []byte(payload), caller)
 	u.must(err)
 	u.now = u.now.Add(time.Second)
-	ruling, drafts, err := u.judge.Handle(u.book, judge.Input{Event: ev, Time: u.now, Home: u.home, Path: "/usr/bin:/bin"})
-	u.keep(drafts, err)
+	ev.Time, ev.Home, ev.Path = u.now, u.home, "/usr/bin:/bin"
+	ruling, err := u.judge.Rule(ev.Input)
+	u.must(err)
 	return ruling
 }
 
@@ -120,14 +115,19 @@ func (u *user) begin() *user { return u.start("startup") }
 
 // start moves on to a session that the log has not seen.
 func (u *user) start(source string) *user {
-	u.session = fmt.Sprint("session-", len(u.log))
+	u.session = fmt.Sprint("session-", len(u.log.Events))
 	u.hook("SessionStart", `"source":`+quoted(source))
 	return u
 }
 
 // trust says whether the session is clean, untrusted, sensitive or both.
 func (u *user) trust() string {
-	switch untrusted, sensitive := (&Stage{book: u.book}).Taint(u.session); {
+	var untrusted, sensitive bool
+	u.log.Read(func(state *projections.State) {
+		session := state.Session(u.session)
+		untrusted, sensitive = session.Untrusted.Active(), session.Sensitive.Active()
+	})
+	switch {
 	case untrusted && sensitive:
 		return "both"
 	case untrusted:
@@ -144,7 +144,7 @@ func (u *user) prompt(text string) { u.hook("UserPromptSubmit", `"prompt":`+quot
 // then reported as having run.
 func (u *user) call(tool, input, output string) judge.Ruling {
 	u.t.Helper()
-	members := fmt.Sprintf(`"tool_name":%q,"tool_input":%s,"tool_use_id":"call-%d"`, tool, input, len(u.log))
+	members := fmt.Sprintf(`"tool_name":%q,"tool_input":%s,"tool_use_id":"call-%d"`, tool, input, len(u.log.Events))
 	ruling := u.hook("PreToolUse", members)
 	if output != "" && !ruling.Answer.Verdict.Stricter(events.Ask) {
 		u.hook("PostToolUse", members+`,"tool_response":{"stdout":`+quoted(output)+`}`)

@@ -20,7 +20,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
@@ -90,7 +90,7 @@ func (k Kit) Drafts() ([]events.Draft, error) {
 		drafts, errs = append(drafts, draft), append(errs, err)
 	}
 	if k.Policy != "" {
-		leaf, detail, err := judge.PolicyEvent(k.Policy)
+		leaf, detail, err := policy.Event(k.Policy)
 		if err != nil {
 			return nil, err
 		}

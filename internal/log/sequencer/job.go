@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/ledger"
 )
 
 // A job is one call of [Sequencer.Do]. Only the holder of the turn touches it
 // until done is closed.
 type job struct {
-	enter func(*judge.Page) error
+	enter func(*book.Page) error
 	// drafts and refusal are what came of its latest turn at the state.
 	drafts  []events.Draft
 	refusal error
@@ -25,13 +25,13 @@ var errNotStored = errors.New("the commit ended before this request was stored")
 
 // newJob returns a job that has failed unless it is finished otherwise, since a
 // hook takes the absence of an error as leave to go on.
-func newJob(enter func(*judge.Page) error) *job {
+func newJob(enter func(*book.Page) error) *job {
 	return &job{enter: enter, err: errNotStored, done: make(chan struct{})}
 }
 
 // fill refuses a group that the ledger would, since a commit that fails is taken
 // for a fault of the disk.
-func (j *job) fill(page *judge.Page) error {
+func (j *job) fill(page *book.Page) error {
 	if err := j.enter(page); err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -17,7 +17,7 @@ import (
 // Open opens the log and builds its state. A full disk is no error, but begins
 // an outage. The caller must be the home's only sequencer.
 func Open(ctx context.Context, opts Options) (*Sequencer, error) {
-	s := &Sequencer{Options: opts, book: judge.NewBook(nil), turn: make(chan struct{}, 1)}
+	s := &Sequencer{Options: opts, book: book.New(nil), turn: make(chan struct{}, 1)}
 	s.Ledger.Now = s.Now
 	err := s.openLedger(ctx)
 	if isFull(err) && releaseReserve(s.Home) {

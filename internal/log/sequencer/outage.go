@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -162,7 +162,7 @@ func (o *outage) stops() (ids []string) {
 
 // stopAgain enters the stops that a daemon acknowledged, and then died with.
 func (s *Sequencer) stopAgain(ids []string) error {
-	drafts, err := s.book.Write(judge.Turn{Unwritable: true}, func(page *judge.Page) error {
+	drafts, err := s.book.Write(book.Turn{Unwritable: true}, func(page *book.Page) error {
 		for _, id := range ids {
 			leaf := events.Leaf{Time: s.Now(), Session: strings.TrimPrefix(id, allSessions)}
 			if _, err := page.Add(leaf, &events.SessionStop{Reason: "stopped while the log could not be written"}); err != nil {

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -36,7 +36,7 @@ type Options struct {
 // A Sequencer orders all changes to a log and its state.
 type Sequencer struct {
 	Options
-	book *judge.Book
+	book *book.Book
 	// troubled holds an Outage for readers that must not wait for a turn.
 	troubled atomic.Pointer[Outage]
 
@@ -60,8 +60,8 @@ type Sequencer struct {
 // ErrClosed is the error of work that comes after [Sequencer.Close].
 var ErrClosed = errors.New("the log is closed")
 
-// Book returns the state, for reading. It may be a commit ahead of the log.
-func (s *Sequencer) Book() *judge.Book { return s.book }
+// Read calls f with the state, which may be a commit ahead of the log.
+func (s *Sequencer) Read(f func(*projections.State)) { s.book.Read(f) }
 
 // OnCommit has f called with the state now and after every commit. f must not
 // block.
@@ -79,7 +79,7 @@ func (s *Sequencer) OnCommit(f func(*projections.State)) {
 // none of them is stored, and the other work in its batch goes on. If a commit
 // fails, the state goes back to the log's and enter is called again, so it must
 // be repeatable.
-func (s *Sequencer) Do(enter func(*judge.Page) error) error {
+func (s *Sequencer) Do(enter func(*book.Page) error) error {
 	j := newJob(enter)
 	s.mu.Lock()
 	s.waiting = append(s.waiting, j)
@@ -111,7 +111,7 @@ func (s *Sequencer) commit(batch []*job) {
 	defer func(all []*job) {
 		if bug := recover(); !returned {
 			// Outside a job nothing says how far the log and the state have got.
-			s.broken = s.reportBug(&judge.PanicError{Value: bug, Stack: debug.Stack()})
+			s.broken = s.reportBug(&book.PanicError{Value: bug, Stack: debug.Stack()})
 		}
 		for _, j := range all {
 			j.finish(cmp.Or(s.broken, errNotStored))
@@ -131,17 +131,17 @@ func (s *Sequencer) commit(batch []*job) {
 // enter gives j its turn at the state. before are the jobs whose events are in
 // the state, but neither in the log nor kept by an outage.
 func (s *Sequencer) enter(j *job, before []*job) {
-	turn := judge.Turn{Unwritable: s.outage != nil, Undo: func() (state *projections.State, err error) {
+	turn := book.Turn{Unwritable: s.outage != nil, Undo: func() (state *projections.State, err error) {
 		state, s.broken = s.load(context.Background(), draftsOf(before))
 		return state, s.broken
 	}}
 	j.drafts, j.refusal = s.book.Write(turn, j.fill)
-	if bug, panicked := errors.AsType[*judge.PanicError](j.refusal); panicked {
+	if bug, panicked := errors.AsType[*book.PanicError](j.refusal); panicked {
 		j.refusal = s.reportBug(bug)
 	}
 }
 
-func (s *Sequencer) reportBug(bug *judge.PanicError) error {
+func (s *Sequencer) reportBug(bug *book.PanicError) error {
 	s.Log.Error("a commit panicked", "panic", bug.Value, "stack", string(bug.Stack))
 	return fmt.Errorf("a bug in fwlog stopped this request; see %s", s.Home.DaemonLog())
 }

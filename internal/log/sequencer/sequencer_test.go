@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -29,22 +29,22 @@ func open(t *testing.T) *Sequencer {
 	return s
 }
 
-type work = func(*judge.Page) error
+type work = func(*book.Page) error
 
 // note records one event in a session of its own, so that both the log and the
 // state show whether it counted.
 func note(session string) work {
-	return func(page *judge.Page) error {
+	return func(page *book.Page) error {
 		_, err := page.Add(events.Leaf{Session: session}, &events.Notice{Name: session})
 		return err
 	}
 }
 
 func then(first, second work) work {
-	return func(page *judge.Page) error { return errors.Join(first(page), second(page)) }
+	return func(page *book.Page) error { return errors.Join(first(page), second(page)) }
 }
 
-func panics(*judge.Page) error { panic("a rule has a bug") }
+func panics(*book.Page) error { panic("a rule has a bug") }
 
 // inOneBatch holds the turn until all of batch waits for it, in order, so that
 // one commit takes them all. It returns what each caller was told.
@@ -112,24 +112,24 @@ var failures = map[string]struct {
 	"a panic":                {panics, "a bug in fwlog stopped this request"},
 	"a panic after an event": {then(note("failed"), panics), "a bug in fwlog stopped this request"},
 	"an error after an event": {
-		then(note("failed"), func(*judge.Page) error { return errors.New("changed my mind") }),
+		then(note("failed"), func(*book.Page) error { return errors.New("changed my mind") }),
 		"changed my mind",
 	},
 	"a group whose last event is refused": {
-		then(note("failed"), func(page *judge.Page) error {
+		then(note("failed"), func(page *book.Page) error {
 			_, err := page.Add(events.Leaf{}, &events.Pause{Until: time.Now().Add(time.Hour)})
 			return err
 		}),
 		"refused a pause event",
 	},
 	"a group too large for a commit": {
-		func(page *judge.Page) error { return fill(page, "failed", 2*events.MaxCommit) },
+		func(page *book.Page) error { return fill(page, "failed", 2*events.MaxCommit) },
 		"do not fit one commit",
 	},
 }
 
 // fill adds events of about so many bytes in all.
-func fill(page *judge.Page, session string, size int) error {
+func fill(page *book.Page, session string, size int) error {
 	text := strings.Repeat("x", 60_000)
 	for range size/len(text) + 1 {
 		if _, err := page.Add(events.Leaf{Session: session}, &events.Malformed{Reason: text}); err != nil {
@@ -199,7 +199,7 @@ func TestAFailureForgetsNoTaintThatAnOutageDropped(t *testing.T) {
 	s := open(t)
 	beginOutage(s)
 	s.withTurn(func() { s.outage.keptBytes = maxKept })
-	taint := func(page *judge.Page) error {
+	taint := func(page *book.Page) error {
 		_, err := page.Add(events.Leaf{Session: "reader"}, &events.Result{Taint: events.Taint{Untrusted: "a web page"}})
 		return err
 	}
@@ -215,7 +215,7 @@ func TestNoReaderSeesTheEventsOfAFailedJob(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	var reader sync.WaitGroup
-	err := s.Do(then(note("failed"), func(page *judge.Page) error {
+	err := s.Do(then(note("failed"), func(page *book.Page) error {
 		reader.Go(func() {
 			s.book.Read(func(state *projections.State) {
 				if state.Session("failed") != nil {
@@ -234,7 +234,7 @@ func TestNoReaderSeesTheEventsOfAFailedJob(t *testing.T) {
 func TestABatchThatIsCutShortFailsEveryJobNotStored(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	exits := func(*judge.Page) error {
+	exits := func(*book.Page) error {
 		runtime.Goexit()
 		return nil
 	}
@@ -269,7 +269,7 @@ func TestABatchLargerThanACommitIsStoredInOrder(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	large := func(session string) work {
-		return then(note(session), func(page *judge.Page) error { return fill(page, session, events.MaxCommit/2) })
+		return then(note(session), func(page *book.Page) error { return fill(page, session, events.MaxCommit/2) })
 	}
 	if errs := inOneBatch(s, large("a"), large("b"), large("c")); errors.Join(errs...) != nil {
 		t.Errorf("the callers were told %q", errs)

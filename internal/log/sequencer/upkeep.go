@@ -9,7 +9,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/log/store"
 )
 
@@ -60,7 +60,7 @@ func (s *Sequencer) seal() error {
 	s.unsealedSince = time.Time{}
 	// The ledger made that event itself, so the state has to read it back.
 	if _, s.broken = s.reader.Refresh(); s.broken == nil {
-		_, s.broken = s.book.Write(judge.Turn{}, func(page *judge.Page) error { return store.CatchUp(ctx, page.State, s.reader) })
+		_, s.broken = s.book.Write(book.Turn{}, func(page *book.Page) error { return store.CatchUp(ctx, page.State, s.reader) })
 	}
 	if s.broken == nil {
 		s.announce()
@@ -75,7 +75,7 @@ func (s *Sequencer) snapshot(due uint64) {
 	}
 	var data []byte
 	var voucher *events.Snapshot
-	j := newJob(func(page *judge.Page) (err error) {
+	j := newJob(func(page *book.Page) (err error) {
 		if data, voucher, err = page.State.Snapshot(); err == nil {
 			_, err = page.Add(events.Leaf{Time: s.Now()}, voucher)
 		}

@@ -41,7 +41,7 @@ func TestImportDirections(t *testing.T) {
 		"./testvectors":           nil,
 		durable:                   nil,
 		"./cmd/fwhook":            {"./internal/sys/home", "./internal/sys/version", "./internal/daemon/wire"},
-		"./internal/agent":        {"./events", "./internal/judge/effect", "./internal/sys/jsonc"},
+		"./internal/agent":        {"./events", "./internal/judge", "./internal/judge/effect", "./internal/sys/jsonc"},
 		"./internal/judge/redact": nil,
 		"./internal/sys/gitdir":   nil,
 		"./internal/sys/term":     nil,
@@ -83,12 +83,14 @@ func TestWhatIsNeverLinked(t *testing.T) {
 	t.Parallel()
 	all := imports(t, "Deps")
 	for pkg, unwanted := range map[string][]string{
-		"./cmd/fwhook":            {"net", "runtime/cgo", "crypto", "github.com/nats-io"},
-		"./cmd/fwlog":             {"testing", "./internal/test/forge", "github.com/chromedp"},
-		"./verify":                {"github.com/nats-io", "github.com/keybase"},
-		"./projections":           {"github.com/nats-io", "github.com/keybase"},
-		"./internal/judge/policy": {"./ledger", "./internal/agent"},
-		"./internal/judge/effect": {"./projections", "./internal/judge/policy", "os/exec"},
+		"./cmd/fwhook":             {"net", "runtime/cgo", "crypto", "github.com/nats-io"},
+		"./cmd/fwlog":              {"testing", "./internal/test/forge", "github.com/chromedp"},
+		"./verify":                 {"github.com/nats-io", "github.com/keybase"},
+		"./projections":            {"github.com/nats-io", "github.com/keybase"},
+		"./internal/judge":         {"./ledger", "./internal/agent", "./internal/daemon", "./internal/run"},
+		"./internal/log/sequencer": {"./internal/judge", "mvdan.cc/sh"},
+		"./internal/judge/policy":  {"./ledger", "./internal/agent"},
+		"./internal/judge/effect":  {"./projections", "./internal/judge/policy", "os/exec"},
 	} {
 		if len(all[pkg]) == 0 {
 			t.Errorf("there is no package %s", pkg)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/agent/transcript"
 	"github.com/fwlog/fwlog/internal/judge/replay"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 )
@@ -134,7 +135,7 @@ func TestTranscriptsAreJudgedWithoutALog(t *testing.T) {
 		t.Fatal(err)
 	}
 	var stops []string
-	for _, call := range fwtest.Rows[replay.Judged](u, "replay", "--transcripts", saved) {
+	for _, call := range fwtest.Rows[transcript.Judged](u, "replay", "--transcripts", saved) {
 		if call.Verdict != events.Allow {
 			stops = append(stops, fmt.Sprint(call.Session, " ", call.Command, " ", call.Verdict, " ", call.Untrusted))
 		}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/agent/install"
 	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/log/sequencer"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
@@ -45,10 +47,8 @@ func fill(ctx context.Context, dir home.Dir, n uint64) error {
 		return errors.Join(err, log.Close())
 	}
 	steps := make(chan step, 1024)
-	p := player{
-		work: newWork(state.Size), book: judge.NewBook(state), now: now, left: int64(n), steps: steps,
-		judge: &judge.Judge{Key: log.DigestKey(), GuardHome: string(dir), Machine: "laptop", User: "dev"},
-	}
+	p := &player{Book: book.New(state), work: newWork(state.Size), now: now, left: int64(n), steps: steps}
+	p.judge = judge.New(p, judge.Config{Key: log.DigestKey(), GuardHome: string(dir), Machine: "laptop", User: "dev", Hooks: install.Guard{}})
 
 	both, bothCtx := errgroup.WithContext(ctx)
 	both.Go(func() error {
@@ -93,14 +93,22 @@ func stopCleanly(ctx context.Context, dir home.Dir) error {
 	return log.Close()
 }
 
-// A player puts made-up work to the judge.
+// A player puts made-up work to the judge, and is the log that the judge writes to.
 type player struct {
+	*book.Book
+	// drafts are the events of the latest ruling.
+	drafts []events.Draft
+
 	work  work
 	judge *judge.Judge
-	book  *judge.Book
 	now   time.Time
 	left  int64
 	steps chan<- step
+}
+
+func (p *player) Do(enter func(*book.Page) error) (err error) {
+	p.drafts, err = p.Write(book.Turn{}, enter)
+	return err
 }
 
 func (p *player) play(ctx context.Context) error {
@@ -127,20 +135,21 @@ func (p *player) send(ctx context.Context, ev hookEvent) (events.Verdict, error)
 	if err != nil {
 		return "", err
 	}
-	in := judge.Input{Time: p.now, Home: workHome}
-	if in.Event, err = agent.Parse(agent.Claude, payload, agent.Caller{Env: []string{"CLAUDE_CODE_SESSION_ATTENDED=1"}}); err != nil {
-		return "", err
-	}
-	ruling, drafts, err := p.judge.Handle(p.book, in)
+	in, err := agent.Parse(agent.Claude, payload, agent.Caller{Env: []string{"CLAUDE_CODE_SESSION_ATTENDED=1"}})
 	if err != nil {
 		return "", err
 	}
-	return ruling.Answer.Verdict, p.commit(ctx, drafts)
+	in.Time, in.Home = p.now, workHome
+	ruling, err := p.judge.Rule(in.Input)
+	if err != nil {
+		return "", err
+	}
+	return ruling.Answer.Verdict, p.commit(ctx, p.drafts)
 }
 
 // seal has the ledger seal, and keeps the state's count of events in step.
 func (p *player) seal(ctx context.Context) error {
-	_, err := p.book.Write(judge.Turn{}, func(page *judge.Page) error {
+	err := p.Do(func(page *book.Page) error {
 		_, err := page.Add(events.Leaf{Time: p.now}, &events.SealDetail{})
 		return err
 	})

@@ -97,18 +97,13 @@ func (e *exam) log(ctx context.Context) []Finding {
 
 func (e *exam) policy(context.Context) (findings []Finding) {
 	path := e.Home.Policy()
-	inForce := e.State.Policy.Text
-	text, err := judge.ReadPolicy(path)
-	if err == nil {
-		_, err = policy.Parse(text)
-	}
+	standing := judge.PolicyStanding(path, e.State)
+	inForce := standing.Text
 	switch {
-	case err != nil:
-		findings = append(findings, failure("correct it; 'fwlog policy check' tests it", "%s is broken, so the last good policy stays in force: %v", path, err))
-	case text != inForce && e.State.Authority.Enrolled():
+	case standing.Broken != nil:
+		findings = append(findings, failure("correct it; 'fwlog policy check' tests it", "%s", standing.Warning()))
+	case standing.Unapplied:
 		findings = append(findings, failure("run 'fwlog policy apply', or undo the edit", "%s has an edit that is not applied", path))
-	default:
-		inForce = text // or will be, at the next call
 	}
 	if p, err := policy.Parse(inForce); err == nil && p.Shadow() {
 		findings = append(findings, warning(`remove mode = "shadow" from `+path, "shadow mode: calls are recorded, and none is stopped"))

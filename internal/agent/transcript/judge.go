@@ -1,4 +1,4 @@
-package replay
+package transcript
 
 import (
 	"cmp"
@@ -11,15 +11,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/agent/transcript"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -41,10 +38,10 @@ type Judged struct {
 	Ran       bool `json:"ran"`
 }
 
-// Transcripts judges each call of each session as if a person had been there to
+// Judge judges each call of each session as if a person had been there to
 // ask, and had said yes to whatever ran. Each session starts afresh. userHome
 // stands in where a transcript does not show its own.
-func Transcripts(ctx context.Context, sessions iter.Seq[*transcript.Session], policyText, userHome string) iter.Seq2[Judged, error] {
+func Judge(ctx context.Context, sessions iter.Seq[*Session], policyText, userHome string) iter.Seq2[Judged, error] {
 	return func(yield func(Judged, error) bool) {
 		// In shadow mode nobody is asked, so no yes would stand.
 		policyText, err := policy.WithoutShadow(policyText)
@@ -53,7 +50,7 @@ func Transcripts(ctx context.Context, sessions iter.Seq[*transcript.Session], po
 			return
 		}
 		for session := range sessions {
-			if err := retell(ctx, session, policyText, userHome, yield); err != nil {
+			if err := play(ctx, session, policyText, userHome, yield); err != nil {
 				if !errors.Is(err, errDone) {
 					yield(Judged{}, fmt.Errorf("%s: %w", session.File, err))
 				}
@@ -65,38 +62,43 @@ func Transcripts(ctx context.Context, sessions iter.Seq[*transcript.Session], po
 
 var errDone = errors.New("the caller has seen enough")
 
-// A retelling is one saved session on its way through the judge.
-type retelling struct {
-	*Stage
-	session   *transcript.Session
+// A player puts one saved session to the judge.
+type player struct {
+	judge     *judge.Judge
+	log       book.Log
+	session   *Session
 	home      string
 	workspace string
 	worktrees []string
 	// waiting holds the calls whose result is still to come.
-	waiting map[*transcript.Call]judge.Input
+	waiting map[*Call]judge.Input
 }
 
-func retell(ctx context.Context, session *transcript.Session, policyText, userHome string, yield func(Judged, error) bool) error {
+func play(ctx context.Context, session *Session, policyText, userHome string, yield func(Judged, error) bool) error {
 	home := cmp.Or(session.Home(), userHome)
-	stage, err := NewStage(&judge.Judge{GuardHome: path.Join(home, ".fwlog")}, new(projections.State), policyText)
+	log, err := judge.DryLog(new(projections.State), policyText)
 	if err != nil {
 		return err
 	}
-	r := retelling{Stage: stage, session: session, home: home, workspace: cmp.Or(session.Workspace(), "/workspace"), waiting: map[*transcript.Call]judge.Input{}}
-	start := r.input(session.Steps[0], agent.SessionStart)
-	start.Dir, start.Source = r.workspace, string(events.SourceStartup)
-	if _, err := r.Play(start); err != nil {
+	p := player{
+		// The machine that the session ran on may not be this one, so only the usual place of fwlog's home is known.
+		judge: judge.New(log, judge.Config{GuardHome: path.Join(home, ".fwlog")}), log: log,
+		session: session, home: home, workspace: cmp.Or(session.Workspace(), "/workspace"), waiting: map[*Call]judge.Input{},
+	}
+	start := p.input(session.Steps[0], judge.SessionStart)
+	start.Dir, start.Source = p.workspace, string(events.SourceStartup)
+	if _, err := p.judge.Rule(start); err != nil {
 		return err
 	}
 	for _, step := range session.Steps {
 		switch {
 		case step.Returns:
-			err = r.result(step)
+			err = p.result(step)
 		case step.Call == nil:
-			err = r.prompt(step)
+			err = p.prompt(step)
 		default:
 			var judged Judged
-			if judged, err = r.call(step); err == nil && !yield(judged, nil) {
+			if judged, err = p.call(step); err == nil && !yield(judged, nil) {
 				return errDone
 			}
 		}
@@ -107,62 +109,52 @@ func retell(ctx context.Context, session *transcript.Session, policyText, userHo
 	return nil
 }
 
-func (r *retelling) input(step transcript.Step, kind agent.Kind) judge.Input {
+func (p *player) input(step Step, kind judge.Kind) judge.Input {
 	if step.Time.IsZero() {
 		step.Time = time.Unix(0, 0) // the zero time would be recorded as the present
 	}
 	if !path.IsAbs(step.Dir) {
-		step.Dir = r.workspace
+		step.Dir = p.workspace
 	}
 	return judge.Input{
-		Event: agent.Event{Agent: agent.Claude, Kind: kind, Session: r.session.ID, Dir: step.Dir, Attended: true},
-		Time:  step.Time, Home: r.home,
-		Recalled: &effect.Recalled{Branch: step.Branch, Worktrees: r.worktrees},
+		Agent: "transcript", Kind: kind, Session: p.session.ID, Dir: step.Dir, Time: step.Time, Home: p.home,
+		Attended: true, CanRewrite: true,
+		Recalled: &effect.Recalled{Branch: step.Branch, Worktrees: p.worktrees},
 	}
 }
 
-// prompt goes by way of a payload, so that what counts as typed is what counts
-// in a live session.
-func (r *retelling) prompt(step transcript.Step) error {
-	payload, err := json.Marshal(struct {
-		Event   string `json:"hook_event_name"`
-		Session string `json:"session_id"`
-		Prompt  string `json:"prompt"`
-	}{"UserPromptSubmit", "transcript", step.Prompt}, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
-	}
-	parsed, err := agent.Parse(agent.Claude, payload, agent.Caller{})
-	if err != nil {
-		return nil //nolint:nilerr // a prompt that the hook could not read names no host
-	}
-	in := r.input(step, agent.Prompt)
-	in.Prompt, in.Typed = parsed.Prompt, parsed.Typed
-	_, err = r.Play(in)
+func (p *player) prompt(step Step) error {
+	in := p.input(step, judge.Prompt)
+	in.Prompt, in.Typed = step.Prompt, agent.Typed(step.Prompt)
+	_, err := p.judge.Rule(in)
 	return err
 }
 
-func (r *retelling) call(step transcript.Step) (Judged, error) {
+func (p *player) call(step Step) (Judged, error) {
 	call := step.Call
 	judged := Judged{
-		Session: r.session.ID, Time: step.Time, Tool: call.Tool, Call: call.ID, Verdict: events.Allow,
-		Ran: call.Fate == transcript.Ran || call.Fate == transcript.Failed,
+		Session: p.session.ID, Time: step.Time, Tool: call.Tool, Call: call.ID, Verdict: events.Allow,
+		Ran: call.Fate == Ran || call.Fate == Failed,
 	}
-	judged.Untrusted, judged.Sensitive = r.Taint(r.session.ID)
+	p.log.Read(func(state *projections.State) {
+		if session := state.Session(p.session.ID); session != nil {
+			judged.Untrusted, judged.Sensitive = session.Untrusted.Active(), session.Sensitive.Active()
+		}
+	})
 
-	in := r.input(step, agent.BeforeTool)
+	in := p.input(step, judge.BeforeTool)
 	var invalid error
 	in.Call, invalid = agent.ClaudeCall(call.Tool, call.Input, in.Dir)
 	in.CallID, judged.Shell = call.ID, in.Call.Kind == effect.Shell
 	switch {
-	case call.Fate == transcript.Invalid:
+	case call.Fate == Invalid:
 		return judged, nil // no hook would have been called
 	case invalid != nil:
 		judged.Verdict, judged.Rules, judged.Subjects = events.Ask, []string{policy.RuleUnparsable}, []string{"the tool's input"}
 		return judged, nil //nolint:nilerr // the verdict says so
 	}
 	toUnixPaths(&in.Call)
-	ruling, err := r.Play(in)
+	ruling, err := p.judge.Rule(in)
 	if err != nil {
 		return judged, err
 	}
@@ -172,38 +164,38 @@ func (r *retelling) call(step transcript.Step) (Judged, error) {
 		for _, reason := range decision.Reasons {
 			judged.Subjects = append(judged.Subjects, reason.Subject)
 		}
-		r.learnWorktrees(decision.Effects, call)
+		p.learnWorktrees(decision.Effects, call)
 	}
 	if judged.Ran {
-		r.waiting[call] = in
+		p.waiting[call] = in
 	}
 	if judged.Verdict == events.Ask {
 		// A turn's calls are all saved before their results, but were asked about in turn.
-		err = r.result(step)
+		err = p.result(step)
 	}
 	return judged, err
 }
 
-func (r *retelling) result(step transcript.Step) error {
-	in, waiting := r.waiting[step.Call]
+func (p *player) result(step Step) error {
+	in, waiting := p.waiting[step.Call]
 	if !waiting {
 		return nil
 	}
-	delete(r.waiting, step.Call)
-	in.Kind, in.Time, in.Output = agent.AfterTool, r.input(step, agent.AfterTool).Time, step.Call.Output
-	if step.Call.Fate == transcript.Failed {
+	delete(p.waiting, step.Call)
+	in.Kind, in.Time, in.Output = judge.AfterTool, p.input(step, judge.AfterTool).Time, step.Call.Output
+	if step.Call.Fate == Failed {
 		in.Status = events.Failed
 	}
-	_, err := r.Play(in)
+	_, err := p.judge.Rule(in)
 	return err
 }
 
 func toUnixPaths(call *effect.Call) {
 	for i := range call.Paths {
-		call.Paths[i] = transcript.UnixPath(call.Paths[i])
+		call.Paths[i] = UnixPath(call.Paths[i])
 	}
 	for i := range call.Edits {
-		call.Edits[i].Path = transcript.UnixPath(call.Edits[i].Path)
+		call.Edits[i].Path = UnixPath(call.Edits[i].Path)
 	}
 }
 
@@ -211,17 +203,17 @@ var listedWorktree = regexp.MustCompile(`(?m)^(/\S+) +[0-9a-f]{7,} [\[(]|^worktr
 
 // learnWorktrees notes the worktrees that a call made or listed. A live session
 // reads them from git's files, which by now may be gone.
-func (r *retelling) learnWorktrees(effects []events.Effect, call *transcript.Call) {
+func (p *player) learnWorktrees(effects []events.Effect, call *Call) {
 	learn := func(dir string) {
-		if !slices.Contains(r.worktrees, dir) {
-			r.worktrees = append(r.worktrees, dir)
+		if !slices.Contains(p.worktrees, dir) {
+			p.worktrees = append(p.worktrees, dir)
 		}
 	}
 	for _, e := range effects {
 		if e.By != "git worktree" && e.By != "git worktree add" && e.By != "git worktree list" {
 			continue
 		}
-		if e.Kind == events.EffectWrite && e.Path != "" && call.Fate == transcript.Ran {
+		if e.Kind == events.EffectWrite && e.Path != "" && call.Fate == Ran {
 			learn(e.Path)
 		}
 		for _, match := range listedWorktree.FindAllStringSubmatch(call.Output, -1) {

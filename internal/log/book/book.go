@@ -1,36 +1,42 @@
-package judge
+// Package book holds the state of a log while events are added to it. All that
+// writes to the log does so through a [Log], a [Page] at a time.
+package book
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/projections"
 )
 
-// A Book is the state that events are judged by and entered into. Many
-// goroutines may read it, and one at a time may write.
+// A Log takes events. The sequencer is the one that stores them, and a [Book] is
+// one that stores nothing.
+type Log interface {
+	// Read calls f with the state, which f must neither change nor keep.
+	Read(f func(*projections.State))
+	// Do calls f in its turn, and returns once all the events that f added are
+	// recorded, or none is. It may call f more than once.
+	Do(f func(*Page) error) error
+	// Find returns one of the latest events by its id.
+	Find(ulid.ULID) (events.Event, bool)
+}
+
+// A Book is a state that events are entered into. Many goroutines may read it,
+// and one at a time may write.
 type Book struct {
 	mu    sync.RWMutex
 	state *projections.State
 	// spoiled is set while the state holds events that will never be stored.
 	spoiled error
-
-	// The rest is derived, and belongs to the writer.
-	policy     *policy.Policy
-	policyHash events.Hash
-	repos      map[events.Hash]*policy.Repo
-	delivered  deliveries
 }
 
-// NewBook returns a Book that owns state.
-func NewBook(state *projections.State) *Book {
-	return &Book{state: state, repos: make(map[events.Hash]*policy.Repo)}
-}
+// New returns a Book that owns state.
+func New(state *projections.State) *Book { return &Book{state: state} }
 
 // Read calls f with the state, which f must neither change nor keep.
 func (b *Book) Read(f func(*projections.State)) {
@@ -38,6 +44,15 @@ func (b *Book) Read(f func(*projections.State)) {
 	defer b.mu.RUnlock()
 	f(b.state)
 }
+
+// Do applies the events that f adds, and stores them nowhere.
+func (b *Book) Do(f func(*Page) error) error {
+	_, err := b.Write(Turn{}, f)
+	return err
+}
+
+// Find finds nothing, since a Book keeps no events.
+func (*Book) Find(ulid.ULID) (events.Event, bool) { return events.Event{}, false }
 
 // A Turn gives the circumstances of one [Book.Write].
 type Turn struct {
@@ -65,7 +80,7 @@ func (b *Book) Write(turn Turn, f func(*Page) error) ([]events.Draft, error) {
 	if b.spoiled != nil {
 		return nil, b.spoiled
 	}
-	page := Page{State: b.state, Unwritable: turn.Unwritable, book: b}
+	page := Page{State: b.state, Unwritable: turn.Unwritable}
 	err := page.fill(f)
 	if err == nil {
 		return page.drafts, nil
@@ -83,7 +98,7 @@ func (b *Book) undo(turn Turn, cause error) {
 		return
 	}
 	if state, err := turn.Undo(); err == nil {
-		b.state, b.spoiled, b.delivered = state, nil, deliveries{}
+		b.state, b.spoiled = state, nil
 	}
 }
 
@@ -91,16 +106,16 @@ func (b *Book) undo(turn Turn, cause error) {
 func (b *Book) Reset(state *projections.State) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.state, b.spoiled, b.delivered = state, nil, deliveries{}
+	b.state, b.spoiled = state, nil
 }
 
 // A Page is one writer's turn at a [Book]. Its events go into one commit.
 type Page struct {
-	// State includes the events added so far.
+	// State includes the events added so far. It is another pointer than last time
+	// if events have been taken back since.
 	State      *projections.State
 	Unwritable bool
 
-	book   *Book
 	drafts []events.Draft
 }
 
@@ -139,46 +154,4 @@ func (p *Page) AddDraft(draft events.Draft) (events.Event, error) {
 	p.State.Apply(ev)
 	p.drafts = append(p.drafts, draft)
 	return ev, nil
-}
-
-// Policy returns the policy in force.
-func (p *Page) Policy() (*policy.Policy, error) {
-	if b := p.book; b.policy == nil || b.policyHash != p.State.Policy.Hash {
-		parsed, err := policy.Parse(p.State.Policy.Text)
-		if err != nil {
-			return nil, fmt.Errorf("this fwlog cannot read the policy in force (%w); upgrade it, or run 'fwlog policy apply'", err)
-		}
-		b.policy, b.policyHash = parsed, p.State.Policy.Hash
-	}
-	return p.book.policy, nil
-}
-
-// PolicyEvent returns the event that puts text in force, once it has parsed.
-func PolicyEvent(text string) (events.Leaf, *events.Policy, error) {
-	parsed, err := policy.Parse(text)
-	if err == nil {
-		err = policy.CheckRecordable(text)
-	}
-	if err != nil {
-		return events.Leaf{}, nil, err
-	}
-	leaf := events.Leaf{Enforced: !parsed.Shadow()}
-	if text != "" {
-		leaf.Policy = sha256.Sum256([]byte(text))
-	}
-	return leaf, &events.Policy{Text: text}, nil
-}
-
-// repoPolicy returns a repository policy whose text is in the log, or nil for
-// the zero hash.
-func (p *Page) repoPolicy(hash events.Hash) (*policy.Repo, error) {
-	if hash.IsZero() || p.book.repos[hash] != nil {
-		return p.book.repos[hash], nil
-	}
-	repo, err := policy.ParseRepo(p.State.RepoPolicies[hash])
-	if err != nil {
-		return nil, fmt.Errorf("this fwlog cannot read the last good %s (%w); mend the file", policy.RepoFile, err)
-	}
-	p.book.repos[hash] = repo
-	return repo, nil
 }
