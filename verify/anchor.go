@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/log/bundle"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 	"github.com/fwlog/fwlog/signer"
 )
 
@@ -34,7 +35,7 @@ func ReadAnchors(r io.Reader, name string) ([]Anchor, error) {
 	}
 	lines, number := bufio.NewScanner(bundle.Text(r)), 1
 	for ; lines.Scan(); number++ {
-		line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff")) // a mark within comes of joining files
+		line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), textfile.Mark))
 		signature := strings.HasPrefix(line, signatureMark)
 		switch {
 		case line == "", line[0] == '#', signature && len(body) == 0 && len(anchors) > 0:

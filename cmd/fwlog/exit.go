@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+
+	"github.com/fwlog/fwlog/internal/log/store"
 )
 
 // The exit codes, which scripts rely on.
@@ -34,6 +36,9 @@ func usagef(format string, args ...any) error {
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
+	}
+	if _, unreadable := errors.AsType[*store.UnreadableError](err); unreadable {
+		return exitUnchecked
 	}
 	return exitFault
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/judge/replay"
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
@@ -126,7 +127,7 @@ func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, as
 	for _, link := range links {
 		earlier, err := query.Get(src, link.Seq)
 		if err != nil && !errors.Is(err, query.ErrNoEvent) {
-			return readError(err)
+			return store.ReadError(err)
 		}
 		earlier.Seq = link.Seq // also for one that a bundle leaves out
 		chain = append(chain, linkOf(earlier.Event, link.Why))

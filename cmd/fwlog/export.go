@@ -146,5 +146,5 @@ func (a *app) exportSelection(ctx context.Context, flags exportFlags) (events.Se
 		span, err = query.Span{From: size, To: size}, nil
 	}
 	selection.From, selection.Before = span.From, span.To
-	return selection, readError(err)
+	return selection, store.ReadError(err)
 }

@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/log/store"
-	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -20,36 +18,16 @@ func (a *app) openLog() (*ledger.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := ledger.OpenReader(string(dir))
-	if errors.Is(err, ledger.ErrNoLog) {
-		return nil, noLogError(dir)
-	}
-	return log, readError(err)
+	return store.OpenLog(dir)
 }
 
-func noLogError(dir home.Dir) error {
-	return withCode(exitUnchecked, fmt.Errorf("%w in %s; run 'fwlog install', or name another home with --home", ledger.ErrNoLog, dir))
-}
-
-// readError gives an error from reading the log its exit code: damage is a
-// fault, and anything else means that it could not be checked.
-func readError(err error) error {
-	if err == nil || errors.Is(err, context.Canceled) {
-		return err
-	}
-	if _, damaged := errors.AsType[*ledger.DamageError](err); damaged {
-		return err
-	}
-	return withCode(exitUnchecked, err)
-}
-
-// lookupError is [readError] for an event that the person named by its seq,
+// lookupError is [store.ReadError] for an event that the person named by its seq,
 // whose absence is a refusal.
 func lookupError(err error) error {
 	if errors.Is(err, query.ErrNoEvent) {
 		return err
 	}
-	return readError(err)
+	return store.ReadError(err)
 }
 
 // state folds the home's log. With no log, the error wraps [ledger.ErrNoLog].
@@ -58,13 +36,15 @@ func (a *app) state(ctx context.Context) (*projections.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := a.openLog()
+	return store.State(ctx, dir)
+}
+
+func (a *app) stateOrEmpty(ctx context.Context) (*projections.State, error) {
+	dir, err := a.home()
 	if err != nil {
 		return nil, err
 	}
-	defer log.Close()
-	state, _, err := store.LoadState(ctx, dir, log)
-	return state, readError(err)
+	return store.StateOrEmpty(ctx, dir)
 }
 
 // ensureLog starts the daemon, which begins a log if the home has none.

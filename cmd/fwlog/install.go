@@ -212,7 +212,7 @@ func (a *app) enterShadowMode(ctx context.Context, dryRun bool) error {
 	if err != nil {
 		return fmt.Errorf("cannot set shadow mode in %s: %w", dir.Policy(), err)
 	}
-	plan, err := install.Rewrite(dir.Policy(), []byte(text))
+	plan, err := install.Rewrite(dir.Policy(), text)
 	if err != nil || dryRun {
 		a.printDiff(plan)
 		return err

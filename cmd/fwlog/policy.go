@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -142,19 +142,14 @@ func (a *app) policyToTry(flag string, state *projections.State) (text string, e
 
 // readNamedPolicy reads a file or pipe that the person named, which must exist.
 func readNamedPolicy(path string) (string, error) {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	text, err := textfile.ReadFile(path, policy.MaxText)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return "", withCode(exitUnchecked, fmt.Errorf("there is no file %s; 'fwlog policy init --print' gives one to start from", path))
-	}
-	if err != nil {
+	case err != nil && !errors.Is(err, textfile.ErrTooLong): // which parsing reports as a fault of the policy
 		return "", withCode(exitUnchecked, err)
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, policy.MaxText+1)) // enough for Parse to take or refuse it
-	if err != nil {
-		return "", withCode(exitUnchecked, err)
-	}
-	return string(text), nil
+	return text, nil
 }
 
 // trialPolicy reads the file of a --policy flag.

@@ -59,7 +59,7 @@ func (a *app) recoverLog(ctx context.Context, asJSON bool) error {
 	recovery, err := ledger.Recover(ctx, string(dir), keys, drafts...)
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):
-		return noLogError(dir)
+		return store.NoLog(dir)
 	case errors.Is(err, ledger.ErrIntact):
 		return errors.New("the log is intact, so there is nothing to recover; if hooks fail, run 'fwlog doctor'")
 	case err != nil:

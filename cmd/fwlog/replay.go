@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/replay"
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
@@ -66,7 +67,7 @@ func (a *app) replayed(ctx context.Context, src query.Source, end uint64) replay
 		defer progress.Clear()
 		for ev, err := range query.Events(ctx, src, 0, end) {
 			progress.Update(ev.Seq, end)
-			if !yield(ev, readError(err)) {
+			if !yield(ev, store.ReadError(err)) {
 				return
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
@@ -38,7 +39,7 @@ func (a *app) reportCommand() *cobra.Command {
 			progress.Clear()
 			switch {
 			case err != nil:
-				return readError(err)
+				return store.ReadError(err)
 			case asJSON:
 				return writeJSON(a.stdout, report)
 			}

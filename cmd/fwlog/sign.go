@@ -10,7 +10,6 @@ import (
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
-	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
 )
@@ -51,14 +50,6 @@ func (a *app) sitAsApprover(ctx context.Context) (*sitting, error) {
 		return nil, errNoApprover
 	}
 	return s, err
-}
-
-func (a *app) stateOrEmpty(ctx context.Context) (*projections.State, error) {
-	state, err := a.state(ctx)
-	if errors.Is(err, ledger.ErrNoLog) {
-		return new(projections.State), nil
-	}
-	return state, err
 }
 
 // unlock asks for the passphrase, unless it has already been given.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/verify"
@@ -90,7 +91,7 @@ func (a *app) openBundle(ctx context.Context, path, key string) (*query.Bundle, 
 	if _, bad := errors.AsType[*verify.Fault](err); bad {
 		return nil, fmt.Errorf("%s fails its check: %w", path, err)
 	}
-	return log, readError(err)
+	return log, store.ReadError(err)
 }
 
 // openInput opens the file at path, or for "-" stdin.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
@@ -138,7 +139,7 @@ has been checked against the signed head; 'fwlog verify' checks the whole log.`,
 			if opts.follow && errors.Is(err, context.Canceled) {
 				return nil
 			}
-			return readError(err)
+			return store.ReadError(err)
 		},
 	}
 	opts.addFlags(cmd)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/log/sequencer"
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
@@ -109,7 +110,7 @@ func (a *app) verifyHome(ctx context.Context, opts verify.Options) (*finding, er
 	opts.Progress = func(size uint64) { progress.Update(size, max(size, total)) }
 	report, err := ledger.Verify(ctx, string(dir), opts)
 	if errors.Is(err, ledger.ErrNoLog) {
-		return nil, noLogError(dir)
+		return nil, store.NoLog(dir)
 	}
 	found, err := newFinding(report, err, opts)
 	if err != nil {

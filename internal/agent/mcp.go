@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // unnamedServer stands for an MCP server that the agent does not identify.
@@ -105,7 +105,7 @@ func serverNames(path string) (names []string, err error) {
 		Servers map[string]struct{} `json:"mcpServers" toml:"mcp_servers"`
 	}
 	if filepath.Ext(path) == ".toml" {
-		err = toml.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &config)
+		err = toml.Unmarshal(textfile.Decode(content), &config)
 	} else if root, parseErr := jsonc.Parse(content); parseErr != nil {
 		err = parseErr
 	} else {

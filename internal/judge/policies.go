@@ -3,8 +3,6 @@ package judge
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"syscall"
@@ -14,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/sys/regular"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -29,11 +28,7 @@ func ReadPolicy(path string) policy.File {
 		return file
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, events.MaxPart+1))
-	if len(text) > events.MaxPart {
-		err = fmt.Errorf("the file is longer than %d bytes", events.MaxPart)
-	}
-	file.Text, file.Err = string(text), err
+	file.Text, file.Err = textfile.Read(f, events.MaxPart)
 	return file
 }
 

@@ -4,12 +4,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/signer/keystore"
 	"github.com/fwlog/fwlog/vault"
@@ -72,16 +71,11 @@ func asKey(stored []byte, err error) (vault.Key, error) {
 
 // ReadPassphrase returns the first line of a file.
 func ReadPassphrase(path string) (string, error) {
-	file, err := os.Open(path)
+	text, err := textfile.ReadFile(path, vault.MaxValue)
 	if err != nil {
 		return "", fmt.Errorf("read the passphrase: %w", err)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, vault.MaxValue))
-	if err != nil {
-		return "", fmt.Errorf("read the passphrase: %w", err)
-	}
-	line, _, _ := strings.Cut(strings.TrimPrefix(string(data), "\ufeff"), "\n")
+	line, _, _ := strings.Cut(text, "\n")
 	if line = strings.TrimSuffix(line, "\r"); line == "" {
 		return "", fmt.Errorf("the first line of %s is empty, and should be the passphrase", path)
 	}

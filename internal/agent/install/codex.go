@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // codexConfig is what bears on hooks in config.toml and requirements.toml.
@@ -31,7 +31,10 @@ type codexConfig struct {
 }
 
 func parseCodexConfig(content []byte) (config codexConfig, err error) {
-	err = toml.Unmarshal(bytes.TrimPrefix(content, []byte(byteOrderMark)), &config)
+	if !textfile.EncodingOf(content).IsUTF8() {
+		return config, errUTF16
+	}
+	err = toml.Unmarshal(textfile.Decode(content), &config)
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := decoding.Position()
 		err = fmt.Errorf("line %d, column %d: %w", line, column, err)

@@ -13,31 +13,30 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
-const byteOrderMark = "\ufeff"
+var errUTF16 = errors.New("it is in UTF-16, and agents read UTF-8")
 
 // A document is a JSON file that can be edited without disturbing the rest of it:
 // comments, order, indentation and line endings all stay. What was appended can be
 // removed again, byte for byte.
 type document struct {
-	root    hujson.Value
-	bom     string
-	newline string
-	indent  string
+	root     hujson.Value
+	encoding textfile.Encoding
+	newline  string
+	indent   string
 }
 
 var firstIndent = regexp.MustCompile(`\n([ \t]+)"`)
 
 // parseDocument reads an object. An empty file counts as an empty one.
 func parseDocument(content []byte) (*document, error) {
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		return nil, errors.New("it is in UTF-16, and agents read UTF-8")
+	d := &document{encoding: textfile.EncodingOf(content), newline: newlineOf(content), indent: "  "}
+	if !d.encoding.IsUTF8() {
+		return nil, errUTF16
 	}
-	d := &document{newline: newlineOf(content), indent: "  "}
-	if rest, ok := bytes.CutPrefix(content, []byte(byteOrderMark)); ok {
-		d.bom, content = byteOrderMark, rest
-	}
+	content = textfile.Decode(content)
 	if len(bytes.TrimSpace(content)) == 0 {
 		content = []byte("{}" + d.newline)
 	}
@@ -67,7 +66,7 @@ func newlineOf(content []byte) string {
 	return "\n"
 }
 
-func (d *document) bytes() []byte { return append([]byte(d.bom), d.root.Pack()...) }
+func (d *document) bytes() []byte { return d.encoding.File(d.root.Pack()) }
 
 func (d *document) object() *hujson.Object { return as[hujson.Object](&d.root) }
 

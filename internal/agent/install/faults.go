@@ -7,6 +7,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // types maps members to the kinds of JSON value that they may hold, as hujson
@@ -61,7 +62,7 @@ func (s settings) faults(path string) []Problem {
 
 func (s settings) syntaxFault() string {
 	switch {
-	case s.bom != "" && (s.agent == agent.Codex || s.agent == agent.Gemini):
+	case s.encoding == textfile.MarkedUTF8 && (s.agent == agent.Codex || s.agent == agent.Gemini):
 		return "a byte-order mark"
 	case !s.root.IsStandard() && (s.agent == agent.Claude || s.agent == agent.Codex):
 		return "comments or trailing commas"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // A Plan is the changes to make. It is empty when all is as it should be.
@@ -65,13 +66,14 @@ func (s Site) edit(t Target, edit func(settings) (edited bool, err error)) (Plan
 	return slices.DeleteFunc(plan, func(c Change) bool { return bytes.Equal(c.Before, c.After) }), nil
 }
 
-// Rewrite plans for any file to hold content.
-func Rewrite(path string, content []byte) (Plan, error) {
+// Rewrite plans for any file to hold text, in the encoding that it has.
+func Rewrite(path, text string) (Plan, error) {
 	before, err := readFile(path)
-	if err != nil || bytes.Equal(before, content) {
+	after := textfile.EncodingOf(before).File([]byte(text))
+	if err != nil || bytes.Equal(before, after) {
 		return nil, err
 	}
-	return Plan{{path, before, content}}, nil
+	return Plan{{path, before, after}}, nil
 }
 
 // Diff returns the plan as a unified diff.

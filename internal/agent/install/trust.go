@@ -15,6 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // Codex skips, without a word, a handler whose hash is not in the user's
@@ -142,7 +143,7 @@ type trustTable struct {
 func trustTables(content []byte) []trustTable {
 	var tables []trustTable
 	var parser unstable.Parser
-	text := bytes.TrimPrefix(content, []byte(byteOrderMark))
+	text := textfile.Decode(content)
 	skipped, inside := len(content)-len(text), false
 	for parser.Reset(text); parser.NextExpression(); {
 		node := parser.Expression()

@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // A Session is one conversation, with its subagents.
@@ -194,7 +196,7 @@ func linesOf(file string) iter.Seq2[[]byte, error] {
 			return
 		}
 		defer f.Close()
-		in := bufio.NewReaderSize(f, 64<<10)
+		in := bufio.NewReaderSize(textfile.NewReader(f), 64<<10)
 		var text []byte
 		for {
 			piece, err := in.ReadSlice('\n')
@@ -208,7 +210,7 @@ func linesOf(file string) iter.Seq2[[]byte, error] {
 				yield(nil, err)
 				return
 			}
-			whole := bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+			whole := bytes.TrimSpace(bytes.TrimPrefix(text, []byte(textfile.Mark)))
 			switch {
 			case len(text) > maxLine && !yield(nil, nil):
 				return

@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
 	"github.com/fwlog/fwlog/internal/sys/regular"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // edit notes a change by one of the agent's file tools, or by a patch.
@@ -69,9 +69,9 @@ func (a *analysis) textOf(file string) string {
 		return ""
 	}
 	defer f.Close()
-	text, _ := io.ReadAll(io.LimitReader(f, maxText)) // a part lists fewer names, which only tightens
+	text, _ := textfile.Read(f, maxText) // a part lists fewer names, which only tightens
 	a.shell.Spend(len(text))
-	return strings.TrimPrefix(string(text), "\ufeff")
+	return text
 }
 
 // hooksOff matches the switches that turn an agent's hooks off.

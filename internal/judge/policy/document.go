@@ -16,8 +16,6 @@ import (
 // escaping may double it.
 const MaxText = 30 << 10
 
-const byteOrderMark = "\ufeff"
-
 // An Error is a fault at one place in a policy's text.
 type Error struct {
 	Line    int    `json:"line"`
@@ -83,7 +81,7 @@ func readDocument(text string) ([]entry, *Error) {
 
 func checkSyntax(text string) *Error {
 	switch {
-	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"), strings.Contains(text, "\x00"):
+	case strings.Contains(text, "\x00"):
 		return &Error{Line: 1, Problem: "the file is UTF-16 or binary; save it as UTF-8"}
 	case len(text) > MaxText:
 		return &Error{Line: 1, Problem: fmt.Sprintf("the file is longer than %d KiB; shorten it, with wildcards in place of long lists", MaxText>>10)}

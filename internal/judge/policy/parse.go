@@ -120,7 +120,7 @@ func read(text string, repo bool) *reader {
 	if repo {
 		r.cleanBudget, r.untrustedBudget = noBudget, noBudget
 	}
-	entries, fault := readDocument(strings.TrimPrefix(text, byteOrderMark))
+	entries, fault := readDocument(asRead(text))
 	if fault != nil {
 		r.faults = append(r.faults, fault)
 	}

@@ -135,7 +135,7 @@ func TestWithShadowKeepsTheRest(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"mode = 'enforce' # mine\n":            "mode = \"shadow\" # mine\n",
-		"\ufeff[hosts]\r\ndeny = []\r\n":       "\ufeffmode = \"shadow\"\r\n[hosts]\r\ndeny = []\r\n",
+		"[hosts]\r\ndeny = []\r\n":             "mode = \"shadow\"\r\n[hosts]\r\ndeny = []\r\n",
 		"mode = 'Shadow'":                      "mode = 'Shadow'",
 		"[hosts]\n# mode = \"enforce\"\n":      "mode = \"shadow\"\n[hosts]\n# mode = \"enforce\"\n",
 		"# a\n# mode = \"enforce\"\n[hosts]\n": "# a\nmode = \"shadow\"\n[hosts]\n",

@@ -31,7 +31,7 @@ type Standing struct {
 // effect by itself until an approver is enrolled.
 func (r *Resolver) Standing(state *projections.State, file File) Standing {
 	s := Standing{Path: file.Path, Text: state.Policy.Text, Broken: file.Err}
-	if file.Err != nil || file.Text == s.Text {
+	if file.Err != nil || file.Text == asRead(s.Text) {
 		return s
 	}
 	if r.checked.Text != file.Text {

@@ -24,6 +24,7 @@ func TestStanding(t *testing.T) {
 		broken             string
 	}{
 		"no edit":                      {logged: logged, file: File{Text: logged}, want: logged},
+		"a mark that the log has":      {logged: "\ufeff" + logged, file: File{Text: logged}, enrolled: true, want: "\ufeff" + logged},
 		"an edit":                      {logged: logged, file: File{Text: edited}, want: edited, pending: true},
 		"a deletion":                   {logged: logged, want: "", pending: true},
 		"an edit under an approver":    {logged: logged, file: File{Text: edited}, enrolled: true, want: logged, unapplied: true},

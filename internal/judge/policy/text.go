@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // Template is a first policy.toml. It explains every key and sets none.
@@ -29,23 +30,22 @@ func withMode(text string, shadow bool) (string, error) {
 	if shadow {
 		mode = `"shadow"`
 	}
-	body := strings.TrimPrefix(text, byteOrderMark)
-	mark := text[:len(text)-len(body)]
+	body := asRead(text)
 	entries, _ := readDocument(body) // it has just parsed
 	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key == "mode" }); i >= 0 {
 		raw := entries[i].raw
-		return mark + body[:raw.Offset] + mode + body[raw.Offset+raw.Length:], nil
+		return body[:raw.Offset] + mode + body[raw.Offset+raw.Length:], nil
 	}
 	// The template's own line is the natural place, while no table begins above it.
 	before, after, found := strings.Cut(body, "\n# mode = \"enforce\"")
 	if found && (len(entries) == 0 || entries[0].line > strings.Count(before, "\n")+1) {
-		return mark + before + "\nmode = " + mode + after, nil
+		return before + "\nmode = " + mode + after, nil
 	}
 	newline := "\n"
 	if strings.Contains(body, "\r\n") {
 		newline = "\r\n"
 	}
-	return mark + "mode = " + mode + newline + body, nil
+	return "mode = " + mode + newline + body, nil
 }
 
 // CheckRecordable refuses a text that holds a recognisable secret, since a
@@ -69,3 +69,7 @@ func findSecret(text string) *Error {
 		Problem: "this line holds a secret (" + secrets[0].Kind + "), and a policy is copied into the log; move it into a script",
 	}
 }
+
+// asRead returns a text from the log as its file reads today. Logs of v0.1.0 hold
+// a policy with the byte-order mark that it was saved with.
+func asRead(text string) string { return strings.TrimPrefix(text, textfile.Mark) }

@@ -11,10 +11,8 @@ import (
 	"hash"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // A Writer writes lines, and hashes them.
@@ -136,10 +134,7 @@ func Text(r io.Reader) *bufio.Reader {
 	if startsWith(in, "\x1f\x8b") {
 		in = bufio.NewReaderSize(&gunzipper{compressed: in}, MaxLine)
 	}
-	if startsWith(in, "\xef\xbb") || startsWith(in, "\xff\xfe") || startsWith(in, "\xfe\xff") {
-		in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), MaxLine)
-	}
-	return in
+	return bufio.NewReaderSize(textfile.NewReader(in), MaxLine)
 }
 
 func startsWith(in *bufio.Reader, magic string) bool {

@@ -11,14 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // MaxSize is the size of the largest file.
 const MaxSize = 1 << 20
 
 const (
-	byteOrderMark = "\ufeff"
 	// Text pasted from a page brings no-break spaces.
 	blanks = " \t\u00a0"
 	quotes = "\"'`"
@@ -72,6 +71,9 @@ func Rewrite(data []byte, replace func(Entry) (value string, ok bool)) ([]byte, 
 		return nil, err
 	}
 	var out []byte
+	if textfile.EncodingOf(data) == textfile.MarkedUTF8 {
+		out = []byte(textfile.Mark)
+	}
 	done := 0
 	for _, entry := range entries {
 		value, ok := replace(entry)
@@ -92,13 +94,7 @@ func decode(data []byte) (string, error) {
 	if len(data) > MaxSize {
 		return "", errors.New("larger than 1 MiB, which is too large for a .env file")
 	}
-	// PowerShell's > writes UTF-16.
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		var err error
-		if data, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err != nil {
-			return "", fmt.Errorf("read UTF-16: %w", err)
-		}
-	}
+	data = textfile.Decode(data)
 	if before, _, found := bytes.Cut(data, []byte{0}); found {
 		return "", &SyntaxError{1 + bytes.Count(before, []byte("\n")), "holds a NUL byte; save the file as UTF-8 text"}
 	}
@@ -115,7 +111,7 @@ func parse(text string) ([]Entry, error) {
 	var entries []Entry
 	for p := (parser{text: text, line: 1}); p.at < len(text); p.nextLine() {
 		// Files that were joined have a mark in the middle.
-		p.skip(blanks + byteOrderMark)
+		p.skip(blanks + textfile.Mark)
 		if p.atLineEnd() {
 			continue
 		}

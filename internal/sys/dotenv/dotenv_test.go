@@ -47,7 +47,7 @@ func TestParseAsPeopleSaveIt(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"clean":        sample,
-		"BOM and CRLF": byteOrderMark + strings.ReplaceAll(sample, "\n", "\r\n") + "\r\n\r\n",
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n") + "\r\n\r\n",
 		"CR":           strings.ReplaceAll(sample, "\n", "\r"),
 		"UTF-16":       utf16,
 	} {
@@ -85,8 +85,8 @@ func TestErrorsNameTheLineAndNoValue(t *testing.T) {
 }
 
 func TestRewriteChangesOnlyValues(t *testing.T) {
-	const before = byteOrderMark + "# top\r\nexport A = 'x\r\ny' # why\r\nKEEP=1\r\nB=\"z\"#tight\r\nC=w"
-	const want = byteOrderMark + "# top\r\nexport A = ref:A # why\r\nKEEP=1\r\nB=\"ref:B\"#tight\r\nC=ref:C"
+	const before = "\ufeff" + "# top\r\nexport A = 'x\r\ny' # why\r\nKEEP=1\r\nB=\"z\"#tight\r\nC=w"
+	const want = "\ufeff" + "# top\r\nexport A = ref:A # why\r\nKEEP=1\r\nB=\"ref:B\"#tight\r\nC=ref:C"
 	got, err := Rewrite([]byte(before), func(e Entry) (string, bool) { return "ref:" + e.Name, e.Name != "KEEP" })
 	if err != nil || string(got) != want {
 		t.Errorf("got %q, %v", got, err)

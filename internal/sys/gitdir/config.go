@@ -105,7 +105,6 @@ func (c Config) rewrite(url, suffix string) (string, bool) {
 func parseConfig(text string) Config {
 	var config Config
 	var section string
-	text = strings.TrimPrefix(text, "\ufeff")
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\\\n", "")
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)

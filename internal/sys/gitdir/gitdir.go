@@ -4,11 +4,12 @@
 package gitdir
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+
+	"github.com/fwlog/fwlog/internal/sys/regular"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // maxFile bounds how much of any one file is read.
@@ -147,16 +148,11 @@ func readLine(path string) string {
 // read returns the text of a regular file, and "" for anything else: a FIFO in
 // the place of HEAD must not hang the caller.
 func read(path string) string {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, _, err := regular.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	data := make([]byte, min(info.Size(), maxFile))
-	n, _ := io.ReadFull(f, data) // a file that shrank is read as it now is
-	return string(data[:n])
+	text, _ := textfile.Read(f, maxFile) // the beginning of a longer file is all that is used
+	return text
 }

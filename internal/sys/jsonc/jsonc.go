@@ -11,19 +11,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // maxBrackets bounds the depth of a file. The parser recurses without a limit of
 // its own, and a stack overflow would end the daemon.
 const maxBrackets = 10_000
 
-// Parse returns content's syntax tree, which shares no memory with it. A leading
-// byte-order mark is dropped.
+// Parse returns content's syntax tree, which shares no memory with it.
 func Parse(content []byte) (hujson.Value, error) {
 	if bytes.Count(content, []byte("{"))+bytes.Count(content, []byte("[")) > maxBrackets {
 		return hujson.Value{}, fmt.Errorf("it holds more than %d objects and lists", maxBrackets)
 	}
-	root, err := hujson.Parse(bytes.Clone(bytes.TrimPrefix(content, []byte("\ufeff"))))
+	root, err := hujson.Parse(textfile.Decode(content))
 	if err != nil {
 		return hujson.Value{}, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}

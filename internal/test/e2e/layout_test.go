@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"io/fs"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 const module = "github.com/fwlog/fwlog/"
@@ -28,22 +33,24 @@ func imports(t *testing.T, field string) map[string][]string {
 func TestImportDirections(t *testing.T) {
 	t.Parallel()
 	const durable = "./internal/sys/durable" // fsync and rename, which belong to no layer
+	const textfile = "./internal/sys/textfile"
 	mayImport := map[string][]string{
 		"./events":                nil,
 		"./signer":                {"./events"},
 		"./signer/keystore":       {"./events", "./signer", durable},
 		"./embeddednats":          {durable},
-		"./verify":                {"./events", "./signer", "./internal/log/bundle"},
+		"./verify":                {"./events", "./signer", "./internal/log/bundle", textfile},
 		"./ledger":                {"./events", "./signer", "./signer/keystore", "./embeddednats", "./verify", "./internal/log/bundle", durable},
-		"./internal/log/bundle":   {"./events", "./signer"},
+		"./internal/log/bundle":   {"./events", "./signer", textfile},
 		"./projections":           {"./events", "./signer"},
 		"./vault":                 {"./events", "./signer", durable},
 		"./testvectors":           nil,
 		durable:                   nil,
 		"./cmd/fwhook":            {"./internal/sys/home", "./internal/sys/version", "./internal/daemon/wire"},
-		"./internal/agent":        {"./events", "./internal/judge", "./internal/judge/effect", "./internal/sys/jsonc"},
+		"./internal/agent":        {"./events", "./internal/judge", "./internal/judge/effect", "./internal/sys/jsonc", textfile},
 		"./internal/judge/redact": nil,
-		"./internal/sys/gitdir":   nil,
+		"./internal/sys/gitdir":   {"./internal/sys/regular", textfile},
+		textfile:                  nil,
 		"./internal/sys/term":     nil,
 		"./internal/sys/version":  nil,
 	}
@@ -99,6 +106,26 @@ func TestWhatIsNeverLinked(t *testing.T) {
 			if slices.ContainsFunc(unwanted, func(root string) bool { return strings.HasPrefix(other+"/", root+"/") }) {
 				t.Errorf("%s links %s", pkg, other)
 			}
+		}
+	}
+}
+
+func TestOnlyOnePackageKnowsAByteOrderMark(t *testing.T) {
+	t.Parallel()
+	// These meet the character in a hook's payload, which is no file.
+	inPayloads := []string{"cmd/fwhook/failure.go", "internal/agent/payload.go", "internal/agent/gemini.go", "internal/judge/effect/hidden.go"}
+	mark := regexp.MustCompile(`(?i)\\ufeff|\\xef\\xbb|\\xff\\xfe|x/text/encoding`)
+	root := os.DirFS("../../..")
+	sources, err := doublestar.Glob(root, "**/*.go")
+	if err != nil || len(sources) == 0 {
+		t.Fatalf("found the sources %v, %v", sources, err)
+	}
+	for _, path := range sources {
+		if strings.HasSuffix(path, "_test.go") || strings.HasPrefix(path, "internal/test/") || slices.Contains(inPayloads, path) {
+			continue
+		}
+		if source, err := fs.ReadFile(root, path); err != nil || mark.Match(source) != (path == "internal/sys/textfile/textfile.go") {
+			t.Errorf("%s must leave byte-order marks to textfile (%v)", path, err)
 		}
 	}
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
-	"github.com/fwlog/fwlog/projections"
 )
 
 // pace is the time from one made-up event to the next.
@@ -42,7 +41,7 @@ func fill(ctx context.Context, dir home.Dir, n uint64) error {
 	if err != nil {
 		return err
 	}
-	state, err := loadState(ctx, dir)
+	state, err := store.State(ctx, dir)
 	if err != nil {
 		return errors.Join(err, log.Close())
 	}
@@ -72,16 +71,6 @@ func fill(ctx context.Context, dir home.Dir, n uint64) error {
 		return err
 	}
 	return stopCleanly(ctx, dir)
-}
-
-func loadState(ctx context.Context, dir home.Dir) (*projections.State, error) {
-	reader, err := ledger.OpenReader(string(dir))
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	state, _, err := store.LoadState(ctx, dir, reader)
-	return state, err
 }
 
 // stopCleanly leaves the snapshot and the seal that a daemon would.
