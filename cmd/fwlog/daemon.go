@@ -5,17 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/signal"
-	"runtime/debug"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/daemon"
 	"github.com/fwlog/fwlog/internal/daemon/client"
-	"github.com/fwlog/fwlog/internal/daemon/wire"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
 )
@@ -38,7 +33,7 @@ watch it in the foreground, or to keep it under a service manager.`,
 				return usagef("--idle cannot be negative; 0 means never")
 			}
 			if detached {
-				return runDetached(cmd.Context(), opts)
+				return daemon.RunDetached(cmd.Context(), opts)
 			}
 			opts.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 			opts.Ready = func() { a.notef("listening in %s", opts.Home) }
@@ -54,66 +49,6 @@ watch it in the foreground, or to keep it under a service manager.`,
 	return cmd
 }
 
-// runDetached runs a daemon that has no terminal. Until it listens, whatever
-// goes wrong is told to the process that started it.
-func runDetached(ctx context.Context, opts daemon.Options) error {
-	syscall.CloseOnExec(wire.ReadyFD)
-	starter := os.NewFile(wire.ReadyFD, "starter")
-	tell := func(message string) {
-		fmt.Fprint(starter, message) // a second message finds the pipe closed
-		starter.Close()
-	}
-	signal.Ignore(syscall.SIGHUP)
-	log := &daemonLog{dir: opts.Home}
-	opts.Log = slog.New(slog.NewTextHandler(log, nil))
-	opts.Ready = func() {
-		tell(wire.Ready)
-		if file, err := log.open(); err == nil {
-			_ = debug.SetCrashOutput(file, debug.CrashOptions{}) // a crash is reported either way
-			file.Close()
-		}
-	}
-	err := daemon.Run(ctx, opts)
-	switch {
-	case errors.Is(err, daemon.ErrRunning):
-		tell(wire.Ready)
-		return nil
-	case err != nil:
-		tell(term.Escape(err.Error()))
-		opts.Log.Error("the daemon ended", "error", err)
-	}
-	return err
-}
-
-// daemonLog opens its file for each line, as lines are rare and the home may
-// not exist yet.
-type daemonLog struct{ dir home.Dir }
-
-func (l *daemonLog) open() (*os.File, error) {
-	const limit = 1 << 20
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if info, err := os.Stat(l.dir.DaemonLog()); err == nil && info.Size() > limit {
-		flags |= os.O_TRUNC
-	}
-	return os.OpenFile(l.dir.DaemonLog(), flags, 0o600)
-}
-
-func (l *daemonLog) Write(line []byte) (int, error) {
-	file, err := l.open()
-	if err != nil {
-		return 0, err
-	}
-	n, err := file.Write(line)
-	return n, errors.Join(err, file.Close())
-}
-
-// askDaemon returns the status of a running daemon, without starting one.
-func askDaemon(ctx context.Context, dir home.Dir) (client.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
-	defer cancel()
-	return client.StatusMethod.Ask(ctx, dir, client.None{})
-}
-
 func (a *app) daemonStatusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -126,7 +61,7 @@ func (a *app) daemonStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status, err := askDaemon(cmd.Context(), dir)
+			status, err := client.AskStatus(cmd.Context(), dir)
 			switch {
 			case errors.Is(err, client.ErrNotRunning):
 				return fmt.Errorf("%w; the next hook call starts it", err)

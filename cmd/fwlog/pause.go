@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/approver"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -21,7 +22,7 @@ func (a *app) pauseCommand() *cobra.Command {
 			if end {
 				return a.endPause(cmd.Context())
 			}
-			return a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error { return a.pause(ctx, s, life) })(cmd, args)
+			return a.withPerson(approver.MeetApprover, func(ctx context.Context, p *approver.Person) error { return a.pause(ctx, p, life) })(cmd, args)
 		},
 	}
 	cmd.Flags().Var(&life, "for", "how long to pause, at most 7d")
@@ -30,13 +31,13 @@ func (a *app) pauseCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pause(ctx context.Context, s *sitting, life lifetime) error {
-	s.Printf("For %s, every call of every session will be recorded and let through, even one that\nwould be denied. Only 'fwlog session stop' still holds.\n", &life)
-	if err := s.unlock(ctx); err != nil {
+func (a *app) pause(ctx context.Context, p *approver.Person, life lifetime) error {
+	p.Printf("For %s, every call of every session will be recorded and let through, even one that\nwould be denied. Only 'fwlog session stop' still holds.\n", &life)
+	if err := p.Unlock(ctx); err != nil {
 		return err
 	}
 	until := time.Now().Add(time.Duration(life))
-	seq, err := s.submit(ctx, events.Leaf{}, &events.Pause{Until: until.UTC()})
+	seq, err := p.Submit(ctx, events.Leaf{}, &events.Pause{Until: until.UTC()})
 	if err != nil {
 		return err
 	}

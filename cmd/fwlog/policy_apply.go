@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/policy"
@@ -23,14 +24,14 @@ Once an approver is enrolled, an edit has no effect until it is applied with the
 passphrase. If the file is gone, the built-in policy is applied.`,
 		Example: "  fwlog replay --policy ~/.fwlog/policy.toml    which verdicts would change?\n  fwlog policy apply",
 		Args:    cobra.NoArgs,
-		RunE:    a.seated(a.sit, a.applyPolicy),
+		RunE:    a.withPerson(approver.Meet, a.applyPolicy),
 	}
 }
 
-func (a *app) applyPolicy(ctx context.Context, s *sitting) error {
-	path := s.dir.Policy()
+func (a *app) applyPolicy(ctx context.Context, p *approver.Person) error {
+	path := p.Home.Policy()
 	file := judge.ReadPolicy(path)
-	text, standing := file.Text, new(policy.Resolver).Standing(s.state, file)
+	text, standing := file.Text, new(policy.Resolver).Standing(p.Shown, file)
 	if standing.Broken != nil {
 		return fmt.Errorf("%s cannot be applied: %w", path, standing.Broken)
 	}
@@ -42,11 +43,11 @@ func (a *app) applyPolicy(ctx context.Context, s *sitting) error {
 	if err != nil {
 		return err
 	}
-	s.Printf("%s\n", queue.PaintDiff(s.Screen, udiff.Unified("in force", path, s.state.Policy.Text, text)))
+	p.Printf("%s\n", queue.PaintDiff(p.Screen, udiff.Unified("in force", path, p.Shown.Policy.Text, text)))
 	if !leaf.Enforced {
-		s.Printf("%s\n", s.Screen.Paint(term.Red, "This policy is in shadow mode: it records verdicts and stops nothing."))
+		p.Printf("%s\n", p.Screen.Paint(term.Red, "This policy is in shadow mode: it records verdicts and stops nothing."))
 	}
-	seq, err := s.submit(ctx, leaf, detail)
+	seq, err := p.Submit(ctx, leaf, detail)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -39,48 +40,48 @@ func (a *app) queueApproveCommand() *cobra.Command {
 	}
 	terms := approvalFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error {
-			item, err := a.present(s, args[0], terms)
+		return a.withPerson(approver.MeetApprover, func(ctx context.Context, p *approver.Person) error {
+			item, err := a.present(p, args[0], terms)
 			if err != nil {
 				return err
 			}
-			return a.approve(ctx, s, item, terms)
+			return a.approve(ctx, p, item, terms)
 		})(cmd, args)
 	}
 	return cmd
 }
 
 // present shows the person the item that they are about to answer.
-func (a *app) present(s *sitting, id string, terms *approvalTerms) (*queue.Item, error) {
-	item, err := a.wholeItem(s.state, id)
+func (a *app) present(p *approver.Person, id string, terms *approvalTerms) (*queue.Item, error) {
+	item, err := a.wholeItem(p.Shown, id)
 	if err != nil {
 		return nil, err
 	}
 	if terms.once {
 		item.Narrow()
 	}
-	if err := item.Write(s, s.Screen, time.Now()); err != nil {
+	if err := item.Write(p, p.Screen, time.Now()); err != nil {
 		return nil, err
 	}
-	s.Printf("  expires    in %s\n\n", &terms.life)
+	p.Printf("  expires    in %s\n\n", &terms.life)
 	if item.Partial() {
 		return nil, fmt.Errorf("%s cannot be approved until all of it can be shown; have the agent try it again", item.ID)
 	}
 	return item, nil
 }
 
-func (a *app) approve(ctx context.Context, s *sitting, item *queue.Item, terms *approvalTerms) error {
-	if err := s.unlock(ctx); err != nil {
+func (a *app) approve(ctx context.Context, p *approver.Person, item *queue.Item, terms *approvalTerms) error {
+	if err := p.Unlock(ctx); err != nil {
 		return err
 	}
 	expires := time.Now().Add(time.Duration(terms.life))
-	seq, err := s.submit(ctx, item.Leaf(), item.Approval(expires))
+	seq, err := p.Submit(ctx, item.Leaf(), item.Approval(expires))
 	if err != nil {
 		return err
 	}
 	a.printf("approved %s in event %d, until %s; the agent must now make the same call again\n", item.ID, seq, expires.Format(time.DateTime))
 	if resume := agent.ResumeCommand(agent.Name(item.Agent), item.Session); resume != "" {
-		if session := s.state.Session(item.Session); session != nil && session.Workspace != "" {
+		if session := p.Shown.Session(item.Session); session != nil && session.Workspace != "" {
 			resume = term.Command("cd", session.Workspace) + " && " + resume
 		}
 		a.printf("if its session has ended, resume it with:\n  %s\n", resume)
@@ -143,30 +144,28 @@ func (a *app) queueReviewCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	terms := approvalFlags(cmd)
-	cmd.RunE = a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error { return a.review(ctx, s, terms) })
+	cmd.RunE = a.withPerson(approver.MeetApprover, func(ctx context.Context, p *approver.Person) error { return a.review(ctx, p, terms) })
 	return cmd
 }
 
-func (a *app) review(ctx context.Context, s *sitting, terms *approvalTerms) error {
-	pending := s.state.Queue.Pending(time.Now())
+func (a *app) review(ctx context.Context, p *approver.Person, terms *approvalTerms) error {
+	pending := p.Shown.Queue.Pending(time.Now())
 	if len(pending) == 0 {
 		a.notef("nothing is waiting")
 		return nil
 	}
 	for i, hold := range pending {
 		// Agents go on working while a person reads, so each item is read afresh.
-		state, err := a.state(ctx)
-		if err != nil {
+		if err := p.Refresh(ctx); err != nil {
 			return err
 		}
-		s.state = state
-		s.Printf("\n%d of %d: ", i+1, len(pending))
-		item, err := a.present(s, hold.ID, terms)
+		p.Printf("\n%d of %d: ", i+1, len(pending))
+		item, err := a.present(p, hold.ID, terms)
 		if err != nil {
-			s.Printf("skipped: %s\n", term.Escape(err.Error()))
+			p.Printf("skipped: %s\n", term.Escape(err.Error()))
 			continue
 		}
-		if more, err := a.answer(ctx, s, item, terms); err != nil || !more {
+		if more, err := a.answer(ctx, p, item, terms); err != nil || !more {
 			return err
 		}
 	}
@@ -174,13 +173,13 @@ func (a *app) review(ctx context.Context, s *sitting, terms *approvalTerms) erro
 }
 
 // answer asks what to do with item and does it. more is false to end the review.
-func (a *app) answer(ctx context.Context, s *sitting, item *queue.Item, terms *approvalTerms) (more bool, err error) {
+func (a *app) answer(ctx context.Context, p *approver.Person, item *queue.Item, terms *approvalTerms) (more bool, err error) {
 	others := "r: reject, q: quit"
 	if item.Stands() {
 		others = "o: only this once, " + others
 	}
 	for {
-		choice, err := s.Line(ctx, "Approve ("+others+")? [y/N] ")
+		choice, err := p.Line(ctx, "Approve ("+others+")? [y/N] ")
 		if err != nil {
 			return false, err
 		}
@@ -191,16 +190,16 @@ func (a *app) answer(ctx context.Context, s *sitting, item *queue.Item, terms *a
 			return false, nil
 		case "o", "once":
 			item.Narrow()
-			return true, a.approve(ctx, s, item, terms)
+			return true, a.approve(ctx, p, item, terms)
 		case "y", "yes":
-			return true, a.approve(ctx, s, item, terms)
+			return true, a.approve(ctx, p, item, terms)
 		case "r", "reject":
-			reason, err := s.Line(ctx, "Reason, for the agent: ")
+			reason, err := p.Line(ctx, "Reason, for the agent: ")
 			if err != nil {
 				return false, err
 			}
 			if err := checkReason(reason); err != nil {
-				s.Printf("%v\n", err)
+				p.Printf("%v\n", err)
 				continue
 			}
 			return true, a.reject(ctx, &item.Hold, reason)

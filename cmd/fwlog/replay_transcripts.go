@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/fwlog/fwlog/internal/agent/transcript"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -26,7 +26,7 @@ func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err er
 	}
 	sessions := func(yield func(*transcript.Session) bool) {
 		for session := range reader.Sessions() {
-			if strings.HasPrefix(session.ID, opts.session) && !yield(session) {
+			if query.SessionBegins(session.ID, opts.session) && !yield(session) {
 				return
 			}
 		}

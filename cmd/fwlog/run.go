@@ -1,27 +1,13 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"os/exec"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/run/child"
+	"github.com/fwlog/fwlog/internal/run"
 	"github.com/fwlog/fwlog/internal/secrets"
-	"github.com/fwlog/fwlog/internal/secrets/curl"
-	"github.com/fwlog/fwlog/vault"
-)
-
-// The exit codes that shells use for a program that did not start.
-const (
-	exitNotExecutable = 126
-	exitNotFound      = 127
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -46,8 +32,9 @@ whatever the program left running.`,
 			if err := v.find(); err != nil {
 				return err
 			}
+			launcher := run.Launcher{Vault: v.client(), Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
 			if ticket != "" {
-				return v.runCurl(cmd.Context(), ticket, args)
+				return exitAs(launcher.Curl(cmd.Context(), ticket, args))
 			}
 			var variables secrets.Variables
 			for _, file := range files {
@@ -62,7 +49,7 @@ whatever the program left running.`,
 					return withCode(exitUsage, err)
 				}
 			}
-			return v.runProgram(cmd.Context(), variables, args)
+			return exitAs(launcher.Program(cmd.Context(), variables, args))
 		},
 	}
 	flags := cmd.Flags()
@@ -77,80 +64,10 @@ whatever the program left running.`,
 	return cmd
 }
 
-func (v *vaultAccess) runProgram(ctx context.Context, variables secrets.Variables, args []string) error {
-	refs, err := variables.Refs()
-	if err != nil {
+// exitAs passes on the exit code of a program, or of the failure to start it.
+func exitAs(code int, err error) error {
+	if code == exitOK {
 		return err
 	}
-	path, err := secrets.Resolve(args[0])
-	if err != nil {
-		return startError(err)
-	}
-	var values map[vault.Ref][]byte
-	if len(refs) > 0 {
-		if values, err = v.use(ctx, secrets.Use{Refs: refs, Process: path, Args: args}); err != nil {
-			return err
-		}
-	}
-	environ, err := variables.Environ(os.Environ(), values)
-	if err != nil {
-		return err
-	}
-	if inArgs := vault.FindRefs(strings.Join(args, " ")); len(inArgs) > 0 {
-		v.notef("%s is passed on as it is: other programs can see arguments, so values go only into variables", inArgs[0])
-	}
-	return v.runMasked(child.Command{Path: path, Args: args, Env: environ}, values)
-}
-
-func (v *vaultAccess) runCurl(ctx context.Context, ticket string, args []string) error {
-	request, err := curl.Parse(args[1:])
-	if err != nil {
-		return err
-	}
-	path, err := curl.Program()
-	if err != nil {
-		return withCode(exitNotFound, err)
-	}
-	values, err := v.use(ctx, secrets.Use{Ticket: ticket, Process: path, Args: args})
-	if err != nil {
-		return err
-	}
-	config, err := request.Config(values)
-	if err != nil {
-		return err
-	}
-	return v.runMasked(child.Command{Path: path, Args: curl.Args, Env: curl.Environ(os.Environ()), Extra: config}, values)
-}
-
-// use returns values once their use is in the log.
-func (v *vaultAccess) use(ctx context.Context, use secrets.Use) (map[vault.Ref][]byte, error) {
-	if _, err := v.store.Custody(); err != nil {
-		return nil, secrets.Explain(err)
-	}
-	use.Dir, _ = os.Getwd() // a program can run in a folder that is gone
-	reply, err := callKeyed(ctx, v, secrets.UseMethod, use)
-	return reply.Values, err
-}
-
-func (v *vaultAccess) runMasked(command child.Command, values map[vault.Ref][]byte) error {
-	command.Stdin, command.Stdout, command.Stderr = v.stdin, v.stdout, v.stderr
-	command.Filter = func(out io.Writer) io.WriteCloser { return vault.NewMasker(out, values) }
-	status, err := command.Run()
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "fork/exec" {
-		return startError(fmt.Errorf("cannot run %s: %w", command.Path, failed.Err))
-	}
-	if err != nil {
-		return err
-	}
-	if code := child.Exit(status); code != exitOK {
-		return withCode(code, errReported)
-	}
-	return nil
-}
-
-func startError(err error) error {
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return withCode(exitNotFound, err)
-	}
-	return withCode(exitNotExecutable, err)
+	return withCode(code, cmp.Or(err, errReported))
 }

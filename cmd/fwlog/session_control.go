@@ -7,9 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -20,13 +22,13 @@ func (a *app) sessionClearCommand() *cobra.Command {
 		Example: "  fwlog session clear 7c1e04b2",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.seated(a.sitAsApprover, func(ctx context.Context, s *sitting) error { return a.clearSession(ctx, s, args[0]) })(cmd, args)
+			return a.withPerson(approver.MeetApprover, func(ctx context.Context, p *approver.Person) error { return a.clearSession(ctx, p, args[0]) })(cmd, args)
 		},
 	}
 }
 
-func (a *app) clearSession(ctx context.Context, s *sitting, id string) error {
-	session, err := findSession(s.state, id)
+func (a *app) clearSession(ctx context.Context, p *approver.Person, id string) error {
+	session, err := sessionToSteer(p.Shown, id)
 	if err != nil {
 		return err
 	}
@@ -35,11 +37,11 @@ func (a *app) clearSession(ctx context.Context, s *sitting, id string) error {
 		a.printf("session %s has no taint to clear\n", name)
 		return nil
 	}
-	s.Printf("Session %s will be trusted again, although its agent still remembers what it read.\n", name)
-	s.showTaint("untrusted", session.Untrusted)
-	s.showTaint("sensitive", session.Sensitive)
-	through := s.state.Size - 1
-	seq, err := s.submit(ctx, events.Leaf{Session: session.ID, Agent: session.Agent}, &events.SessionClear{Through: through})
+	p.Printf("Session %s will be trusted again, although its agent still remembers what it read.\n", name)
+	showTaint(p, "untrusted", session.Untrusted)
+	showTaint(p, "sensitive", session.Sensitive)
+	through := p.Shown.Size - 1
+	seq, err := p.Submit(ctx, events.Leaf{Session: session.ID, Agent: session.Agent}, &events.SessionClear{Through: through})
 	if err != nil {
 		return err
 	}
@@ -52,14 +54,24 @@ func (a *app) clearSession(ctx context.Context, s *sitting, id string) error {
 	return nil
 }
 
-func (s *sitting) showTaint(label string, taint projections.Taint) {
+func showTaint(p *approver.Person, label string, taint projections.Taint) {
 	if !taint.Active() {
 		return
 	}
-	s.Printf("  %s  %s\n", label, term.Escape(queue.Since(taint.Cause)))
+	p.Printf("  %s  %s\n", label, term.Escape(queue.Since(taint.Cause)))
 	if latest := taint.Latest; latest.Seq != taint.Cause.Seq {
-		s.Printf("  %s  most recently in event %d: %s\n", term.Pad("", len(label)), latest.Seq, term.Escape(latest.What))
+		p.Printf("  %s  most recently in event %d: %s\n", term.Pad("", len(label)), latest.Seq, term.Escape(latest.What))
 	}
+}
+
+// sessionToSteer finds a session for a command that acts on it. Too little of an
+// id is a refusal there, and none a fault of usage.
+func sessionToSteer(state *projections.State, name string) (*projections.Session, error) {
+	if name == "" {
+		return nil, usagef("the session's id is empty")
+	}
+	id, err := query.FindSession(state.SessionIDs(), name)
+	return state.Session(id), err
 }
 
 // oneOrAll accepts a session's id, or the flag --all.
@@ -79,7 +91,7 @@ func switchTarget(state *projections.State, args []string) (*projections.Session
 	if len(args) == 0 {
 		return nil, events.Leaf{}, "all sessions", nil
 	}
-	session, err := findSession(state, args[0])
+	session, err := sessionToSteer(state, args[0])
 	if err != nil {
 		return nil, events.Leaf{}, "", err
 	}
@@ -128,19 +140,19 @@ func (a *app) sessionResumeCommand() *cobra.Command {
 		Short:   "Undo a stop",
 		Example: "  fwlog session resume 7c1e04b2\n  fwlog session resume --all",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.seated(a.sit, func(ctx context.Context, s *sitting) error { return a.resumeSession(ctx, s, args) })(cmd, args)
+			return a.withPerson(approver.Meet, func(ctx context.Context, p *approver.Person) error { return a.resumeSession(ctx, p, args) })(cmd, args)
 		},
 	}
 	oneOrAll(cmd, "undo every stop")
 	return cmd
 }
 
-func (a *app) resumeSession(ctx context.Context, s *sitting, args []string) error {
-	session, leaf, name, err := switchTarget(s.state, args)
+func (a *app) resumeSession(ctx context.Context, p *approver.Person, args []string) error {
+	session, leaf, name, err := switchTarget(p.Shown, args)
 	if err != nil {
 		return err
 	}
-	stop := latestStop(s.state, session)
+	stop := latestStop(p.Shown, session)
 	if stop.IsZero() {
 		a.printf("there is no stop to undo for %s\n", name)
 		return nil
@@ -148,9 +160,9 @@ func (a *app) resumeSession(ctx context.Context, s *sitting, args []string) erro
 	if stop.What != "" {
 		stop.What = ": " + term.Escape(stop.What)
 	}
-	s.Printf("Resuming %s. The latest stop is event %d%s\n", name, stop.Seq, stop.What)
-	if s.state.Authority.Enrolled() {
-		if err := s.unlock(ctx); err != nil {
+	p.Printf("Resuming %s. The latest stop is event %d%s\n", name, stop.Seq, stop.What)
+	if p.Enrolled() {
+		if err := p.Unlock(ctx); err != nil {
 			return err
 		}
 		// Someone may have pulled the switch again while the prompt waited.
@@ -162,7 +174,7 @@ func (a *app) resumeSession(ctx context.Context, s *sitting, args []string) erro
 			return errors.New("there has been another stop since; run this again to see it")
 		}
 	}
-	seq, err := s.submit(ctx, leaf, &events.SessionResume{})
+	seq, err := p.Submit(ctx, leaf, &events.SessionResume{})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,22 +58,14 @@ func (a *app) sessionShowCommand() *cobra.Command {
 	return cmd
 }
 
-// sessionNamed returns the id of the one session that prefix names.
-func sessionNamed(state *projections.State, prefix string) (string, error) {
-	if state.Session(prefix) != nil {
-		return prefix, nil
+// sessionNamed finds a session for a command that reads. Too little of an id is a
+// fault of usage there.
+func sessionNamed(state *projections.State, name string) (string, error) {
+	id, err := query.FindSession(state.SessionIDs(), name)
+	if errors.Is(err, query.ErrAmbiguous) {
+		err = withCode(exitUsage, err)
 	}
-	prefix = strings.TrimSpace(prefix)
-	ids := slices.DeleteFunc(state.SessionIDs(), func(id string) bool {
-		return prefix == "" || !strings.HasPrefix(strings.ToLower(id), strings.ToLower(prefix))
-	})
-	switch len(ids) {
-	case 0:
-		return "", fmt.Errorf("no session begins with %q; 'fwlog session list' shows them", prefix)
-	case 1:
-		return ids[0], nil
-	}
-	return "", usagef("%d sessions begin with %q, such as %s and %s; give more of the id", len(ids), prefix, ids[0], ids[1])
+	return id, err
 }
 
 func (a *app) listSessions(state *projections.State, now time.Time, asJSON, all bool) error {

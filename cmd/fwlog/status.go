@@ -103,7 +103,7 @@ func (a *app) gatherStatus(ctx context.Context, now time.Time) (*status, error) 
 		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(), now: now,
 		Remotes: remote.Statuses(dir, state), Witnesses: witness.Statuses(dir, state), Unwritten: sequencer.Unwritten(dir),
 	}
-	if daemon, err := askDaemon(ctx, dir); err == nil {
+	if daemon, err := client.AskStatus(ctx, dir); err == nil {
 		s.Daemon = &daemon
 	} else {
 		s.DaemonHung = errors.Is(err, client.ErrNoAnswer)

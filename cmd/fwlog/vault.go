@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,8 +11,6 @@ import (
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
-	"github.com/fwlog/fwlog/signer"
-	"github.com/fwlog/fwlog/signer/keystore"
 	"github.com/fwlog/fwlog/vault"
 )
 
@@ -26,7 +23,7 @@ func (a *app) vaultCommand() *cobra.Command {
 		a.vaultRemoveCommand(), a.vaultAllowCommand(), a.vaultRevokeCommand(), a.vaultUnlockCommand(), a.vaultLockCommand())
 }
 
-// A vaultAccess is a home's vault, and the ways to come by its key.
+// A vaultAccess is the vault that a command works on.
 type vaultAccess struct {
 	*app
 	dir            home.Dir
@@ -45,6 +42,10 @@ func (v *vaultAccess) find() (err error) {
 	return err
 }
 
+func (v *vaultAccess) client() secrets.Client {
+	return secrets.Client{Home: v.dir, PassphraseFile: v.passphraseFile, Notef: v.notef}
+}
+
 // items locates the vault and lists it.
 func (v *vaultAccess) items() ([]vault.Item, error) {
 	if err := v.find(); err != nil {
@@ -52,19 +53,6 @@ func (v *vaultAccess) items() ([]vault.Item, error) {
 	}
 	items, err := v.store.List()
 	return items, secrets.Explain(err)
-}
-
-// callKeyed calls method, and once more with the key if the daemon lacks it.
-func callKeyed[R any](ctx context.Context, v *vaultAccess, method client.Method[secrets.Keyed[R], secrets.Reply], request R) (secrets.Reply, error) {
-	reply, err := method.Call(ctx, v.dir, secrets.Keyed[R]{Request: request})
-	if err != nil || !reply.Locked {
-		return reply, err
-	}
-	key, err := v.key(ctx)
-	if err != nil {
-		return reply, err
-	}
-	return method.Call(ctx, v.dir, secrets.Keyed[R]{Key: &key, Request: request})
 }
 
 const maxUnlock = 30 * 24 * time.Hour
@@ -86,7 +74,7 @@ The key is forgotten when the time is up, at 'fwlog vault lock', and when the da
 			if _, err := v.items(); err != nil {
 				return err
 			}
-			if _, err := callKeyed(cmd.Context(), v, secrets.UnlockMethod, secrets.Unlock{Seconds: int64(period / time.Second)}); err != nil {
+			if err := v.client().Unlock(cmd.Context(), period); err != nil {
 				return err
 			}
 			a.printf("the vault is unlocked until %s\n", term.Time(time.Now().Add(period), time.Now()))
@@ -131,44 +119,4 @@ func (v *vaultAccess) lock(ctx context.Context) error {
 		return err
 	}
 	return nil
-}
-
-// key fetches the vault's key from wherever it is kept.
-func (v *vaultAccess) key(ctx context.Context) (vault.Key, error) {
-	custody, err := v.store.Custody()
-	if err != nil {
-		return vault.Key{}, secrets.Explain(err)
-	}
-	if custody.Keychain != "" {
-		key, err := secrets.KeychainKey(custody)
-		if err != nil && !errors.Is(err, keystore.ErrNotFound) {
-			err = fmt.Errorf("the vault's key is in the keychain, but %w; unlock the keychain, run 'fwlog vault unlock' in a session that has it, "+
-				"or begin a vault that needs none with 'fwlog vault init --backend file --force'", err)
-		}
-		return key, err
-	}
-	passphrase, err := v.passphrase(ctx, custody)
-	if err != nil {
-		return vault.Key{}, err
-	}
-	key, err := secrets.PassphraseKey(v.dir, passphrase)
-	if errors.Is(err, signer.ErrPassphrase) {
-		err = fmt.Errorf("%w, so the vault stays locked", err)
-	}
-	return key, err
-}
-
-func (v *vaultAccess) passphrase(ctx context.Context, custody vault.Custody) (string, error) {
-	if v.passphraseFile != "" {
-		return secrets.ReadPassphrase(v.passphraseFile)
-	}
-	tty, err := v.terminal(ctx)
-	if err != nil {
-		return "", fmt.Errorf("the vault is locked; run 'fwlog vault unlock --for 8h' at your own terminal, or pass --passphrase-file (%w)", err)
-	}
-	defer tty.Close()
-	if custody.Approver {
-		return tty.Secret(ctx, "Approver's passphrase, to open the vault: ")
-	}
-	return tty.Secret(ctx, "Vault's passphrase: ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -146,7 +147,7 @@ func (v *vaultAccess) allow(ctx context.Context, bindings []events.Binding) erro
 		}
 	}
 	slices.Sort(warnings)
-	if err := v.submitAllSigned(ctx, strings.Join(append(summary, slices.Compact(warnings)...), "\n"), drafts...); err != nil {
+	if err := approver.Propose(ctx, v.dir, strings.Join(append(summary, slices.Compact(warnings)...), "\n"), drafts...); err != nil {
 		return err
 	}
 	for _, binding := range bindings {

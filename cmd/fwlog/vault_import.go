@@ -53,7 +53,7 @@ func (v *vaultAccess) importFile(ctx context.Context, path string, opts vaultImp
 		return err
 	}
 	if im.Put.Replace = opts.replace; len(im.Put.Values) > 0 {
-		if _, err := callKeyed(ctx, v, secrets.PutMethod, im.Put); err != nil {
+		if err := v.client().Put(ctx, im.Put); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/vault"
@@ -80,7 +81,7 @@ func (v *vaultAccess) put(ctx context.Context, ref vault.Ref, replace bool) erro
 	case len(value) > vault.MaxValue:
 		return secrets.ErrTooLong
 	}
-	if _, err := callKeyed(ctx, v, secrets.PutMethod, secrets.Put{Values: map[vault.Ref][]byte{ref: value}, Replace: replace}); err != nil {
+	if err := v.client().Put(ctx, secrets.Put{Values: map[vault.Ref][]byte{ref: value}, Replace: replace}); err != nil {
 		return err
 	}
 	v.printf("stored %s\n", ref)
@@ -102,7 +103,7 @@ func (v *vaultAccess) readValue(ctx context.Context, ref vault.Ref) ([]byte, err
 		// Ctrl-C also ends the writer, perhaps in the middle of the value.
 		return value, cmp.Or(err, ctx.Err())
 	}
-	tty, err := v.terminal(ctx)
+	tty, err := approver.Meet(ctx, v.dir)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
 // Package approver is the person's side of a signature: the checks that a person
-// is there, the prompts, and the files that hold their key.
+// is there, the prompts, the files that hold their key, and the signing itself.
 package approver
 
 import (

@@ -12,9 +12,9 @@ import (
 
 const ownTerminal = "a person must run this command, in a terminal of their own"
 
-// Attend returns the controlling terminal, unless this process seems to be an
+// attend returns the controlling terminal, unless this process seems to be an
 // agent's: by its environment, or by descent from one of agents.
-func Attend(agents []events.Process) (*Terminal, error) {
+func attend(agents []events.Process) (*Terminal, error) {
 	if err := outsideAgents(os.Environ(), os.Getpid(), agents); err != nil {
 		return nil, err
 	}

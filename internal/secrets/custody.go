@@ -72,7 +72,7 @@ func asKey(stored []byte, err error) (vault.Key, error) {
 // ReadPassphrase returns the first line of a file.
 func ReadPassphrase(path string) (string, error) {
 	text, err := textfile.ReadFile(path, vault.MaxValue)
-	if err != nil {
+	if err != nil && (!errors.Is(err, textfile.ErrTooLong) || !strings.Contains(text, "\n")) {
 		return "", fmt.Errorf("read the passphrase: %w", err)
 	}
 	line, _, _ := strings.Cut(text, "\n")

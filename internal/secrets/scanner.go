@@ -1,5 +1,6 @@
-// Package secrets is the daemon's side of the vault. A [Scanner] recognises known
-// secrets in calls and results, and a [Keeper] hands values out and records it.
+// Package secrets puts the vault to use. In the daemon, a [Scanner] recognises
+// known secrets in calls and results, and a [Keeper] hands values out and records
+// it. A [Client] is the command line's side.
 package secrets
 
 import (

@@ -118,3 +118,10 @@ type Status struct {
 	// Unwritten counts the events that wait in memory for the outage to end.
 	Unwritten int `json:"unwritten,omitzero"`
 }
+
+// AskStatus returns the status of a running daemon, without starting one.
+func AskStatus(ctx context.Context, dir home.Dir) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	return StatusMethod.Ask(ctx, dir, None{})
+}

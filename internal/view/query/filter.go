@@ -160,7 +160,7 @@ func (f *Filter) matchSession(id string) bool {
 	if f.WholeSession {
 		return id == f.session
 	}
-	return len(id) >= len(f.session) && strings.EqualFold(id[:len(f.session)], f.session)
+	return SessionBegins(id, f.session)
 }
 
 func among(wanted []string, value string) bool {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/projections"
@@ -105,22 +104,13 @@ func (x *Index) Answer(hold string, seq uint64) (Answer, bool) {
 	return Answer{}, false
 }
 
-// Session returns the session with this id, or else the only one that begins
-// with it, or nil.
-func (x *Index) Session(id string) *Activity {
-	if exact := x.sessions[id]; exact != nil || id == "" {
+// Session returns the session that [FindSession] finds, or nil.
+func (x *Index) Session(name string) *Activity {
+	if exact := x.sessions[name]; exact != nil || name == "" {
 		return exact
 	}
-	var found *Activity
-	for full, session := range x.sessions {
-		if strings.HasPrefix(full, id) {
-			if found != nil {
-				return nil
-			}
-			found = session
-		}
-	}
-	return found
+	id, _ := FindSession(slices.Collect(maps.Keys(x.sessions)), name)
+	return x.sessions[id]
 }
 
 // Sessions returns every session, the most recently active first.
