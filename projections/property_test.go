@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -36,13 +34,9 @@ var everyDetail = []events.Detail{
 
 func TestEveryTypeIsGenerated(t *testing.T) {
 	t.Parallel()
-	declared := regexp.MustCompile(`Type = "(.+)"`).FindAllSubmatch(must(os.ReadFile("../events/types.go")), -1)
-	if len(declared) == 0 {
-		t.Fatal("found no event types")
-	}
-	for _, match := range declared {
-		if !slices.ContainsFunc(everyDetail, func(d events.Detail) bool { return d.EventType() == events.Type(match[1]) }) {
-			t.Errorf("everyDetail lacks %s", match[1])
+	for _, typ := range fwtest.EventTypes(t) {
+		if !slices.ContainsFunc(everyDetail, func(d events.Detail) bool { return d.EventType() == typ }) {
+			t.Errorf("everyDetail lacks %s", typ)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )
@@ -95,17 +96,11 @@ func TestLogs(t *testing.T) {
 
 // A stranger learns from the table which events need a signature.
 func TestTheFormatListsEveryType(t *testing.T) {
-	doc, docErr := os.ReadFile("../docs/format.md")
-	source, sourceErr := os.ReadFile("../events/types.go")
-	ok(t, errors.Join(docErr, sourceErr))
+	doc, err := os.ReadFile("../docs/format.md")
+	ok(t, err)
 	signed := map[events.Signing]string{events.AlwaysSigned: "always ", events.SignedOnceEnrolled: "once enrolled "}
 	critical := map[bool]string{true: "yes "}
-	names := regexp.MustCompile(`Type += "(.*)"`).FindAllSubmatch(source, -1)
-	if len(names) == 0 {
-		t.Fatal("found no types")
-	}
-	for _, name := range names {
-		typ := events.Type(name[1])
+	for _, typ := range fwtest.EventTypes(t) {
 		draft, err := events.NewDraft(events.Leaf{}, &events.Custom{Type: typ})
 		ok(t, err)
 		row := fmt.Sprintf("(?m)^\\| `%s` \\|[^|]*\\| %s\\| %s\\|$", regexp.QuoteMeta(string(typ)), critical[draft.Leaf.Critical], signed[typ.Signing()])

@@ -19,10 +19,10 @@ func (r *run) failure(err error) wire.Output {
 		return blocked(err)
 	}
 	event := member(*payload, eventMember)
-	if mayBeToolCall(event) {
+	if wire.MayBeToolCall(event) {
 		return blocked(err)
 	}
-	if dir, err := home.Find(r.home); err == nil && isResult(event) {
+	if dir, err := home.Find(r.home); err == nil && wire.IsResult(event) {
 		wire.Unread{Agent: r.agent, Session: cmp.Or(member(*payload, "session_id"), member(*payload, "conversation_id"))}.Leave(dir)
 	}
 	warning := "fwlog did not record this event: " + err.Error()
@@ -38,23 +38,6 @@ func (r *run) failure(err error) wire.Output {
 // blocked is the one reply that every agent takes as a refusal.
 func blocked(err error) wire.Output {
 	return wire.Output{Stderr: []byte("fwlog blocked this call because it could not judge it: " + err.Error() + "\n"), Exit: 2}
-}
-
-func mayBeToolCall(event string) bool {
-	switch event {
-	case "", "FWLOG_PROBE", "PreToolUse", "BeforeTool", "preToolUse",
-		"beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead":
-		return true
-	}
-	return false
-}
-
-func isResult(event string) bool {
-	switch event {
-	case "PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse", "postToolUseFailure", "afterShellExecution", "afterMCPExecution":
-		return true
-	}
-	return false
 }
 
 const eventMember = "hook_event_name"

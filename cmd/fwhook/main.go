@@ -14,7 +14,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,7 +79,7 @@ func (r *run) parse(args []string) (help string, err error) {
 		return "fwhook " + version.Release + "\n", nil
 	case err == nil && flags.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case err == nil && !slices.Contains([]string{"claude", "codex", "gemini", "cursor"}, r.agent):
+	case err == nil && !wire.IsAgent(r.agent):
 		err = errors.New("--agent must be claude, codex, gemini or cursor")
 	}
 	if err != nil {

@@ -14,9 +14,6 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-// probeEvent is the hook event with which doctor tries an installed command line.
-const probeEvent = "FWLOG_PROBE"
-
 // hook judges and records one run of fwhook.
 func (d *daemon) hook(_ context.Context, req request) ([][]byte, error) {
 	hook := wire.ParseHook(req.Request)
@@ -30,7 +27,7 @@ func (d *daemon) hook(_ context.Context, req request) ([][]byte, error) {
 	}
 	in := d.input(hook)
 	in.Again = req.Again
-	if in.Name == probeEvent {
+	if in.Name == wire.ProbeEvent {
 		origin, _, _ := strings.Cut(key, "+")
 		return wire.Output{Stdout: []byte("fwlog ok " + origin + "\n")}.Values(), nil
 	}

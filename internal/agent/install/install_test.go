@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
+	"github.com/fwlog/fwlog/internal/judge"
 )
 
 var testHook = Hook{Program: "/opt/my tools/fwhook", Home: "/home/o'neil/.fwlog", Key: "fwlog/0123+4567+AbC/d"}
@@ -261,6 +263,27 @@ func TestManagedSettings(t *testing.T) {
 		setup := site.Inspect(target, nil)
 		if want := (Hook{Program: testHook.Program, Home: eachUsersHome}); setup.Hook == nil || *setup.Hook != want || setup.Problems != nil || site.Switches(name) != nil {
 			t.Errorf("%s: read back %+v with %v from:\n%s", name, setup.Hook, setup.Problems, content)
+		}
+	}
+}
+
+func TestFwhookBlocksJustTheEventsThatAreInstalledAsGuards(t *testing.T) {
+	for _, name := range agent.Names() {
+		guards := 0
+		for _, event := range layouts[name].events {
+			ev, _ := agent.Parse(name, []byte(`{"hook_event_name":"`+event.name+`"}`), agent.Caller{}) // the kind is told in spite of the error
+			if ev.Kind == judge.Other {
+				t.Errorf("%s's %s is installed, and its adapter does not know it", name, event.name)
+			}
+			if wire.MayBeToolCall(event.name) != (event.role == guardsTool) {
+				t.Errorf("%s's %s: wire.MayBeToolCall disagrees with its role", name, event.name)
+			}
+			if event.role == guardsTool {
+				guards++
+			}
+		}
+		if guards == 0 {
+			t.Errorf("nothing guards the tools of %s", name)
 		}
 	}
 }

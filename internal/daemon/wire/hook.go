@@ -72,15 +72,6 @@ func ParseOutput(r Reply) (Output, error) {
 	return Output{Exit: int(r.Value(0)[0]), Stdout: r.Value(1), Stderr: r.Value(2)}, nil
 }
 
-// Forwarded returns the variables of environ that bear on a decision. A hook
-// inherits the agent's API keys, so this lists what to keep, not what to drop.
-func Forwarded(environ []string) []string {
-	return keep(environ,
-		"HOME", "PATH", "TMPDIR", "CI", "GITHUB_ACTIONS", "AI_AGENT",
-		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR",
-		"CODEX_HOME", "GEMINI_CLI_HOME", "GEMINI_PROJECT_DIR")
-}
-
 func keep(environ []string, names ...string) []string {
 	kept := []string{} // to os.StartProcess, nil would mean all of ours
 	for _, variable := range environ {

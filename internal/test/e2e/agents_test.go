@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/semver"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
@@ -43,6 +44,9 @@ func TestRealAgents(t *testing.T) {
 		u.StopDaemon() // so that the agent's first event has to start it
 
 		workThenSend(t, u, name)
+		if start := u.Events(events.TypeSessionStart)[0].Detail.(*events.SessionStart); name == agent.Claude && !semver.IsValid("v"+start.AgentVersion) {
+			t.Errorf("the session's start names the version %q", start.AgentVersion)
+		}
 		fwtest.Contains(t, u.Must("doctor"), string(name)+": last called")
 
 		u.StopDaemon()

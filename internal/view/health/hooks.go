@@ -12,6 +12,7 @@ import (
 
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/daemon/wire"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -152,7 +153,7 @@ func runProbe(ctx context.Context, line string, env []string) (origin, complaint
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(`{"hook_event_name":"FWLOG_PROBE"}`), &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(`{"hook_event_name":"`+wire.ProbeEvent+`"}`), &stdout, &stderr
 	cmd.Env, cmd.Dir, cmd.WaitDelay = env, os.TempDir(), time.Second
 	err := cmd.Run()
 	if origin, ok := strings.CutPrefix(strings.TrimSpace(stdout.String()), "fwlog ok "); ok && err == nil {

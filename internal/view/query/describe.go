@@ -115,6 +115,8 @@ func describeControl(e events.Event) string {
 		return "approver key rotated"
 	case *events.ApproverReset:
 		return "approver key RESET without the old passphrase"
+	case *events.ApproverCarry:
+		return "approver carried over from the earlier log"
 	case *events.Approval:
 		return fmt.Sprintf("approved hold %s until %s", events.HoldID(e.Session, d.Action), stamp(d.Expires))
 	case *events.Rejection:
@@ -139,6 +141,8 @@ func describeControl(e events.Event) string {
 		return vaultRef(d.Name) + " may go to " + cmp.Or(d.Host, d.Process)
 	case *events.VaultRevoke:
 		return vaultRef(d.Name) + " may no longer go to " + cmp.Or(d.Host, d.Process)
+	case *events.VaultCarry:
+		return vaultRef(d.Name) + " could go to " + cmp.Or(d.Host, d.Process) + " in the earlier log, and waits to be confirmed"
 	case *events.VaultUse:
 		return phrase(strings.Join(d.Refs, ", ")+" given to "+cmp.Or(d.Host, d.Process), d.Command)
 	case *events.VaultLock:

@@ -1,0 +1,33 @@
+package fwtest
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"testing"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+// EventTypes returns every type that package events declares. It reads them from
+// the source, so that a test over all types meets a new one unasked.
+func EventTypes(t testing.TB) (types []events.Type) {
+	t.Helper()
+	_, here, _, _ := runtime.Caller(0)
+	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(here), "../../../events/*.go"))
+	declared := regexp.MustCompile(`(?m)^(?:const |\t)Type\w+ +Type = "(.+)"`)
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range declared.FindAllSubmatch(source, -1) {
+			types = append(types, events.Type(match[1]))
+		}
+	}
+	if len(types) == 0 {
+		t.Fatal("found no event types")
+	}
+	return types
+}

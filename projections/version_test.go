@@ -1,0 +1,76 @@
+package projections_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/test/fwtest"
+)
+
+// foldDigests holds, for each foldVersion, the digest of what the generated logs
+// fold into. A row never changes: a snapshot that an earlier fold made would be
+// taken for this one's.
+var foldDigests = map[int]string{
+	1: "fa6ead88d3972c2e",
+}
+
+func TestAChangedFoldHasANewVersion(t *testing.T) {
+	t.Parallel()
+	digest, version := sha256.New(), 0
+	for seed, before := range []*events.Predecessor{nil, {Keys: []string{"fwlog/earlier+key"}}} {
+		g := generator{newHistory(t, before), rand.New(rand.NewPCG(uint64(seed), 1))}
+		for i := range 3000 {
+			if g.event(); i%10 > 0 {
+				continue
+			}
+			// Keys and nonces are drawn afresh in each run, so only their number counts.
+			state := g.live
+			state.Authority.Key, state.Authority.Nonces = nil, nil
+			data, voucher := snapshotOf(t, &state)
+			fmt.Fprintln(digest, len(g.live.Authority.Key), len(g.live.Authority.Nonces), string(data))
+			version = voucher.Fold
+		}
+	}
+	if got := fmt.Sprintf("%x", digest.Sum(nil)[:8]); got != foldDigests[version] {
+		t.Errorf("the fold or its events are not those of foldVersion %d; raise that in snapshot.go, and add its row here with the digest %q", version, got)
+	}
+}
+
+// An event that sets something up has the daemon save what a successor would carry
+// over, which takes an fsync. The fold takes a type for one unless told otherwise.
+func TestEveryTypeIsClassedAsSetUpOrNot(t *testing.T) {
+	t.Parallel()
+	setsUp := strings.Fields(`genesis gap torn-write policy install uninstall
+		approver.enrol approver.rotate approver.reset approver.carry approval rejection
+		session.clear session.stop session.resume pause pause.end
+		vault.put vault.remove vault.allow vault.revoke vault.carry vault.lock
+		remote.add remote.remove remote.diverged witness.add witness.remove`)
+	routine := strings.Fields(`seal snapshot session.start session.end prompt decision result
+		subagent.start subagent.stop turn.end config.change notice malformed policy.repo vault.use mark.carry`)
+
+	movedSetUp := map[events.Type]bool{}
+	// A log counts only one of these two.
+	for _, first := range []func(*history){
+		(*history).enrol,
+		func(h *history) { h.add(events.Leaf{Approver: h.approver.Public()}, &events.ApproverCarry{}) },
+	} {
+		g := generator{newHistory(t, new(events.Predecessor)), rand.New(rand.NewPCG(0, 2))}
+		first(g.history)
+		for range 1500 {
+			last := must(g.records[len(g.records)-1].Decode())
+			movedSetUp[last.Type] = movedSetUp[last.Type] || g.live.SetUp == last.Seq
+			g.event()
+		}
+	}
+	for _, typ := range fwtest.EventTypes(t) {
+		moved, generated := movedSetUp[typ]
+		if !generated || moved != slices.Contains(setsUp, string(typ)) || moved == slices.Contains(routine, string(typ)) {
+			t.Errorf("%s: the fold takes it for set-up: %t; list it here as one or the other, and if it is routine in State.applyDetail too", typ, moved)
+		}
+	}
+}
