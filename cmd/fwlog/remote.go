@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/projections"
@@ -103,10 +104,10 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 		a.notef("%v; the daemon keeps trying, and 'fwlog remote status' shows how it goes", unreachable)
 		return nil
 	}
-	if _, err := remote.SyncMethod.Call(ctx, dir, remote.SyncRequest{Name: access.Name, WaitMillis: briefWait.Milliseconds()}); err != nil {
+	if _, err := offsite.RemoteSyncMethod.Call(ctx, dir, offsite.SyncRequest{Name: access.Name, WaitMillis: briefWait.Milliseconds()}); err != nil {
 		return err
 	}
-	return a.showRemotes(ctx, []string{access.Name}, false)
+	return a.showRemotes(ctx, false, access.Name)
 }
 
 // nameRemote returns the name to add a remote under. Adding may change a remote,
@@ -177,19 +178,12 @@ func (a *app) removeRemote(ctx context.Context, args []string, force bool) error
 			return err
 		}
 	}
-	failure := "its copy has diverged"
-	if r.Diverged.IsZero() {
-		if failure, err = a.syncRemote(ctx, dir, name, briefWait); err != nil {
-			return err
-		}
-	}
-	switch {
+	switch failure, abandoned, err := offsite.SendRemoval(ctx, dir, r, briefWait, force); {
+	case err != nil:
+		return err
 	case failure == "":
 		a.printf("removed %s, which holds the log up to its removal\n", name)
-	case force || !r.Diverged.IsZero():
-		if _, err := remote.AbandonMethod.Call(ctx, dir, name); err != nil {
-			return err
-		}
+	case abandoned:
 		a.printf("removed %s\n", name)
 		a.notef("it was not told: %s", failure)
 	default:

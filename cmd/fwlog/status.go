@@ -17,8 +17,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/log/sequencer"
-	"github.com/fwlog/fwlog/internal/offsite/remote"
-	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
@@ -82,8 +81,8 @@ type status struct {
 	LastCall  map[string]time.Time `json:"last_call"`
 	Sessions  int                  `json:"sessions"`
 	Today     projections.Totals   `json:"today"`
-	Remotes   []remote.Status      `json:"remotes"`
-	Witnesses []witness.Status     `json:"witnesses"`
+	Remotes   offsite.Statuses     `json:"remotes"`
+	Witnesses offsite.Statuses     `json:"witnesses"`
 
 	now time.Time
 }
@@ -97,11 +96,12 @@ func (a *app) gatherStatus(ctx context.Context, now time.Time) (*status, error) 
 	if err != nil {
 		return nil, err
 	}
+	followers := offsite.List(dir, state)
 	s := &status{
 		Home: dir, Key: state.Key(), Successor: state.IsSuccessor(), Events: state.Size, SealedUntil: state.Sealed.Time,
 		Gaps: len(state.Gaps), Approver: state.Authority.Enrolled(), Pending: len(state.Queue.Pending(now)),
 		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(), now: now,
-		Remotes: remote.Statuses(dir, state), Witnesses: witness.Statuses(dir, state), Unwritten: sequencer.Unwritten(dir),
+		Remotes: followers.Of(offsite.Remote), Witnesses: followers.Of(offsite.Witness), Unwritten: sequencer.Unwritten(dir),
 	}
 	if daemon, err := client.AskStatus(ctx, dir); err == nil {
 		s.Daemon = &daemon
@@ -141,9 +141,11 @@ func (s *status) readPolicy(state *projections.State) {
 	}
 }
 
+func (s *status) followers() offsite.Statuses { return slices.Concat(s.Remotes, s.Witnesses) }
+
 func (s *status) faulty() bool {
 	return s.DaemonHung || s.Unwritten || s.Daemon != nil && s.Daemon.Outage != "" ||
-		slices.ContainsFunc(s.Remotes, remote.Status.Fault) || slices.ContainsFunc(s.Witnesses, witness.Status.Fault)
+		slices.ContainsFunc(s.followers(), offsite.Status.Fault)
 }
 
 func (s *status) table() *term.Table {
@@ -191,11 +193,8 @@ func (s *status) table() *term.Table {
 
 	row("agents", "%s", cmp.Or(s.agents(), "none; run 'fwlog install'"))
 	row("today", "%s: %d asked, %d held, %d denied (UTC)", term.Count(s.Today.Calls, "call"), s.Today.Asked, s.Today.Held, s.Today.Denied)
-	for _, r := range s.Remotes {
-		row("remote", "%s: %s", r.Name, r.Describe(s.now))
-	}
-	for _, w := range s.Witnesses {
-		row("witness", "%s: %s", w.URL, w.Describe(s.now))
+	for _, f := range s.followers() {
+		row(string(f.Kind), "%s: %s", f.Name, f.Describe(s.now))
 	}
 	return table
 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/internal/sys/term"
 )
@@ -74,10 +74,10 @@ func (a *app) addWitness(ctx context.Context, add events.WitnessAdd) error {
 	if slices.ContainsFunc(statuses, isFailing) {
 		defer a.notef("it is added all the same, and the daemon keeps trying; 'fwlog witness sync' tries at once")
 	}
-	return a.showWitnesses(statuses, false)
+	return a.showFollowers(statuses, false)
 }
 
-func isFailing(s witness.Status) bool { return s.Error != "" && !s.Fault() }
+func isFailing(s offsite.Status) bool { return s.Error != "" && !s.Fault() }
 
 func (a *app) witnessStatusCommand() *cobra.Command {
 	var asJSON bool
@@ -90,14 +90,7 @@ It exits 1 if one has seen another history. Being out of reach is no fault.`,
 		Example: "  fwlog witness status --json | jq .pending",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			statuses, err := a.witnessStatuses(cmd.Context(), nil)
-			if err != nil {
-				return err
-			}
-			if len(statuses) == 0 {
-				a.notef("%v", errNoWitness)
-			}
-			return a.showWitnesses(statuses, asJSON)
+			return a.listFollowers(cmd.Context(), offsite.Witness, errNoWitness, asJSON)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
@@ -122,7 +115,7 @@ or does not know this log.`,
 			}
 			statuses, err := a.syncWitnesses(cmd.Context(), urls)
 			if err == nil {
-				err = a.showWitnesses(statuses, asJSON)
+				err = a.showFollowers(statuses, asJSON)
 			}
 			if err == nil && slices.ContainsFunc(statuses, isFailing) {
 				return withCode(exitUnchecked, errReported)
@@ -182,29 +175,18 @@ func (a *app) removeWitness(ctx context.Context, url string, force bool) error {
 		return nil
 	}
 	a.notef("it did not cosign that: %s", owed[0].Error)
-	_, err = witness.AbandonMethod.Call(ctx, dir, url)
+	_, err = offsite.WitnessAbandonMethod.Call(ctx, dir, url)
 	return err
-}
-
-// witnessStatuses describes the witnesses at urls, or for nil all.
-func (a *app) witnessStatuses(ctx context.Context, urls []string) ([]witness.Status, error) {
-	dir, state, err := a.homeAndState(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(witness.Statuses(dir, state), func(s witness.Status) bool {
-		return urls != nil && !slices.Contains(urls, s.URL)
-	}), nil
 }
 
 // pickWitnesses returns the address in args, or with none that of every witness.
 func (a *app) pickWitnesses(ctx context.Context, args []string) (urls []string, err error) {
-	statuses, err := a.witnessStatuses(ctx, nil)
+	statuses, err := a.followers(ctx, offsite.Witness)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range statuses {
-		urls = append(urls, s.URL)
+		urls = append(urls, s.Name)
 	}
 	switch {
 	case len(urls) == 0:
@@ -219,33 +201,15 @@ func (a *app) pickWitnesses(ctx context.Context, args []string) (urls []string, 
 	return []string{url}, nil
 }
 
-func (a *app) syncWitnesses(ctx context.Context, urls []string) ([]witness.Status, error) {
+func (a *app) syncWitnesses(ctx context.Context, urls []string) (offsite.Statuses, error) {
 	dir, err := a.home()
 	if err != nil {
 		return nil, err
 	}
 	for _, url := range urls {
-		call, cancel := context.WithTimeout(ctx, time.Minute)
-		_, err := witness.SyncMethod.Call(call, dir, url)
-		cancel()
-		if err != nil {
+		if err := offsite.SyncWitness(ctx, dir, url); err != nil {
 			return nil, err
 		}
 	}
-	return a.witnessStatuses(ctx, urls)
-}
-
-func (a *app) showWitnesses(statuses []witness.Status, asJSON bool) error {
-	screen := term.Detect(a.stdout)
-	for _, s := range statuses {
-		if !asJSON {
-			a.printf("%s  %s: %s\n", term.Escape(s.URL), screen.Paint(conditionStyles[s.Condition], string(s.Condition)), term.Escape(s.Describe(time.Now())))
-		} else if err := writeJSON(a.stdout, s); err != nil {
-			return err
-		}
-	}
-	if slices.ContainsFunc(statuses, witness.Status.Fault) {
-		return errReported
-	}
-	return nil
+	return a.followers(ctx, offsite.Witness, urls...)
 }

@@ -144,7 +144,7 @@ func (d *daemon) startServices() {
 	d.vault = newVaultService(d)
 	d.holds = newHoldService(d)
 	d.judge = d.newJudge()
-	d.services = []service{d.vault, d.holds, newRemoteService(d), newWitnessService(d), newCarryService(d)}
+	d.services = []service{d.vault, d.holds, newOffsiteService(d), newCarryService(d)}
 	d.log.OnCommit(func(state *projections.State) {
 		for _, s := range d.services {
 			s.committed(state)

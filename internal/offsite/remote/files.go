@@ -98,11 +98,28 @@ func Known(dir home.Dir, state *projections.State) ([]Bookmark, error) {
 		known[b.Remote.Name] = b
 	}
 	for name, r := range state.Offsite.Remotes {
-		if owed(dir, r) {
+		if Served(dir, r) {
 			known[name] = Bookmark{r.RemoteAdd, known[name].Key}
 		}
 	}
 	return slices.SortedFunc(maps.Values(known), func(a, b Bookmark) int { return cmp.Compare(a.Remote.Name, b.Remote.Name) }), nil
+}
+
+// Served reports whether r is in force, or yet to be sent its removal.
+func Served(dir home.Dir, r *projections.Remote) bool {
+	return CheckName(r.Name) == nil && (r.Removed == 0 || bookmarked(dir, r.Name))
+}
+
+// Orphans returns the remotes that the home has copied to, and state does not name.
+func Orphans(dir home.Dir, state *projections.State) []events.RemoteAdd {
+	bookmarks, _ := readBookmarks(dir) // verify --remote reports one that is damaged
+	var orphans []events.RemoteAdd
+	for _, b := range bookmarks {
+		if state.Offsite.Remotes[b.Remote.Name] == nil {
+			orphans = append(orphans, b.Remote)
+		}
+	}
+	return orphans
 }
 
 // Matches reports whether what a person typed is b's name, or one of its URLs.
@@ -176,22 +193,6 @@ func saveJSON[T any](path string, value T) error {
 		return err
 	}
 	return durable.WriteFile(path, data, 0o600)
-}
-
-// saveProgress does not sync, which would hold up the ledger's own writes.
-func saveProgress(dir home.Dir, name string, p progressFile) error {
-	data, err := json.Marshal(p, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
-	}
-	path := progressPath(dir, name)
-	// Not MkdirAll: a home that is being deleted must not come back.
-	_ = os.Mkdir(dir.Cache(), 0o700)
-	_ = os.Mkdir(filepath.Dir(path), 0o700)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }
 
 func removeFile(path string) error {

@@ -190,9 +190,7 @@ func (f *Forwarder) record(s *sender, answered int, err error) {
 // durable at the call. If ctx ends first, it returns the last failure.
 func (f *Forwarder) Wait(ctx context.Context) error { return f.wait(ctx, true) }
 
-// Try is like Wait, but gives up at the first failure.
-func (f *Forwarder) Try(ctx context.Context) error { return f.wait(ctx, false) }
-
+// wait gives up at the first failure, unless it is to persist.
 func (f *Forwarder) wait(ctx context.Context, persist bool) error {
 	f.mu.Lock()
 	f.now.asked++

@@ -73,7 +73,14 @@ func Cosignatures(records []Record) []verify.Cosignature {
 	return all
 }
 
-func load(dir home.Dir, origin string, w events.WitnessAdd) Record {
+// Settles reports whether the witness is removed, and owed nothing more. removed
+// is the seq of its removal, or 0 while it is in force.
+func (r Record) Settles(removed uint64) bool {
+	return removed != 0 && (r.Cosignature.Size > removed || r.Abandoned == removed)
+}
+
+// Load returns what the home keeps of one witness of the log named origin.
+func Load(dir home.Dir, origin string, w events.WitnessAdd) Record {
 	record := readRecord(recordPath(dir, origin, w))
 	record.WitnessAdd = w
 	return record

@@ -106,9 +106,9 @@ func (m member) rest() {
 	})
 }
 
-func (m member) status() remote.Status {
+func (m member) status() followerRow {
 	m.t.Helper()
-	statuses := fwtest.Rows[remote.Status](m.User, "remote", "status")
+	statuses := fwtest.Rows[followerRow](m.User, "remote", "status")
 	if len(statuses) != 1 {
 		m.t.Fatalf("the remotes are %+v", statuses)
 	}

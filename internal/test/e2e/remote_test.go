@@ -13,11 +13,20 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
-	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/internal/test/natstest"
 )
+
+// A followerRow is a line of 'remote status --json' or 'witness status --json'.
+type followerRow struct {
+	Condition offsite.Condition `json:"state"`
+	Pending   uint64            `json:"pending"`
+	Copied    uint64            `json:"copied"`
+	Cosigned  uint64            `json:"cosigned"`
+	Error     string            `json:"error"`
+}
 
 // A remoteLogin is a way into a server that turns away all others.
 type remoteLogin struct {
@@ -165,7 +174,7 @@ func TestSilentRemoteHoldsNothingUp(t *testing.T) {
 	if all := u.Events(); all[len(all)-1].Type != events.TypeSeal {
 		t.Error("the daemon stopped without its seal")
 	}
-	if s := fwtest.Rows[remote.Status](u, "remote", "status")[0]; s.Copied != 0 || s.Pending != uint64(len(u.Events())) {
+	if s := fwtest.Rows[followerRow](u, "remote", "status")[0]; s.Copied != 0 || s.Pending != uint64(len(u.Events())) {
 		t.Errorf("the status is %+v", s)
 	}
 }

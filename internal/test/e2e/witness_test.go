@@ -126,7 +126,7 @@ func TestAWitnessCosignsByItself(t *testing.T) {
 
 	u.Start().Shell("ls").Ran("src")
 	u.StopDaemon()
-	if s := fwtest.Rows[witness.Status](u, "witness", "status"); len(s) != 1 || s[0].Condition != offsite.Current || s[0].Cosigned != uint64(len(u.Events())) {
+	if s := fwtest.Rows[followerRow](u, "witness", "status"); len(s) != 1 || s[0].Condition != offsite.Current || s[0].Cosigned != uint64(len(u.Events())) {
 		t.Fatalf("after the daemon's stop: %+v", s)
 	}
 	fwtest.Contains(t, u.Must("verify", "--witness", w.key, "--strict"), "witness.example cosigned")

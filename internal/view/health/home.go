@@ -13,8 +13,6 @@ import (
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/offsite"
-	"github.com/fwlog/fwlog/internal/offsite/remote"
-	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/sys/version"
 	"github.com/fwlog/fwlog/ledger"
@@ -123,28 +121,22 @@ func (e *exam) policy(context.Context) (findings []Finding) {
 	return []Finding{passed("%s is in force", path)}
 }
 
-func (e *exam) remotes(context.Context) (findings []Finding) {
-	for _, r := range remote.Statuses(e.Home, e.State) {
-		f := passed("%s: %s", r.Name, r.Describe(e.Now))
-		switch {
-		case r.Fault():
-			f.Status, f.Fix = Fail, "run 'fwlog verify --remote' to see where the two part"
-		case r.Condition == offsite.Failing:
-			f.Status, f.Fix = Warn, "run: fwlog remote sync"
-		}
-		findings = append(findings, f)
-	}
-	return findings
+func (e *exam) remotes(context.Context) []Finding {
+	return e.followers(offsite.Remote, "run 'fwlog verify --remote' to see where the two part")
 }
 
-func (e *exam) witnesses(context.Context) (findings []Finding) {
-	for _, w := range witness.Statuses(e.Home, e.State) {
-		f := passed("%s: %s", w.URL, w.Describe(e.Now))
+func (e *exam) witnesses(context.Context) []Finding {
+	return e.followers(offsite.Witness, "find out who put back an older home; 'fwlog witness remove --force' accepts it")
+}
+
+func (e *exam) followers(kind offsite.Kind, fixFault string) (findings []Finding) {
+	for _, s := range offsite.List(e.Home, e.State).Of(kind) {
+		f := passed("%s: %s", s.Name, s.Describe(e.Now))
 		switch {
-		case w.Fault():
-			f.Status, f.Fix = Fail, "find out who put back an older home; 'fwlog witness remove --force' accepts it"
-		case w.Error != "":
-			f.Status, f.Fix = Warn, "run: fwlog witness sync"
+		case s.Fault():
+			f.Status, f.Fix = Fail, fixFault
+		case s.Condition == offsite.Failing, kind == offsite.Witness && s.Error != "":
+			f.Status, f.Fix = Warn, "run: "+term.Command("fwlog", string(kind), "sync")
 		}
 		findings = append(findings, f)
 	}

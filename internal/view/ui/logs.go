@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/view/query"
@@ -43,15 +43,12 @@ func (h homeLog) Proof(seq uint64) ([]byte, error) { return query.Proof(h, seq, 
 
 func (h homeLog) Copies(state *projections.State) []Copy {
 	var copies []Copy
-	for _, s := range remote.Statuses(h.dir, state) {
-		c := Copy{Kind: "remote", Name: s.Name, Size: s.Copied, Behind: s.Pending, Reached: s.Reached, Problem: s.Error}
+	for _, s := range offsite.List(h.dir, state) {
+		c := Copy{Kind: string(s.Kind), Name: s.Name, Size: s.Size, Behind: s.Pending, Reached: s.Reached, Problem: s.Error}
 		if c.Fault = s.Fault(); c.Fault {
 			c.Problem = s.Describe(time.Now())
 		}
 		copies = append(copies, c)
-	}
-	for _, s := range witness.Statuses(h.dir, state) {
-		copies = append(copies, Copy{Kind: "witness", Name: s.URL, Size: s.Cosigned, Behind: s.Pending, Reached: s.Reached, Problem: s.Error, Fault: s.Fault()})
 	}
 	return copies
 }
