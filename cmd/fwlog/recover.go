@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/log/carry"
-	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
 )
@@ -43,20 +41,7 @@ func (a *app) recoverLog(ctx context.Context, asJSON bool) error {
 	if err := a.stopDaemon(ctx, dir); err != nil {
 		return err
 	}
-	kit, err := carry.Find(ctx, dir)
-	if err != nil {
-		return err
-	}
-	drafts, err := kit.Drafts()
-	if err != nil {
-		return fmt.Errorf("carry the set-up over: %w", err)
-	}
-	keys, err := store.LedgerOptions(dir)
-	if err != nil {
-		return err
-	}
-	keys.Earlier = kit.Lineage
-	recovery, err := ledger.Recover(ctx, string(dir), keys, drafts...)
+	recovery, kit, err := carry.Recover(ctx, dir)
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):
 		return store.NoLog(dir)

@@ -9,7 +9,6 @@ package carry
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/hmac"
 	"errors"
 	"maps"
@@ -151,19 +150,6 @@ func Load(dir home.Dir, key signer.DigestKey) (kit Kit, err error) {
 	}
 	err = json.Unmarshal(body, &kit)
 	return kit, err
-}
-
-// Find returns the kit of a home whose log is damaged: the saved copy, unless
-// what can still be read of the log is newer.
-func Find(ctx context.Context, dir home.Dir) (Kit, error) {
-	state := new(projections.State)
-	for ev, err := range ledger.Salvage(ctx, string(dir)) {
-		if err != nil {
-			break
-		}
-		state.Apply(ev.Event)
-	}
-	return Newest(dir, state), ctx.Err()
 }
 
 // Newest returns the kit of state, or the home's saved copy unless that is older.
