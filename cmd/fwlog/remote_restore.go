@@ -1,17 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/log/carry"
-	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -81,34 +77,9 @@ func (a *app) restore(ctx context.Context, flags *accessFlags, args []string, ke
 	if err := a.stopDaemon(ctx, dir); err != nil {
 		return done, err
 	}
-	keys, err := store.LedgerOptions(dir)
-	if err != nil {
-		return done, err
-	}
-	origin := remote.OriginOf(cmp.Or(key, site.key))
-	if ledger.Check(ctx, string(dir), keys) == nil {
-		if origin, err = a.logToRestore(ctx, conn, site, key); err != nil {
-			return done, err
-		}
-	}
-	if key == "" && origin == remote.OriginOf(site.key) {
-		key = site.key
-	}
-	commits, err := conn.Fetch(ctx, origin)
-	if err != nil {
+	done, err = offsite.Restore(ctx, dir, conn, key, site.key)
+	if _, unreadable := errors.AsType[offsite.UnreadableError](err); unreadable {
 		return done, withCode(exitUnchecked, err)
-	}
-	copied := new(projections.State)
-	keys.Earlier = carry.Newest(dir, copied).Lineage
-	done, err = ledger.Restore(ctx, string(dir), keys, remote.Fold(commits, key, copied), func() ([]events.Draft, error) {
-		kit := carry.Newest(dir, copied)
-		return kit.Drafts()
-	})
-	if err != nil {
-		return done, fmt.Errorf("%w; nothing was changed", err)
-	}
-	if done.Successor {
-		_, err = a.ensureLog(ctx) // so that the remote learns of it now
 	}
 	return done, err
 }
@@ -129,33 +100,6 @@ func restoreSite(dir home.Dir, flags *accessFlags, args []string) (copySite, err
 		return sites[0], nil
 	}
 	return copySite{}, usagef("say which remote to restore from, such as %s or %s", sites[0].Name, sites[1].Name)
-}
-
-// logToRestore returns the origin of the log that is to replace one that is
-// intact in itself, if the remote shows a reason.
-func (a *app) logToRestore(ctx context.Context, conn *remote.Conn, site copySite, key string) (string, error) {
-	state, err := a.state(ctx)
-	if err != nil {
-		return "", err
-	}
-	if key != "" && !slices.Contains(state.Keys, key) {
-		return remote.OriginOf(key), nil
-	}
-	log, err := a.openLog()
-	if err != nil {
-		return "", err
-	}
-	defer log.Close()
-	comparison, err := conn.Compare(ctx, log, state.Keys, site.key)
-	switch {
-	case err != nil:
-		return "", withCode(exitUnchecked, err)
-	case comparison.Problem != "":
-		return cmp.Or(comparison.Replaced, remote.OriginOf(state.Key())), nil
-	case comparison.Copied == 0:
-		return "", errors.New("the local log is intact, and the remote holds no copy of it; to replace it with another log, name that with --key")
-	}
-	return "", errors.New("the local log is intact and holds all that the copy does, so there is nothing to restore")
 }
 
 func (a *app) printRestored(done ledger.Recovery) {
