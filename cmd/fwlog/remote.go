@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -73,18 +71,17 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 	if err != nil {
 		return err
 	}
-	if access.Name, err = nameRemote(dir, state, access, name); err != nil {
+	if access.Name, err = remote.ChooseName(dir, state, access, name); err != nil {
 		return err
 	}
-	unreachable := probe(ctx, access)
+	unreachable := remote.Probe(ctx, access)
 	if unreachable != nil && !errors.Is(unreachable, remote.ErrUnreachable) {
 		return fmt.Errorf("%w; nothing was added (see 'fwlog remote add --help')", unreachable)
 	}
 	if _, err := a.ensureLog(ctx); err != nil {
 		return err
 	}
-	old := state.Offsite.Remotes[access.Name]
-	if old == nil || old.Removed != 0 || !old.Diverged.IsZero() || !reflect.DeepEqual(old.RemoteAdd, access.RemoteAdd) {
+	if !remote.InForce(state, access.RemoteAdd) {
 		what := "the whole log, with commands and paths,"
 		if access.WithholdDetails {
 			what = "the log, without commands and paths,"
@@ -108,37 +105,6 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 		return err
 	}
 	return a.showRemotes(ctx, false, access.Name)
-}
-
-// nameRemote returns the name to add a remote under. Adding may change a remote,
-// but not lead it elsewhere, which would be a removal that it is never sent.
-func nameRemote(dir home.Dir, state *projections.State, access remote.Access, name string) (string, error) {
-	known, err := remote.Known(dir, state)
-	if err != nil {
-		return "", err
-	}
-	if i := slices.IndexFunc(known, func(b remote.Bookmark) bool { return b.Serves(access.URLs) }); i >= 0 {
-		if old := known[i].Remote.Name; name != "" && name != old {
-			return "", fmt.Errorf("that server is already the remote %s; remove it first to rename it", old)
-		}
-		return known[i].Remote.Name, nil
-	}
-	if name == "" {
-		name = access.Name
-	}
-	if slices.ContainsFunc(known, func(b remote.Bookmark) bool { return b.Remote.Name == name }) {
-		return "", fmt.Errorf("another server is already called %s; remove it first, or choose a name with --name", name)
-	}
-	return name, nil
-}
-
-func probe(ctx context.Context, access remote.Access) error {
-	conn, err := remote.Dial(ctx, access)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return conn.Probe(ctx)
 }
 
 func (a *app) remoteRemoveCommand() *cobra.Command {

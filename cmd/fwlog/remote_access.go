@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,43 +80,16 @@ func (f *accessFlags) access(urls string) (remote.Access, error) {
 	return access, nil
 }
 
-var errNoRemote = errors.New("this home has no remote; add one with 'fwlog remote add URL'")
-
-// pickRemotes returns the home's remote that args names, or with no args all.
-func pickRemotes(dir home.Dir, state *projections.State, args []string) ([]remote.Bookmark, error) {
-	known, err := remote.Known(dir, state)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(known) == 0:
-		return nil, errNoRemote
-	case len(args) == 0:
-		return known, nil
-	}
-	if i := slices.IndexFunc(known, func(b remote.Bookmark) bool { return b.Matches(args[0]) }); i >= 0 {
-		return known[i : i+1], nil
-	}
-	return nil, fmt.Errorf("this home has no such remote; it has %s", remoteNames(known))
-}
-
-// pickRemote is pickRemotes for a command that works on one.
+// pickRemote is [remote.Pick] for a command that works on one.
 func pickRemote(dir home.Dir, state *projections.State, args []string) (remote.Bookmark, error) {
-	picked, err := pickRemotes(dir, state, args)
+	picked, err := remote.Pick(dir, state, args)
 	if err != nil {
 		return remote.Bookmark{}, err
 	}
 	if len(picked) > 1 {
-		return remote.Bookmark{}, usagef("say which remote: %s", remoteNames(picked))
+		return remote.Bookmark{}, usagef("say which remote: %s", remote.Names(picked))
 	}
 	return picked[0], nil
-}
-
-func remoteNames(remotes []remote.Bookmark) string {
-	names := make([]string, len(remotes))
-	for i, b := range remotes {
-		names[i] = b.Remote.Name
-	}
-	return strings.Join(names, ", ")
 }
 
 // A copySite is a remote to read a copy from, and the key of the log that the
@@ -127,10 +99,10 @@ type copySite struct {
 	key string
 }
 
-// sites is pickRemotes for a command that only reads a copy, and so also takes
+// sites is [remote.Pick] for a command that only reads a copy, and so also takes
 // the URL of a remote that the home does not know. Flags replace the saved files.
 func (f *accessFlags) sites(dir home.Dir, state *projections.State, args []string) ([]copySite, error) {
-	picked, err := pickRemotes(dir, state, args)
+	picked, err := remote.Pick(dir, state, args)
 	if err != nil && len(args) > 0 && strings.ContainsAny(args[0], ":.") {
 		access, err := f.access(args[0])
 		return []copySite{{Access: access}}, err

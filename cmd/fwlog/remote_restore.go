@@ -87,7 +87,7 @@ func (a *app) restore(ctx context.Context, flags *accessFlags, args []string, ke
 // restoreSite returns the one remote that can restore the log.
 func restoreSite(dir home.Dir, flags *accessFlags, args []string) (copySite, error) {
 	sites, err := flags.sites(dir, new(projections.State), args)
-	if errors.Is(err, errNoRemote) {
+	if errors.Is(err, remote.ErrNone) {
 		return copySite{}, usagef("this home remembers no remote; give the URL of the one that holds the copy")
 	}
 	if err != nil {

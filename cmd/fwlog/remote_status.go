@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/offsite"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
 )
 
 func (a *app) remoteStatusCommand() *cobra.Command {
@@ -24,7 +25,7 @@ It exits 1 if a copy is no prefix of this log. Being out of reach is no fault.`,
 		Example: "  fwlog remote status --json | jq .pending",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.listFollowers(cmd.Context(), offsite.Remote, errNoRemote, asJSON)
+			return a.listFollowers(cmd.Context(), offsite.Remote, remote.ErrNone, asJSON)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
@@ -62,7 +63,7 @@ func (a *app) syncRemotes(ctx context.Context, args []string, timeout time.Durat
 	if err != nil {
 		return err
 	}
-	picked, err := pickRemotes(dir, state, args)
+	picked, err := remote.Pick(dir, state, args)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (a *app) verifyRemotes(ctx context.Context, which string, found *finding) e
 		args = []string{which}
 	}
 	sites, err := new(accessFlags).sites(dir, state, args)
-	if errors.Is(err, errNoRemote) {
+	if errors.Is(err, remote.ErrNone) {
 		err = errors.New("this log names no remote; if it should, it was rolled back or replaced: name the server with --remote=URL")
 	}
 	if err != nil {

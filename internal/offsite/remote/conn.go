@@ -217,6 +217,16 @@ func (c *Conn) Probe(ctx context.Context) error {
 	return err
 }
 
+// Probe is [Conn.Probe] over a connection of its own.
+func Probe(ctx context.Context, access Access) error {
+	conn, err := Dial(ctx, access)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Probe(ctx)
+}
+
 // append stores run after the message with the sequence after, or not at all.
 func (c *Conn) append(ctx context.Context, origin string, after uint64, run []byte, timeout time.Duration) (seq uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -2,15 +2,12 @@ package remote
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -19,7 +16,6 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
-	"github.com/fwlog/fwlog/projections"
 )
 
 // A remote has up to three files in the home, each named after it.
@@ -84,53 +80,6 @@ func readBookmarks(dir home.Dir) ([]Bookmark, error) {
 		}
 	}
 	return bookmarks, nil
-}
-
-// Known returns the remotes that state has in force, and any other that the home
-// has a bookmark of. Key is empty for one that was never started.
-func Known(dir home.Dir, state *projections.State) ([]Bookmark, error) {
-	bookmarks, err := readBookmarks(dir)
-	if err != nil {
-		return nil, err
-	}
-	known := map[string]Bookmark{}
-	for _, b := range bookmarks {
-		known[b.Remote.Name] = b
-	}
-	for name, r := range state.Offsite.Remotes {
-		if Served(dir, r) {
-			known[name] = Bookmark{r.RemoteAdd, known[name].Key}
-		}
-	}
-	return slices.SortedFunc(maps.Values(known), func(a, b Bookmark) int { return cmp.Compare(a.Remote.Name, b.Remote.Name) }), nil
-}
-
-// Served reports whether r is in force, or yet to be sent its removal.
-func Served(dir home.Dir, r *projections.Remote) bool {
-	return CheckName(r.Name) == nil && (r.Removed == 0 || bookmarked(dir, r.Name))
-}
-
-// Orphans returns the remotes that the home has copied to, and state does not name.
-func Orphans(dir home.Dir, state *projections.State) []events.RemoteAdd {
-	bookmarks, _ := readBookmarks(dir) // verify --remote reports one that is damaged
-	var orphans []events.RemoteAdd
-	for _, b := range bookmarks {
-		if state.Offsite.Remotes[b.Remote.Name] == nil {
-			orphans = append(orphans, b.Remote)
-		}
-	}
-	return orphans
-}
-
-// Matches reports whether what a person typed is b's name, or one of its URLs.
-func (b Bookmark) Matches(nameOrURL string) bool {
-	urls, _ := ParseURLs(nameOrURL)
-	return strings.EqualFold(b.Remote.Name, nameOrURL) || b.Serves(urls)
-}
-
-// Serves reports whether any of urls is one of b's.
-func (b Bookmark) Serves(urls []string) bool {
-	return slices.ContainsFunc(urls, func(url string) bool { return slices.Contains(b.Remote.URLs, url) })
 }
 
 func bookmarked(dir home.Dir, name string) bool {
