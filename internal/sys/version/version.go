@@ -2,4 +2,4 @@
 package version
 
 // Release is a semantic version. The release script sets it with the linker.
-var Release = "v0.1.0"
+var Release = "v0.2.0"

@@ -22,6 +22,9 @@ type Session struct {
 	Attended bool
 	// HookArgs follow "--agent claude".
 	HookArgs []string
+	// HookLine, when set, is run by the shell in place of fwhook, as an agent
+	// runs the command in its settings.
+	HookLine string
 }
 
 // An Object is a JSON object of a payload, in the agent's own free form.
@@ -75,6 +78,9 @@ func (s *Session) Payload(event string, fields Object) string {
 func (s *Session) Hook(payload string) Result {
 	s.u.t.Helper()
 	cmd := s.u.Command("fwhook", append([]string{"--agent", "claude"}, s.HookArgs...)...)
+	if s.HookLine != "" {
+		cmd = s.u.Command("/bin/sh", "-c", s.HookLine)
+	}
 	attended := "0"
 	if s.Attended {
 		attended = "1"
