@@ -78,7 +78,7 @@ func (a *app) export(ctx context.Context, flags exportFlags) error {
 	if err != nil {
 		return err
 	}
-	opts := ledger.ExportOptions{Cosignatures: witness.Cosignatures(a.witnessRecords())}
+	opts := ledger.ExportOptions{Cosignatures: witness.Cosignatures(witness.HomeRecords(dir))}
 	if opts.Selection, err = a.exportSelection(ctx, flags); err != nil {
 		return err
 	}

@@ -1,50 +1,25 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/verify"
 )
 
-// A finding is the result of `log verify`, whatever it was asked to check.
+// A finding puts the result of a check into words.
 type finding struct {
-	// OK says that there is no problem, and that a file is tied to a trusted key.
-	OK bool `json:"ok"`
-	// Problems are the reasons why the exit status is 1.
-	Problems []string      `json:"problems"`
-	Fault    *verify.Fault `json:"fault,omitzero"`
-	// Pinned says that the log was held against a key from the command line.
-	Pinned bool `json:"pinned"`
-	// Anchors counts the saved heads that it passed through.
-	Anchors int `json:"anchors,omitzero"`
-	verify.Report
-	// Unwritten says that calls were answered on a full disk, and that neither they
-	// nor their gap are in the log yet.
-	Unwritten    bool                 `json:"unwritten,omitzero"`
-	Cosignatures []verify.Cosignature `json:"cosignatures"`
-	// Bundle is set for a sound bundle, and Event for a sound proof.
-	Bundle *bundleFacts `json:"bundle,omitzero"`
-	Event  *events.Leaf `json:"event,omitzero"`
-
-	// facts follow the report's own lines.
-	facts []fact
-	// untrusted marks a file that nothing ties to a trusted key.
-	untrusted bool
-	advice    string
+	*audit.Result
+	// required are the witnesses whose keys the person gave.
+	required []*verify.Witness
 }
-
-type bundleFacts struct {
-	Exported  time.Time        `json:"exported"`
-	Selection events.Selection `json:"selection"`
-	Copy      bool             `json:"copy"`
-}
-
-const unwrittenFact = "calls were answered while the disk was full; given room, the daemon records them or their gap"
 
 // A fact is one labelled line of a finding.
 type fact struct {
@@ -52,37 +27,7 @@ type fact struct {
 	style       term.Style
 }
 
-// newFinding returns an error if err says that the check could not be made.
-func newFinding(report verify.Report, err error, opts verify.Options) (*finding, error) {
-	fault, isFault := errors.AsType[*verify.Fault](err)
-	if err != nil && !isFault {
-		return nil, withCode(exitUnchecked, fmt.Errorf("could not verify: %w", err))
-	}
-	return &finding{Report: report, Fault: fault, Pinned: opts.Key != ""}, nil
-}
-
-func (f *finding) isCopy() bool { return f.Bundle != nil && f.Bundle.Copy }
-
-func (f *finding) judge(strict bool) {
-	if f.Fault != nil {
-		f.Problems = append([]string{f.Fault.Error()}, f.Problems...)
-	}
-	for _, bad := range f.BadSignatures {
-		f.Problems = append(f.Problems, fmt.Sprintf("event %d (%s) has no good signature of the approver, and counts for nothing: %s", bad.Seq, bad.Type, bad.Reason))
-	}
-	if strict && len(f.Gaps) > 0 {
-		f.Problems = append(f.Problems, fmt.Sprintf("the log has %s, and --strict allows none", term.Count(len(f.Gaps), "gap")))
-	}
-	if strict && f.Unwritten {
-		f.Problems = append(f.Problems, "events are missing from the log's end, and --strict allows no gap")
-	}
-	if strict && f.isCopy() {
-		f.Problems = append(f.Problems, "this is a copy, which cannot show where the log ends, and --strict takes only a home's own export")
-	}
-	f.OK = len(f.Problems) == 0 && !f.untrusted
-}
-
-func (f *finding) print(w io.Writer, screen term.Screen) {
+func (f finding) print(w io.Writer, screen term.Screen) {
 	for _, problem := range f.Problems {
 		fmt.Fprintf(w, "%s %s\n", screen.Paint(term.Red, "FAILED:"), term.Escape(problem))
 	}
@@ -91,12 +36,12 @@ func (f *finding) print(w io.Writer, screen term.Screen) {
 	} else if len(f.Problems) == 0 {
 		fmt.Fprintf(w, "%s %s, under a key that nothing vouches for\n", screen.Paint(term.Yellow, "UNTRUSTED:"), f.headline())
 	}
-	for _, fact := range append(f.reportFacts(), f.facts...) {
+	for _, fact := range slices.Concat(f.reportFacts(), f.fileFacts(), f.offsiteFacts()) {
 		fmt.Fprintf(w, "  %s %s\n", screen.Paint(term.Dim, term.Pad(fact.label, len("successor"))), screen.Paint(fact.style, term.Escape(fact.text)))
 	}
 }
 
-func (f *finding) headline() string {
+func (f finding) headline() string {
 	if f.Event != nil {
 		return fmt.Sprintf("event %d is among the log's first %s", f.Event.Seq, term.Count(f.Size, "event"))
 	}
@@ -110,13 +55,13 @@ func (f *finding) headline() string {
 	if len(f.Gaps) > 0 {
 		line += ", with " + term.Count(len(f.Gaps), "gap")
 	}
-	if f.isCopy() {
+	if f.IsCopy() {
 		line += ", in a copy that is proved only up to its last seal"
 	}
 	return line
 }
 
-func (f *finding) reportFacts() []fact {
+func (f finding) reportFacts() []fact {
 	var facts []fact
 	add := func(label string, style term.Style, format string, args ...any) {
 		facts = append(facts, fact{label, fmt.Sprintf(format, args...), style})
@@ -148,7 +93,7 @@ func (f *finding) reportFacts() []fact {
 		add("gap", term.Yellow, "event %d: %s lost between %s and %s", gap.Seq, lost, exactTime(gap.From), exactTime(gap.To))
 	}
 	if f.Unwritten {
-		add("gap", term.Yellow, "%s", unwrittenFact)
+		add("gap", term.Yellow, "%s", audit.UnwrittenFact)
 	}
 	for _, reset := range f.Resets {
 		add("reset", term.Yellow, "event %d: the approver's key was reset, without its passphrase, at %s", reset.Seq, exactTime(reset.Time))
@@ -159,7 +104,41 @@ func (f *finding) reportFacts() []fact {
 	return facts
 }
 
-func (f *finding) keyFact() string {
+func (f finding) fileFacts() []fact {
+	switch leaf := f.Event; {
+	case f.IsCopy():
+		return []fact{{"copy", "has no manifest, so anyone with the events could have cut it or left details out", term.Yellow}}
+	case f.Bundle != nil:
+		return []fact{{"bundle", describeSelection(f.Bundle.Selection, f.Size) + ", exported " + exactTime(f.Bundle.Exported), term.Plain}}
+	case leaf != nil:
+		words := strings.Fields(fmt.Sprint(leaf.Type, " ", leaf.Tool, " ", leaf.Verdict, " ", strings.Join(leaf.Rules, ",")))
+		if leaf.Session != "" {
+			words = append(words, "in session", leaf.Session)
+		}
+		return []fact{{"event", strings.Join(words, " ") + " at " + exactTime(leaf.Time), term.Plain}}
+	}
+	return nil
+}
+
+func (f finding) offsiteFacts() (facts []fact) {
+	if f.Fault != nil {
+		return nil
+	}
+	for _, c := range f.Cosignatures {
+		name, _, _ := strings.Cut(c.Key, "+")
+		text := fmt.Sprintf("%s cosigned events 0-%d at %s", name, c.Size-1, exactTime(c.Time))
+		if f.Bundle != nil && !slices.ContainsFunc(f.required, func(w *verify.Witness) bool { return w.String() == c.Key }) {
+			text += ", under a key that only the bundle vouches for; see --witness"
+		}
+		facts = append(facts, fact{"witness", text, term.Plain})
+	}
+	for _, c := range f.Copies {
+		facts = append(facts, fact{"remote", fmt.Sprintf("%s holds events 0-%d as they are here", c.Name, c.Size-1), term.Plain})
+	}
+	return facts
+}
+
+func (f finding) keyFact() string {
 	switch {
 	case f.Pinned:
 		return "is the one given"
@@ -167,19 +146,37 @@ func (f *finding) keyFact() string {
 		return "is the one that signed the saved heads"
 	case f.Event != nil:
 		return "was not given, so the head's signature is not checked"
-	case f.untrusted:
+	case f.Untrusted:
 		return f.Key
 	}
 	return "is the log's own; pass --key with one kept elsewhere to rule out a replaced log"
 }
 
-func (f *finding) sealFact() string {
+func (f finding) sealFact() string {
 	if f.Sealed == 0 {
 		return "nothing yet: the first seal comes when a session ends or the daemon stops"
 	}
 	text := fmt.Sprintf("until %s, by the seal at event %d", exactTime(f.SealedUntil), f.Sealed)
 	if later := f.Size - f.Sealed - 1; later > 0 {
 		text += fmt.Sprintf("; not yet sealed: %s after it", term.Count(later, "event"))
+	}
+	return text
+}
+
+func describeSelection(s events.Selection, size uint64) string {
+	before := cmp.Or(s.Before, size)
+	text := fmt.Sprintf("events %d-%d", s.From, before-1)
+	switch {
+	case s.From >= before:
+		text = "an empty range"
+	case s.From == 0 && before == size:
+		text = "the whole log"
+	}
+	switch {
+	case s.WithholdDetails:
+		text += ", without details"
+	case s.Session != "":
+		text += ", with every detail of the session " + s.Session + " and none of another's"
 	}
 	return text
 }

@@ -31,8 +31,8 @@ head, and no command or path. Anyone with the log's key can check it.`,
 			var cosignatures []verify.Cosignature
 			if bundle, ok := src.(*query.Bundle); ok {
 				cosignatures = bundle.Cosignatures()
-			} else {
-				cosignatures = witness.Cosignatures(a.witnessRecords())
+			} else if dir, err := a.home(); err == nil {
+				cosignatures = witness.Cosignatures(witness.Records(dir, src.Head().Origin))
 			}
 			proof, err := query.Proof(src, seq, cosignatures)
 			if err != nil {

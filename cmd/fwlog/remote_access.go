@@ -92,26 +92,19 @@ func pickRemote(dir home.Dir, state *projections.State, args []string) (remote.B
 	return picked[0], nil
 }
 
-// A copySite is a remote to read a copy from, and the key of the log that the
-// home last copied there, if it knows.
-type copySite struct {
-	remote.Access
-	key string
-}
-
 // sites is [remote.Pick] for a command that only reads a copy, and so also takes
 // the URL of a remote that the home does not know. Flags replace the saved files.
-func (f *accessFlags) sites(dir home.Dir, state *projections.State, args []string) ([]copySite, error) {
+func (f *accessFlags) sites(dir home.Dir, state *projections.State, args []string) ([]remote.Site, error) {
 	picked, err := remote.Pick(dir, state, args)
 	if err != nil && len(args) > 0 && strings.ContainsAny(args[0], ":.") {
 		access, err := f.access(args[0])
-		return []copySite{{Access: access}}, err
+		return []remote.Site{{Access: access}}, err
 	}
 	if err != nil {
 		return nil, err
 	}
 	given := slices.ContainsFunc(keyFileFlags(&f.files), func(flag keyFileFlag) bool { return *flag.path != "" })
-	sites := make([]copySite, len(picked))
+	sites := make([]remote.Site, len(picked))
 	for i, b := range picked {
 		access, err := remote.LoadAccess(dir, b.Remote)
 		if given {
@@ -123,7 +116,7 @@ func (f *accessFlags) sites(dir home.Dir, state *projections.State, args []strin
 		if access.Name = b.Remote.Name; access.Login == (remote.Login{}) {
 			access.Login = remote.LoginFromEnv()
 		}
-		sites[i] = copySite{access, b.Key}
+		sites[i] = remote.Site{Access: access, LastCopied: b.Key}
 	}
 	return sites, nil
 }

@@ -77,29 +77,25 @@ func (a *app) restore(ctx context.Context, flags *accessFlags, args []string, ke
 	if err := a.stopDaemon(ctx, dir); err != nil {
 		return done, err
 	}
-	done, err = offsite.Restore(ctx, dir, conn, key, site.key)
-	if _, unreadable := errors.AsType[offsite.UnreadableError](err); unreadable {
-		return done, withCode(exitUnchecked, err)
-	}
-	return done, err
+	return offsite.Restore(ctx, dir, conn, key, site.LastCopied)
 }
 
 // restoreSite returns the one remote that can restore the log.
-func restoreSite(dir home.Dir, flags *accessFlags, args []string) (copySite, error) {
+func restoreSite(dir home.Dir, flags *accessFlags, args []string) (remote.Site, error) {
 	sites, err := flags.sites(dir, new(projections.State), args)
 	if errors.Is(err, remote.ErrNone) {
-		return copySite{}, usagef("this home remembers no remote; give the URL of the one that holds the copy")
+		return remote.Site{}, usagef("this home remembers no remote; give the URL of the one that holds the copy")
 	}
 	if err != nil {
-		return copySite{}, err
+		return remote.Site{}, err
 	}
-	switch sites = slices.DeleteFunc(sites, func(s copySite) bool { return s.WithholdDetails }); len(sites) {
+	switch sites = slices.DeleteFunc(sites, func(s remote.Site) bool { return s.WithholdDetails }); len(sites) {
 	case 0:
-		return copySite{}, errors.New("that copy is without details, and a log cannot be rebuilt from it; use 'fwlog log recover'")
+		return remote.Site{}, errors.New("that copy is without details, and a log cannot be rebuilt from it; use 'fwlog log recover'")
 	case 1:
 		return sites[0], nil
 	}
-	return copySite{}, usagef("say which remote to restore from, such as %s or %s", sites[0].Name, sites[1].Name)
+	return remote.Site{}, usagef("say which remote to restore from, such as %s or %s", sites[0].Name, sites[1].Name)
 }
 
 func (a *app) printRestored(done ledger.Recovery) {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,15 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
-	"github.com/fwlog/fwlog/internal/judge"
-	"github.com/fwlog/fwlog/internal/judge/policy"
-	"github.com/fwlog/fwlog/internal/log/sequencer"
-	"github.com/fwlog/fwlog/internal/offsite"
-	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
-	"github.com/fwlog/fwlog/projections"
+	"github.com/fwlog/fwlog/internal/view/audit"
+	"github.com/fwlog/fwlog/internal/view/health"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -34,16 +27,21 @@ damaged or cannot be written, or a remote or witness has seen another history.
 		Example: "  fwlog status\n  fwlog status --json | jq .pending",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := a.gatherStatus(cmd.Context(), time.Now())
+			dir, err := a.home()
+			if err != nil {
+				return err
+			}
+			now := time.Now()
+			s, err := health.Summarize(cmd.Context(), dir, now)
 			if err != nil {
 				return err
 			}
 			if asJSON {
 				err = writeJSON(a.stdout, s)
 			} else {
-				err = s.table().Write(a.stdout, term.Detect(a.stdout))
+				err = status{s, now}.table().Write(a.stdout, term.Detect(a.stdout))
 			}
-			if err == nil && s.faulty() {
+			if err == nil && s.Faulty() {
 				return errReported
 			}
 			return err
@@ -53,102 +51,13 @@ damaged or cannot be written, or a remote or witness has seen another history.
 	return cmd
 }
 
-// status is the JSON form of the status command.
+// A status puts a home's summary into words.
 type status struct {
-	Home        home.Dir  `json:"home"`
-	Key         string    `json:"key"`
-	Successor   bool      `json:"successor"`
-	Events      uint64    `json:"events"`
-	SealedUntil time.Time `json:"sealed_until,omitzero"`
-	Gaps        int       `json:"gaps"`
-	Unwritten   bool      `json:"unwritten,omitzero"`
-	// Daemon is absent when none runs or answers.
-	Daemon     *client.Status `json:"daemon,omitzero"`
-	DaemonHung bool           `json:"daemon_hung,omitzero"`
-
-	Policy      events.Hash `json:"policy,omitzero"`
-	Mode        string      `json:"mode"`
-	Unapplied   bool        `json:"policy_unapplied"`
-	PolicyError string      `json:"policy_error,omitzero"`
-	PausedUntil time.Time   `json:"paused_until,omitzero"`
-	Stopped     bool        `json:"stopped"`
-
-	Approver bool        `json:"approver"`
-	Resets   []time.Time `json:"approver_resets"`
-	Pending  int         `json:"pending"`
-
-	Installed []string             `json:"installed"`
-	LastCall  map[string]time.Time `json:"last_call"`
-	Sessions  int                  `json:"sessions"`
-	Today     projections.Totals   `json:"today"`
-	Remotes   offsite.Statuses     `json:"remotes"`
-	Witnesses offsite.Statuses     `json:"witnesses"`
-
+	*health.Summary
 	now time.Time
 }
 
-func (a *app) gatherStatus(ctx context.Context, now time.Time) (*status, error) {
-	dir, err := a.home()
-	if err != nil {
-		return nil, err
-	}
-	state, err := a.state(ctx)
-	if err != nil {
-		return nil, err
-	}
-	followers := offsite.List(dir, state)
-	s := &status{
-		Home: dir, Key: state.Key(), Successor: state.IsSuccessor(), Events: state.Size, SealedUntil: state.Sealed.Time,
-		Gaps: len(state.Gaps), Approver: state.Authority.Enrolled(), Pending: len(state.Queue.Pending(now)),
-		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(), now: now,
-		Remotes: followers.Of(offsite.Remote), Witnesses: followers.Of(offsite.Witness), Unwritten: sequencer.Unwritten(dir),
-	}
-	if daemon, err := client.AskStatus(ctx, dir); err == nil {
-		s.Daemon = &daemon
-	} else {
-		s.DaemonHung = errors.Is(err, client.ErrNoAnswer)
-	}
-	s.readPolicy(state)
-	if state.Pause.Contains(now) {
-		s.PausedUntil = state.Pause.Until
-	}
-	_, s.Stopped = state.Stopped(nil)
-	for _, reset := range state.Resets {
-		s.Resets = append(s.Resets, reset.Time)
-	}
-	for _, install := range state.Agents.Installs {
-		s.Installed = append(s.Installed, install.Agent)
-	}
-	slices.Sort(s.Installed)
-	s.Installed = slices.Compact(s.Installed)
-	if today := state.Days[now.UTC().Format(time.DateOnly)]; today != nil {
-		s.Today = *today
-	}
-	return s, nil
-}
-
-// readPolicy describes the policy that the next call would be judged by.
-func (s *status) readPolicy(state *projections.State) {
-	standing := judge.PolicyStanding(s.Home.Policy(), state)
-	text := standing.Text
-	s.Policy, s.Unapplied = policy.Hash(text), standing.Unapplied
-	if standing.Broken != nil {
-		s.PolicyError = standing.Broken.Error()
-	}
-	s.Mode = "enforce"
-	if inForce, err := policy.Parse(text); err == nil && inForce.Shadow() {
-		s.Mode = "shadow"
-	}
-}
-
-func (s *status) followers() offsite.Statuses { return slices.Concat(s.Remotes, s.Witnesses) }
-
-func (s *status) faulty() bool {
-	return s.DaemonHung || s.Unwritten || s.Daemon != nil && s.Daemon.Outage != "" ||
-		slices.ContainsFunc(s.followers(), offsite.Status.Fault)
-}
-
-func (s *status) table() *term.Table {
+func (s status) table() *term.Table {
 	table := term.NewTable()
 	row := func(label, format string, args ...any) { table.Add(label, fmt.Sprintf(format, args...)) }
 	warn := func(when bool, format string, args ...any) {
@@ -160,7 +69,7 @@ func (s *status) table() *term.Table {
 	row("log", "%s, %s", term.Count(s.Events, "event"), s.sealed())
 	warn(s.Successor, "it carries on from a damaged log")
 	warn(s.Gaps > 0, "it has %s; see 'fwlog verify'", term.Count(s.Gaps, "gap"))
-	warn(s.Unwritten, unwrittenFact)
+	warn(s.Unwritten, audit.UnwrittenFact)
 	switch {
 	case s.Daemon != nil:
 		row("daemon", "%s", describeDaemon(*s.Daemon))
@@ -193,20 +102,20 @@ func (s *status) table() *term.Table {
 
 	row("agents", "%s", cmp.Or(s.agents(), "none; run 'fwlog install'"))
 	row("today", "%s: %d asked, %d held, %d denied (UTC)", term.Count(s.Today.Calls, "call"), s.Today.Asked, s.Today.Held, s.Today.Denied)
-	for _, f := range s.followers() {
+	for _, f := range s.Followers() {
 		row(string(f.Kind), "%s: %s", f.Name, f.Describe(s.now))
 	}
 	return table
 }
 
-func (s *status) sealed() string {
+func (s status) sealed() string {
 	if s.SealedUntil.IsZero() {
 		return "not sealed yet"
 	}
 	return "sealed until " + term.Time(s.SealedUntil, s.now)
 }
 
-func (s *status) agents() string {
+func (s status) agents() string {
 	names := slices.AppendSeq(slices.Clone(s.Installed), maps.Keys(s.LastCall))
 	slices.Sort(names)
 	names = slices.Compact(names)

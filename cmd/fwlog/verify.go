@@ -6,13 +6,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fwlog/fwlog/internal/log/sequencer"
-	"github.com/fwlog/fwlog/internal/log/store"
-	"github.com/fwlog/fwlog/internal/offsite/witness"
+	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/ledger"
-	"github.com/fwlog/fwlog/verify"
 )
+
+// allRemotes is what a bare --remote means. No remote can have that name.
+const allRemotes = "*"
+
+func remoteFlag(cmd *cobra.Command, which *string) {
+	cmd.Flags().StringVar(which, "remote", "", "also hold the log against its remote copies, or with =`NAME` or =URL against one")
+	cmd.Flags().Lookup("remote").NoOptDefVal = allRemotes
+}
 
 type verifyFlags struct {
 	key                keyFlag
@@ -45,11 +51,7 @@ proof is intact, but tied to no trusted key.`,
 			if cmd.Flags().Changed("remote") && (flags.remote == "" || len(args) > 0) {
 				return usagef("--remote checks the home's log, and no file; to name one remote, write --remote=NAME")
 			}
-			found, err := a.verify(cmd.Context(), args, flags)
-			if err != nil {
-				return err
-			}
-			return a.conclude(found, flags)
+			return a.verify(cmd.Context(), args, flags)
 		},
 	}
 	flags.key.add(cmd)
@@ -61,92 +63,109 @@ proof is intact, but tied to no trusted key.`,
 	return cmd
 }
 
-func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) (found *finding, err error) {
-	var opts verify.Options
-	if opts.Key, err = flags.key.resolve(); err != nil {
-		return nil, err
+func (f verifyFlags) demands() (demands audit.Demands, err error) {
+	demands.Strict = f.strict
+	if demands.Key, err = f.key.resolve(); err != nil {
+		return demands, err
 	}
-	if opts.Anchors, err = readAnchors(flags.anchors); err != nil {
-		return nil, err
+	if demands.Anchors, err = readAnchors(f.anchors); err != nil {
+		return demands, err
 	}
-	required := make([]*verify.Witness, len(flags.witnesses))
-	for i, value := range flags.witnesses {
-		if required[i], err = witnessKey("--witness", value); err != nil {
-			return nil, err
+	for _, value := range f.witnesses {
+		key, err := witnessKey("--witness", value)
+		if err != nil {
+			return demands, err
 		}
+		demands.Witnesses = append(demands.Witnesses, key)
 	}
-
-	if len(args) > 0 {
-		found, err = a.verifyFile(ctx, args[0], opts, required)
-	} else {
-		found, err = a.verifyHome(ctx, opts)
-	}
-	switch {
-	case err != nil:
-	case found.Fault == nil:
-		found.Anchors = len(opts.Anchors)
-		found.weighWitnesses(required, flags.strict)
-		if flags.remote != "" {
-			err = a.verifyRemotes(ctx, flags.remote, found)
-		}
-	case flags.remote != "":
-		found.advice = "the copies were not read, as the local log fails by itself; 'fwlog remote restore' rebuilds it from one"
-	}
-	return found, err
+	return demands, nil
 }
 
-func (a *app) verifyHome(ctx context.Context, opts verify.Options) (*finding, error) {
+func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) error {
+	demands, err := flags.demands()
+	if err != nil {
+		return err
+	}
+	var result *audit.Result
+	if len(args) > 0 {
+		result, err = a.verifyFile(ctx, args[0], demands)
+	} else if result, err = a.verifyHome(ctx, demands); err == nil && flags.remote != "" {
+		err = a.verifyRemotes(ctx, flags.remote, result)
+	}
+	if err != nil {
+		return err
+	}
+	if !flags.asJSON {
+		finding{result, demands.Witnesses}.print(a.stdout, term.Detect(a.stdout))
+	} else if err := writeJSON(a.stdout, result); err != nil {
+		return err
+	}
+	if result.Advice != "" {
+		a.notef("%s", result.Advice)
+	}
+	switch {
+	case len(result.Problems) > 0:
+		return errReported
+	case result.Untrusted:
+		return withCode(exitUntrusted, errReported)
+	}
+	return nil
+}
+
+func (a *app) verifyFile(ctx context.Context, path string, demands audit.Demands) (*audit.Result, error) {
+	in, err := a.openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	progress := term.NewProgress(a.stderr, "verifying")
+	defer progress.Clear()
+	demands.Progress = func(size uint64) { progress.Update(size, 0) }
+	result, err := audit.File(ctx, in, demands)
+	if errors.Is(err, audit.ErrProofAnchored) {
+		err = withCode(exitUsage, err)
+	}
+	return result, err
+}
+
+func (a *app) verifyHome(ctx context.Context, demands audit.Demands) (*audit.Result, error) {
 	dir, err := a.home()
 	if err != nil {
 		return nil, err
 	}
-	records := a.witnessRecords()
-	cosignatures := witness.Cosignatures(records)
-	for _, cosignature := range cosignatures {
-		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
-	}
 	progress, total := term.NewProgress(a.stderr, "verifying"), ledger.ExpectedSize(string(dir))
 	defer progress.Clear()
-	opts.Progress = func(size uint64) { progress.Update(size, max(size, total)) }
-	report, err := ledger.Verify(ctx, string(dir), opts)
-	if errors.Is(err, ledger.ErrNoLog) {
-		return nil, store.NoLog(dir)
-	}
-	found, err := newFinding(report, err, opts)
-	if err != nil {
-		return nil, err
-	}
-	if found.Fault != nil && found.Fault.Kind != verify.WrongKey {
-		found.advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor;\n" +
-			"with a remote copy, first try 'fwlog remote restore'"
-	}
-	found.Cosignatures, found.Unwritten = cosignatures, sequencer.Unwritten(dir)
-	for _, record := range records {
-		if record.Diverged != "" {
-			found.Problems = append(found.Problems, "witness "+record.URL+": "+record.Diverged)
-		}
-	}
-	return found, nil
+	demands.Progress = func(size uint64) { progress.Update(size, max(size, total)) }
+	return audit.Home(ctx, dir, demands)
 }
 
-// conclude prints a finding, and returns the error that gives its exit code.
-func (a *app) conclude(found *finding, flags verifyFlags) error {
-	found.judge(flags.strict)
-	if flags.asJSON {
-		if err := writeJSON(a.stdout, found); err != nil {
-			return err
-		}
-	} else {
-		found.print(a.stdout, term.Detect(a.stdout))
+// verifyRemotes adds to result how the home's log stands to its copies.
+func (a *app) verifyRemotes(ctx context.Context, which string, result *audit.Result) error {
+	if result.Fault != nil {
+		result.Advice = "the copies were not read, as the local log fails by itself; 'fwlog remote restore' rebuilds it from one"
+		return nil
 	}
-	if found.advice != "" {
-		a.notef("%s", found.advice)
+	dir, state, err := a.homeAndState(ctx)
+	if err != nil {
+		return err
 	}
-	switch {
-	case len(found.Problems) > 0:
-		return errReported
-	case !found.OK:
-		return withCode(exitUntrusted, errReported)
+	var args []string
+	if which != allRemotes {
+		args = []string{which}
+	}
+	sites, err := new(accessFlags).sites(dir, state, args)
+	if errors.Is(err, remote.ErrNone) {
+		err = errors.New("this log names no remote; if it should, it was rolled back or replaced: name the server with --remote=URL")
+	}
+	if err != nil {
+		return withCode(exitUnchecked, err)
+	}
+	switch unread := result.Compare(ctx, dir, state, sites); {
+	case unread == nil:
+	case result.OK:
+		return withCode(exitUnchecked, unread)
+	default:
+		a.notef("%v", unread)
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
-	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -16,7 +16,7 @@ type offsiteService struct{ set *offsite.Set }
 
 func newOffsiteService(d *daemon) offsiteService {
 	set := offsite.NewSet(d.Home, func(detail events.Detail) error {
-		return d.log.Do(func(page *judge.Page) error {
+		return d.log.Do(func(page *book.Page) error {
 			_, err := page.Add(events.Leaf{}, detail)
 			return err
 		})

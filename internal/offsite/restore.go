@@ -18,12 +18,6 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-// An UnreadableError says that the copy or the local log could not be read, as
-// opposed to having been found wrong.
-type UnreadableError struct{ error }
-
-func (e UnreadableError) Unwrap() error { return e.error }
-
 // Restore rebuilds the home's log from this machine's copy at conn, as
 // [ledger.Restore] does. It refuses to replace an intact log without a reason.
 // No daemon may be running.
@@ -46,7 +40,7 @@ func Restore(ctx context.Context, dir home.Dir, conn *remote.Conn, key, lastCopi
 	}
 	commits, err := conn.Fetch(ctx, origin)
 	if err != nil {
-		return ledger.Recovery{}, UnreadableError{err}
+		return ledger.Recovery{}, store.Unreadable(err)
 	}
 	copied := new(projections.State)
 	opts.Earlier = carry.Newest(dir, copied).Lineage
@@ -68,12 +62,12 @@ func Restore(ctx context.Context, dir home.Dir, conn *remote.Conn, key, lastCopi
 func replacement(ctx context.Context, dir home.Dir, conn *remote.Conn, key, lastCopied string) (string, error) {
 	log, err := ledger.OpenReader(string(dir))
 	if err != nil {
-		return "", localError(err)
+		return "", store.ReadError(err)
 	}
 	defer log.Close()
 	state, _, err := store.LoadState(ctx, dir, log)
 	if err != nil {
-		return "", localError(err)
+		return "", store.ReadError(err)
 	}
 	if key != "" && !slices.Contains(state.Keys, key) {
 		return remote.OriginOf(key), nil
@@ -81,21 +75,13 @@ func replacement(ctx context.Context, dir home.Dir, conn *remote.Conn, key, last
 	comparison, err := conn.Compare(ctx, log, state.Keys, lastCopied)
 	switch {
 	case err != nil:
-		return "", UnreadableError{err}
+		return "", store.Unreadable(err)
 	case comparison.Problem != "":
 		return cmp.Or(comparison.Replaced, remote.OriginOf(state.Key())), nil
 	case comparison.Copied == 0:
 		return "", errors.New("the local log is intact, and the remote holds no copy of it; to replace it with another log, name that with --key")
 	}
 	return "", errors.New("the local log is intact and holds all that the copy does, so there is nothing to restore")
-}
-
-// localError tells damage to the local log from a failure to read it.
-func localError(err error) error {
-	if _, damaged := errors.AsType[*ledger.DamageError](err); damaged || errors.Is(err, context.Canceled) {
-		return err
-	}
-	return UnreadableError{err}
 }
 
 // fold passes commits on, and applies their events to state, which is thus as

@@ -16,6 +16,9 @@ type UnreadableError struct{ error }
 
 func (e *UnreadableError) Unwrap() error { return e.error }
 
+// Unreadable marks err as a failure to read, whatever it says.
+func Unreadable(err error) error { return &UnreadableError{err} }
+
 // ReadError makes an [*UnreadableError] of any error from reading a log that
 // does not report damage.
 func ReadError(err error) error {

@@ -61,6 +61,13 @@ func (b Bookmark) serves(urls []string) bool {
 	return slices.ContainsFunc(urls, func(url string) bool { return slices.Contains(b.Remote.URLs, url) })
 }
 
+// A Site is a remote to read a copy from.
+type Site struct {
+	Access
+	// LastCopied is the key of the log that the home last copied there, if it knows.
+	LastCopied string
+}
+
 // ErrNone means that a home knows no remote.
 var ErrNone = errors.New("this home has no remote; add one with 'fwlog remote add URL'")
 

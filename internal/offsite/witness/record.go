@@ -12,6 +12,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -41,10 +42,18 @@ func recordPath(dir home.Dir, origin string, w events.WitnessAdd) string {
 	return filepath.Join(logFolder(dir, origin), fmt.Sprintf("%x.json", sum[:8]))
 }
 
-// Used reports whether any log of the home has had a witness.
-func Used(dir home.Dir) bool {
-	_, err := os.Stat(dir.Path(folder))
-	return err == nil
+// HomeRecords returns the [Records] of the home's present log. A log that cannot be
+// read has none, and whoever reads it next says why.
+func HomeRecords(dir home.Dir) []Record {
+	if _, err := os.Stat(dir.Path(folder)); err != nil {
+		return nil
+	}
+	log, err := ledger.OpenReader(string(dir))
+	if err != nil {
+		return nil
+	}
+	defer log.Close()
+	return Records(dir, log.Head().Origin)
 }
 
 // Records returns what the home keeps of the witnesses of a log, past ones too.

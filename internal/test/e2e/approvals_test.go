@@ -248,6 +248,7 @@ func TestApprovalAppendedAgainGrantsNothing(t *testing.T) {
 	u.hold("npm publish")
 	r := u.Want(1, "verify")
 	fwtest.Contains(t, r.Stdout+r.Stderr, "already used", "missing")
+	fwtest.Contains(t, u.Want(1, "doctor").Stdout, "already used")
 }
 
 func TestApprovalsNeedAPerson(t *testing.T) {

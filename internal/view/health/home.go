@@ -15,8 +15,8 @@ import (
 	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/sys/version"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/ledger"
-	"github.com/fwlog/fwlog/verify"
 )
 
 const installBoth = "install both programs again, with 'go install ./cmd/...'"
@@ -71,16 +71,24 @@ func (e *exam) permissions(context.Context) (findings []Finding) {
 
 func (e *exam) log(ctx context.Context) []Finding {
 	const inspect = "run 'fwlog verify' for the details, and 'fwlog remote restore' if there is a copy, or else 'fwlog log recover' to carry on in a new log"
-	report, err := ledger.Verify(ctx, string(e.Home), verify.Options{})
+	result, err := audit.Home(ctx, e.Home, audit.Demands{})
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):
 		return []Finding{failure("run 'fwlog install', or restore the home if there was one", "there is no log in %s", e.Home)}
 	case err != nil:
 		return []Finding{failure(inspect, "%v", err)}
+	case result.Fault != nil:
+		return []Finding{failure(inspect, "%v", result.Fault)}
 	case e.StateErr != nil:
 		return []Finding{failure(inspect, "%v", e.StateErr)}
 	}
-	findings := []Finding{passed("%s verified", term.Count(report.Size, "event"))}
+	findings := []Finding{passed("%s verified", term.Count(result.Size, "event"))}
+	if !result.OK {
+		findings[0] = failure("run 'fwlog verify' for the details", "%v", result.Err())
+	}
+	if result.Unwritten {
+		findings = append(findings, warning("make room on the disk", audit.UnwrittenFact))
+	}
 	if !e.State.Unknown.IsZero() {
 		findings = append(findings, failure("upgrade fwlog", "event %d is from a later version, so this one refuses to decide", e.State.Unknown.Seq))
 	}

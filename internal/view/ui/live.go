@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
@@ -54,6 +55,9 @@ func (s status) Fault() error {
 	}
 	return cmp.Or(s.Verdict, s.Unreadable)
 }
+
+// Damaged reports whether the fault is one that recovery is for.
+func (s status) Damaged() bool { return audit.IsDamage(s.Fault()) }
 
 // version changes whenever a page might.
 func (s status) version() string {

@@ -7,6 +7,7 @@ import (
 	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -23,23 +24,20 @@ type homeLog struct {
 	key string
 }
 
-func (h homeLog) cosignatures() []verify.Cosignature {
-	return witness.Cosignatures(witness.Records(h.dir, h.Head().Origin))
-}
-
 func (h homeLog) Verify(ctx context.Context, progress func(uint64)) error {
-	opts := verify.Options{Key: h.key, RequireDetails: true, Progress: progress}
-	for _, cosignature := range h.cosignatures() {
-		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
+	result, err := audit.Home(ctx, h.dir, audit.Demands{Options: verify.Options{Key: h.key, Progress: progress}})
+	if err != nil {
+		return err
 	}
-	_, err := ledger.Verify(ctx, string(h.dir), opts)
-	return err
+	return result.Err()
 }
 
 func (homeLog) Caveats() []string { return nil }
 func (homeLog) Hides(string) bool { return false }
 
-func (h homeLog) Proof(seq uint64) ([]byte, error) { return query.Proof(h, seq, h.cosignatures()) }
+func (h homeLog) Proof(seq uint64) ([]byte, error) {
+	return query.Proof(h, seq, witness.Cosignatures(witness.Records(h.dir, h.Head().Origin)))
+}
 
 func (h homeLog) Copies(state *projections.State) []Copy {
 	var copies []Copy

@@ -193,9 +193,6 @@ func TestStateAsOfAnEvent(t *testing.T) {
 	s.call("s", "curl", events.Outcome{IfRun: spend})
 	untrusted := s.call("s", "curl", events.Outcome{IfRun: spend})
 	s.add(events.Leaf{Session: "s"}, &events.SessionClear{Through: untrusted})
-	if err := s.writer.Seal(t.Context()); err != nil {
-		t.Fatal(err)
-	}
 	s.serve(nil)
 	s.settle()
 	fwtest.Contains(t, s.get(eventURL(clean)), "<dd>clean</dd>", "2 KiB of 4 MiB", "1 of 300 requests")
@@ -204,7 +201,22 @@ func TestStateAsOfAnEvent(t *testing.T) {
 	if fwtest.Contains(t, timeline, "Untrusted from here on", "bad signature"); strings.Contains(timeline, "Cleared by") {
 		t.Error("a clearing that nobody signed shows as the approver's")
 	}
-	fwtest.Contains(t, s.get("/record"), "Verified, 2 warnings", "Sealed until", "3 events lost", "Bad signature")
+	// 'fwlog verify' fails this log too, but its files are whole.
+	record := s.get("/record")
+	if fwtest.Contains(t, record, "Not verified", "no good signature", "3 events lost", "Bad signature"); strings.Contains(record, "log recover") {
+		t.Error("recovery is offered for a log that is not damaged")
+	}
+}
+
+func TestAGapIsAWarningAndNoFault(t *testing.T) {
+	s := newSite(t)
+	s.add(events.Leaf{Gap: &events.Gap{From: time.Now(), To: time.Now(), Lost: 3}}, &events.GapDetail{})
+	if err := s.writer.Seal(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.serve(nil)
+	s.settle()
+	fwtest.Contains(t, s.get("/record"), "Verified, 1 warning", "Sealed until", "3 events lost")
 }
 
 // A slowLog stands for a long one: its background work waits for release.

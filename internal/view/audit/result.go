@@ -1,0 +1,129 @@
+// Package audit says what a check of a home, a bundle or a proof comes to. The
+// verify command, the doctor and the dashboard all conclude here, so they agree.
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/verify"
+)
+
+// witnessLag is how long after a required cosignature the log may go on, as the
+// next one was then still on its way.
+const witnessLag = time.Minute
+
+// Demands are what a log is held to, beyond being whole.
+type Demands struct {
+	verify.Options
+	// Witnesses must each have cosigned the log.
+	Witnesses []*verify.Witness
+	// Strict allows no gap, no copy and no event that awaits a cosignature.
+	Strict bool
+}
+
+// A Result is what a check found. It is the JSON form of the verify command.
+type Result struct {
+	// OK says that there is no problem, and that a file is tied to a trusted key.
+	OK bool `json:"ok"`
+	// Problems are the reasons why the log is not sound.
+	Problems []string      `json:"problems"`
+	Fault    *verify.Fault `json:"fault,omitzero"`
+	// Pinned says that the log was held against a key from elsewhere.
+	Pinned bool `json:"pinned"`
+	// Anchors counts the saved heads that it passed through.
+	Anchors int `json:"anchors,omitzero"`
+	verify.Report
+	// Unwritten says that calls were answered on a full disk, and that neither they
+	// nor their gap are in the log yet.
+	Unwritten    bool                 `json:"unwritten,omitzero"`
+	Cosignatures []verify.Cosignature `json:"cosignatures"`
+	// Bundle is set for a sound bundle, and Event for a sound proof.
+	Bundle *Bundle      `json:"bundle,omitzero"`
+	Event  *events.Leaf `json:"event,omitzero"`
+
+	// Copies are the remotes that were read, and agree with the log.
+	Copies []Copy `json:"-"`
+	// Untrusted marks a file that nothing ties to a trusted key.
+	Untrusted bool `json:"-"`
+	// Advice names the next step, if there is one.
+	Advice string `json:"-"`
+}
+
+// newResult returns an error if err says that the check could not be made.
+func newResult(report verify.Report, err error, demands Demands) (*Result, error) {
+	fault, isFault := errors.AsType[*verify.Fault](err)
+	if err != nil && !isFault {
+		return nil, store.Unreadable(fmt.Errorf("could not verify: %w", err))
+	}
+	r := &Result{OK: true, Report: report, Fault: fault, Pinned: demands.Key != ""}
+	if isFault {
+		r.failf("%v", fault)
+	}
+	return r, nil
+}
+
+func (r *Result) failf(format string, args ...any) {
+	r.OK, r.Problems = false, append(r.Problems, fmt.Sprintf(format, args...))
+}
+
+// IsCopy reports whether the file was a bundle without a manifest.
+func (r *Result) IsCopy() bool { return r.Bundle != nil && r.Bundle.Copy }
+
+// Err returns the first problem as an error, which is the fault if there is one.
+func (r *Result) Err() error {
+	switch {
+	case r.Fault != nil:
+		return r.Fault
+	case len(r.Problems) > 0:
+		return errors.New(r.Problems[0])
+	}
+	return nil
+}
+
+// weigh holds what the check saw against the demands.
+func (r *Result) weigh(demands Demands) {
+	if r.Fault == nil {
+		r.Anchors = len(demands.Anchors)
+		for _, w := range demands.Witnesses {
+			r.requireCosignature(w, demands.Strict)
+		}
+	}
+	for _, bad := range r.BadSignatures {
+		r.failf("event %d (%s) has no good signature of the approver, and counts for nothing: %s", bad.Seq, bad.Type, bad.Reason)
+	}
+	if !demands.Strict {
+		return
+	}
+	if len(r.Gaps) > 0 {
+		r.failf("the log has %s, and --strict allows none", term.Count(len(r.Gaps), "gap"))
+	}
+	if r.Unwritten {
+		r.failf("events are missing from the log's end, and --strict allows no gap")
+	}
+	if r.IsCopy() {
+		r.failf("this is a copy, which cannot show where the log ends, and --strict takes only a home's own export")
+	}
+}
+
+func (r *Result) requireCosignature(w *verify.Witness, strict bool) {
+	var latest verify.Cosignature
+	for _, c := range r.Cosignatures {
+		if c.Key == w.String() && c.Size > latest.Size {
+			latest = c
+		}
+	}
+	switch {
+	case latest.Size == 0:
+		r.failf("there is no good cosignature under the key given for %s", w.Name())
+	case latest.Size < r.Size && (strict || r.LastTime.Sub(latest.Time) > witnessLag):
+		r.failf("%s has not cosigned events %d-%d", w.Name(), latest.Size, r.Size-1)
+	default:
+		return
+	}
+	r.Advice = "on the log's machine, 'fwlog witness sync' asks for a cosignature of the latest head"
+}

@@ -1,0 +1,110 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/sequencer"
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/offsite"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// A Summary is how a home stands now. It is the JSON form of the status command.
+type Summary struct {
+	Home        home.Dir  `json:"home"`
+	Key         string    `json:"key"`
+	Successor   bool      `json:"successor"`
+	Events      uint64    `json:"events"`
+	SealedUntil time.Time `json:"sealed_until,omitzero"`
+	Gaps        int       `json:"gaps"`
+	Unwritten   bool      `json:"unwritten,omitzero"`
+	// Daemon is absent when none runs or answers.
+	Daemon     *client.Status `json:"daemon,omitzero"`
+	DaemonHung bool           `json:"daemon_hung,omitzero"`
+
+	Policy      events.Hash `json:"policy,omitzero"`
+	Mode        string      `json:"mode"`
+	Unapplied   bool        `json:"policy_unapplied"`
+	PolicyError string      `json:"policy_error,omitzero"`
+	PausedUntil time.Time   `json:"paused_until,omitzero"`
+	Stopped     bool        `json:"stopped"`
+
+	Approver bool        `json:"approver"`
+	Resets   []time.Time `json:"approver_resets"`
+	Pending  int         `json:"pending"`
+
+	Installed []string             `json:"installed"`
+	LastCall  map[string]time.Time `json:"last_call"`
+	Sessions  int                  `json:"sessions"`
+	Today     projections.Totals   `json:"today"`
+	Remotes   offsite.Statuses     `json:"remotes"`
+	Witnesses offsite.Statuses     `json:"witnesses"`
+}
+
+// Summarize reads the end of a home's log, and starts no daemon.
+func Summarize(ctx context.Context, dir home.Dir, now time.Time) (*Summary, error) {
+	state, err := store.State(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	followers := offsite.List(dir, state)
+	s := &Summary{
+		Home: dir, Key: state.Key(), Successor: state.IsSuccessor(), Events: state.Size, SealedUntil: state.Sealed.Time,
+		Gaps: len(state.Gaps), Approver: state.Authority.Enrolled(), Pending: len(state.Queue.Pending(now)),
+		LastCall: state.Agents.LastCall, Sessions: state.SessionCount(),
+		Remotes: followers.Of(offsite.Remote), Witnesses: followers.Of(offsite.Witness), Unwritten: sequencer.Unwritten(dir),
+	}
+	if daemon, err := client.AskStatus(ctx, dir); err == nil {
+		s.Daemon = &daemon
+	} else {
+		s.DaemonHung = errors.Is(err, client.ErrNoAnswer)
+	}
+	s.readPolicy(state)
+	if state.Pause.Contains(now) {
+		s.PausedUntil = state.Pause.Until
+	}
+	_, s.Stopped = state.Stopped(nil)
+	for _, reset := range state.Resets {
+		s.Resets = append(s.Resets, reset.Time)
+	}
+	for _, install := range state.Agents.Installs {
+		s.Installed = append(s.Installed, install.Agent)
+	}
+	slices.Sort(s.Installed)
+	s.Installed = slices.Compact(s.Installed)
+	if today := state.Days[now.UTC().Format(time.DateOnly)]; today != nil {
+		s.Today = *today
+	}
+	return s, nil
+}
+
+// readPolicy describes the policy that the next call would be judged by.
+func (s *Summary) readPolicy(state *projections.State) {
+	standing := judge.PolicyStanding(s.Home.Policy(), state)
+	text := standing.Text
+	s.Policy, s.Unapplied = policy.Hash(text), standing.Unapplied
+	if standing.Broken != nil {
+		s.PolicyError = standing.Broken.Error()
+	}
+	s.Mode = "enforce"
+	if inForce, err := policy.Parse(text); err == nil && inForce.Shadow() {
+		s.Mode = "shadow"
+	}
+}
+
+// Followers returns the remotes and then the witnesses.
+func (s *Summary) Followers() offsite.Statuses { return slices.Concat(s.Remotes, s.Witnesses) }
+
+// Faulty reports whether the log cannot be written, or has had another history.
+func (s *Summary) Faulty() bool {
+	return s.DaemonHung || s.Unwritten || s.Daemon != nil && s.Daemon.Outage != "" ||
+		slices.ContainsFunc(s.Followers(), offsite.Status.Fault)
+}
