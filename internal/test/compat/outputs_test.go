@@ -29,9 +29,6 @@ func checkOutputs(t *testing.T, c comparison) {
 			t.Errorf("the scenario gets no JSON from '%s'", command)
 		}
 	}
-	if os.Getenv("DUMP") != "" {
-		t.Log(strings.Join(released.facts.lostIn(nil), "\n"))
-	}
 	released.facts.wantKeptIn(t, play(t, c.current).facts)
 }
 

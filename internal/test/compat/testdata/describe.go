@@ -20,7 +20,9 @@ func init() {
 	const name = "describe-commands"
 	// Cobra gives every command the flags of pflag.CommandLine.
 	pflag.String(name, "", "")
-	err := new(cobra.Command).RegisterFlagCompletionFunc(name, func(root *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	holder := new(cobra.Command)
+	holder.Flags().AddFlag(pflag.Lookup(name))
+	err := holder.RegisterFlagCompletionFunc(name, func(root *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		tree := map[string][]string{}
 		describeForCompat(tree, root.Name(), root)
 		if err := json.NewEncoder(os.Stdout).Encode(tree); err != nil {
