@@ -89,7 +89,14 @@ func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) erro
 	var result *audit.Result
 	if len(args) > 0 {
 		result, err = a.verifyFile(ctx, args[0], demands)
-	} else if result, err = a.verifyHome(ctx, demands); err == nil && flags.remote != "" {
+	} else {
+		result, err = a.verifyHome(ctx, demands)
+	}
+	switch {
+	case err != nil || flags.remote == "":
+	case result.Fault != nil:
+		result.Advice = "the copies were not read, as the local log fails by itself; 'fwlog remote restore' rebuilds it from one"
+	default:
 		err = a.verifyRemotes(ctx, flags.remote, result)
 	}
 	if err != nil {
@@ -141,10 +148,6 @@ func (a *app) verifyHome(ctx context.Context, demands audit.Demands) (*audit.Res
 
 // verifyRemotes adds to result how the home's log stands to its copies.
 func (a *app) verifyRemotes(ctx context.Context, which string, result *audit.Result) error {
-	if result.Fault != nil {
-		result.Advice = "the copies were not read, as the local log fails by itself; 'fwlog remote restore' rebuilds it from one"
-		return nil
-	}
 	dir, state, err := a.homeAndState(ctx)
 	if err != nil {
 		return err
