@@ -3,6 +3,7 @@ package projections_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,13 +11,14 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
+	"github.com/fwlog/fwlog/projections"
 )
 
 // foldDigests holds, for each foldVersion, the digest of what the generated logs
 // fold into. A row never changes: a snapshot that an earlier fold made would be
 // taken for this one's.
 var foldDigests = map[int]string{
-	1: "fa6ead88d3972c2e",
+	1: "497cbebd926ae6b8",
 }
 
 func TestAChangedFoldHasANewVersion(t *testing.T) {
@@ -36,8 +38,25 @@ func TestAChangedFoldHasANewVersion(t *testing.T) {
 			version = voucher.Fold
 		}
 	}
+	pastTheBounds(t, digest)
 	if got := fmt.Sprintf("%x", digest.Sum(nil)[:8]); got != foldDigests[version] {
 		t.Errorf("the fold or its events are not those of foldVersion %d; raise that in snapshot.go, and add its row here with the digest %q", version, got)
+	}
+}
+
+// pastTheBounds digests a log that reaches the bounds which no generated one does.
+func pastTheBounds(t *testing.T, digest io.Writer) {
+	t.Helper()
+	h := newHistory(t, nil)
+	for i := range 600 {
+		h.ran(h.decide(events.Allow, byte(i), events.Outcome{}), byte(i))
+		h.add(inSession, &events.SessionStart{Process: events.Process{PID: i + 1}})
+	}
+	fmt.Fprintln(digest, len(h.session().Runs), len(h.live.Agents.Processes))
+	for range 3 {
+		h.wait(projections.Window / 2)
+		h.ran(h.allow(events.Consequences{}), 0)
+		fmt.Fprintln(digest, len(h.session().Runs))
 	}
 }
 
