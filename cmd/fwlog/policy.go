@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -134,9 +135,7 @@ func (a *app) policyToTry(flag string, state *projections.State) (text string, e
 		text, _, err = a.nextPolicy(state)
 		return text, err
 	}
-	if text, _, err = trialPolicy(flag); err == nil {
-		err = policy.CheckRecordable(text)
-	}
+	text, _, err = trialPolicy(flag)
 	return text, err
 }
 
@@ -159,7 +158,7 @@ func trialPolicy(path string) (string, *policy.Policy, error) {
 		return "", nil, err
 	}
 	parsed, err := policy.Parse(text)
-	if err != nil {
+	if err = cmp.Or(err, policy.CheckRecordable(text)); err != nil {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, parsed, nil

@@ -16,7 +16,14 @@ import (
 
 func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err error) {
 	const where = "Claude Code keeps its transcripts in ~/.claude/projects"
-	policyText, err := a.policyToTry(opts.policy, new(projections.State))
+	state := new(projections.State)
+	if opts.policy == "" {
+		// The log tells which policy stands while policy.toml is broken or unapplied.
+		if state, err = a.stateOrEmpty(ctx); err != nil {
+			return err
+		}
+	}
+	policyText, err := a.policyToTry(opts.policy, state)
 	if err != nil {
 		return err
 	}

@@ -163,11 +163,11 @@ func describeGrants(grants []events.Grant) (lines []string) {
 }
 
 func describeTraffic(state *projections.State, s replay.Summary) (lines []string) {
-	inForce, err := policy.Parse(state.Policy.Text)
+	inForce, err := new(policy.Resolver).InForce(state, events.Facts{})
 	if err != nil {
 		return []string{"unknown, as this fwlog cannot read the policy in force"}
 	}
-	budget := inForce.Budget(s.Untrusted)
+	budget := inForce.Own.Budget(s.Untrusted)
 	of := func(limit int64, format func(int64) string) string {
 		if limit == policy.Unlimited {
 			return ""

@@ -143,15 +143,10 @@ func (p *player) call(step Step) (Judged, error) {
 	})
 
 	in := p.input(step, judge.BeforeTool)
-	var invalid error
-	in.Call, invalid = agent.ClaudeCall(call.Tool, call.Input, in.Dir)
+	in.Call, in.Invalid = agent.ClaudeCall(call.Tool, call.Input, in.Dir)
 	in.CallID, judged.Shell = call.ID, in.Call.Kind == effect.Shell
-	switch {
-	case call.Fate == Invalid:
+	if call.Fate == Invalid {
 		return judged, nil // no hook would have been called
-	case invalid != nil:
-		judged.Verdict, judged.Rules, judged.Subjects = events.Ask, []string{policy.RuleUnparsable}, []string{"the tool's input"}
-		return judged, nil //nolint:nilerr // the verdict says so
 	}
 	toUnixPaths(&in.Call)
 	ruling, err := p.judge.Rule(in)
@@ -159,6 +154,11 @@ func (p *player) call(step Step) (Judged, error) {
 		return judged, err
 	}
 	judged.Verdict, judged.Rules = ruling.Event.Verdict, ruling.Event.Rules
+	if in.Invalid != nil {
+		// The log names no rule for this, and the summary counts by rule.
+		judged.Rules, judged.Subjects = []string{policy.RuleUnparsable}, []string{"the tool's input"}
+		return judged, nil //nolint:nilerr // the verdict says so
+	}
 	if decision, ok := ruling.Event.Detail.(*events.Decision); ok {
 		judged.Command = decision.Command
 		for _, reason := range decision.Reasons {

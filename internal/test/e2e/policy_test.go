@@ -87,6 +87,11 @@ func TestLookingBack(t *testing.T) {
 	strict := u.Write("strict.toml", "[rules]\nsudo = 'deny'")
 	fwtest.Contains(t, u.Must("replay", "--policy", strict), "1 of 4 verdicts would change", "sudo ls")
 
+	token := u.Write("token.toml", "# ghp_"+strings.Repeat("aB3x", 9))
+	for _, args := range [][]string{{"replay", "--policy", token}, {"check", "--policy", token, "--", "ls"}} {
+		fwtest.Contains(t, u.Want(1, args...).Stderr, token, "holds a secret")
+	}
+
 	u.Must("check", "--", "git", "push", "origin", "main")
 	u.Must("check", "--session", s.ID, "--", "git push origin topic")
 	fwtest.Contains(t, u.Want(1, "check", "--untrusted", "--", "git push origin topic").Stdout, "ask", "send")
@@ -148,5 +153,22 @@ func TestTranscriptsAreJudgedWithoutALog(t *testing.T) {
 	u.Want(3, "replay", "--transcripts", u.Project)
 	if _, err := os.Stat(u.Data); err == nil {
 		t.Error("it made a home")
+	}
+}
+
+func TestTranscriptsAreJudgedAsTheHookWould(t *testing.T) {
+	t.Parallel()
+	u := fwtest.New(t)
+	file := u.Write(filepath.Join(u.Data, "policy.toml"), "[rules]\nsudo = 'deny'")
+	u.Start().Shell("ls")
+	u.Write(file, "[rules")
+	const call = `{"type":"assistant","sessionId":"s","uuid":"%[1]d","cwd":"/app","message":{"content":[{"type":"tool_use","id":"%[1]d","name":"Bash","input":{"command":%[2]s}}]}}` + "\n"
+	saved := u.Write("s.jsonl", fmt.Sprintf(call, 1, `"sudo ls"`)+fmt.Sprintf(call, 2, `7`))
+	var got []events.Verdict
+	for _, call := range fwtest.Rows[transcript.Judged](u, "replay", "--transcripts", saved) {
+		got = append(got, call.Verdict)
+	}
+	if !slices.Equal(got, []events.Verdict{events.Deny, events.Deny}) {
+		t.Errorf("a call that the last good policy denies, and an unreadable one, got %q", got)
 	}
 }

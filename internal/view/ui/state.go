@@ -59,8 +59,8 @@ func (s *Server) stateView(state *projections.State, id string, now time.Time) *
 	session := state.Session(id)
 	v.Stopped, _ = state.Stopped(session)
 	// A policy that this version cannot read leaves the limits unknown.
-	rules, err := policy.Parse(state.Policy.Text)
-	v.Shadow = err == nil && rules.Shadow()
+	inForce, err := new(policy.Resolver).InForce(state, events.Facts{})
+	v.Shadow = err == nil && inForce.Own.Shadow()
 	if session == nil {
 		return v
 	}
@@ -73,7 +73,7 @@ func (s *Server) stateView(state *projections.State, id string, now time.Time) *
 		}
 	}
 	if err == nil {
-		v.Meters, v.MoreMeters = meters(session, rules.Budget(session.Untrusted.Active()), now)
+		v.Meters, v.MoreMeters = meters(session, inForce.Own.Budget(session.Untrusted.Active()), now)
 	}
 	return v
 }
