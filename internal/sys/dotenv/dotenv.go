@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,10 +24,13 @@ const (
 	quotes = "\"'`"
 )
 
-// An Entry is one assignment.
+// An Entry is one assignment, or a name on a line of its own.
 type Entry struct {
 	Name, Value string
 	Line        int
+	// Bare is set for a name with no "=". To Docker and to a shell's export that
+	// passes on the value which the environment has, so it assigns nothing.
+	Bare bool
 	// start and end enclose the value as written, with its quotes.
 	start, end int
 }
@@ -49,7 +53,7 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxSize+1))
 }
 
-// Parse returns every assignment in data, in order. Where a name is assigned
+// Parse returns every entry in data, in order. Where a name is assigned
 // twice, the later value is the one that counts.
 func Parse(data []byte) ([]Entry, error) {
 	text, err := decode(data)
@@ -60,7 +64,7 @@ func Parse(data []byte) ([]Entry, error) {
 }
 
 // Rewrite returns data with the values that replace gives in place of the old
-// ones, unquoted, and all else as it was. UTF-16 becomes UTF-8.
+// ones, and all else as it was. UTF-16 becomes UTF-8.
 func Rewrite(data []byte, replace func(Entry) (value string, ok bool)) ([]byte, error) {
 	text, err := decode(data)
 	if err != nil {
@@ -77,12 +81,14 @@ func Rewrite(data []byte, replace func(Entry) (value string, ok bool)) ([]byte, 
 	done := 0
 	for _, entry := range entries {
 		value, ok := replace(entry)
-		if !ok {
+		if !ok || entry.Bare {
 			continue
 		}
-		// Some readers take any # for a comment, and all of them one after a quote.
-		if strings.Contains(value, "#") || strings.HasPrefix(text[entry.end:], "#") {
-			value = `"` + value + `"`
+		// What may follow a closing quote would become part of a value without one.
+		if next := strings.TrimLeft(text[entry.end:], blanks); strings.HasPrefix(next, ";") || strings.HasPrefix(text[entry.end:], "#") {
+			value = inQuotes(value)
+		} else {
+			value = Quote(value)
 		}
 		out = append(append(out, text[done:entry.start]...), value...)
 		done = entry.end
@@ -152,16 +158,26 @@ func (p *parser) nextLine() {
 	p.line++
 }
 
+// bareName tells a name from the rest of a token that was wrapped without quotes,
+// in which small letters and digits are mixed.
+var bareName = regexp.MustCompile(`^([A-Z_][A-Z\d_]*|[A-Za-z_]+|[a-z\d]+(_[a-z\d]+)+)$`)
+
 func (p *parser) assignment() (Entry, error) {
 	left, _, found := strings.Cut(p.restOfLine(), "=")
+	if uncommented := unquoted(left); !found || strings.Contains(left[len(uncommented):], "#") {
+		left, found = uncommented, false
+	}
 	words := strings.Fields(left)
 	if len(words) == 2 && strings.EqualFold(words[0], "export") {
 		words = words[1:]
 	}
-	if !found || len(words) != 1 || !ValidName(words[0]) {
+	if len(words) != 1 || !ValidName(words[0]) || !found && !bareName.MatchString(words[0]) {
 		return Entry{}, &SyntaxError{p.line, "expected NAME=value; put a value of several lines in quotes, and a # before a comment"}
 	}
-	entry := Entry{Name: words[0], Line: p.line}
+	entry := Entry{Name: words[0], Line: p.line, Bare: !found}
+	if entry.Bare {
+		return entry, nil
+	}
 	p.at += len(left) + len("=")
 	afterSign := p.at
 	p.skip(blanks)

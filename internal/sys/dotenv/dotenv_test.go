@@ -93,6 +93,40 @@ func TestRewriteChangesOnlyValues(t *testing.T) {
 	}
 }
 
+func TestABareNameAssignsNothing(t *testing.T) {
+	const text = "DEBUG\r\nexport S3_BUCKET \nhttp_proxy # as in a=b\nA=1\nLAST"
+	entries, err := Parse([]byte(text))
+	var bare []string
+	for _, entry := range entries {
+		if entry.Bare {
+			bare = append(bare, entry.Name)
+		}
+	}
+	if diff := cmp.Diff([]string{"DEBUG", "S3_BUCKET", "http_proxy", "LAST"}, bare); err != nil || diff != "" || entries[3].Value != "1" {
+		t.Errorf("got %+v, %v", entries, err)
+	}
+	got, err := Rewrite([]byte(text), func(Entry) (string, bool) { return "2", true })
+	if want := strings.Replace(text, "A=1", "A=2", 1); err != nil || string(got) != want {
+		t.Errorf("rewritten as %q, %v", got, err)
+	}
+}
+
+func FuzzQuote(f *testing.F) {
+	for _, seed := range append(sampleValues, "", " a\t", "a\r\nMY_KEY=", `\`, "$a'`", "#") {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		if !CanHold([]byte(value)) {
+			return
+		}
+		text, err := Rewrite([]byte("A=x\nB='x';\nC='x'# why\n"), func(Entry) (string, bool) { return value, true })
+		entries, parseErr := Parse(text)
+		if diff := cmp.Diff([]string{"A=" + value, "B=" + value, "C=" + value}, assignments(entries)); diff != "" {
+			t.Errorf("%q was written as %q: %v, %v\n%s", value, text, err, parseErr, diff)
+		}
+	})
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{sample, "A=\"x\r\n", "\xff\xfeA\x00=\x001\x00", "export=1;\rB=`a`;", "A='a'\\''"} {
 		f.Add([]byte(seed))

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -26,4 +28,22 @@ func TestWriteFile(t *testing.T) {
 			t.Errorf("%s holds %v", folder, entries)
 		}
 	}
+}
+
+func TestSweepLeavesAWriterAlone(t *testing.T) {
+	dir := t.TempDir()
+	var writers sync.WaitGroup
+	var over atomic.Bool
+	writers.Go(func() {
+		for !over.Load() {
+			Sweep(dir)
+		}
+	})
+	for range 30 {
+		if err := WriteFile(filepath.Join(dir, "file"), []byte("text"), 0o600); err != nil {
+			t.Error(err)
+		}
+	}
+	over.Store(true)
+	writers.Wait()
 }

@@ -45,5 +45,8 @@ func (d Dir) Cache() string { return d.Path("cache") }
 // DaemonLog is where the daemon writes what it cannot put in the log.
 func (d Dir) DaemonLog() string { return d.Path("daemon.log") }
 
+// DaemonLock is the file that the home's one daemon holds a lock on.
+func (d Dir) DaemonLock() string { return d.Path("daemon.lock") }
+
 // Socket is where the daemon listens.
 func (d Dir) Socket() string { return d.Path("daemon.sock") }

@@ -15,20 +15,55 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
-// maxBrackets bounds the depth of a file. The parser recurses without a limit of
-// its own, and a stack overflow would end the daemon.
-const maxBrackets = 10_000
+// maxDepth bounds how deep a file's values may lie. The parser recurses without a
+// limit of its own, and a stack overflow would end the daemon.
+const maxDepth = 10_000
 
 // Parse returns content's syntax tree, which shares no memory with it.
 func Parse(content []byte) (hujson.Value, error) {
-	if bytes.Count(content, []byte("{"))+bytes.Count(content, []byte("[")) > maxBrackets {
-		return hujson.Value{}, fmt.Errorf("it holds more than %d objects and lists", maxBrackets)
+	text := textfile.Decode(content)
+	if depth(text) > maxDepth {
+		return hujson.Value{}, fmt.Errorf("it holds more than %d objects and lists within one another", maxDepth)
 	}
-	root, err := hujson.Parse(textfile.Decode(content))
+	root, err := hujson.Parse(text)
 	if err != nil {
 		return hujson.Value{}, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	return root, nil
+}
+
+// depth returns the most brackets that are open at once, outside strings and comments.
+func depth(text []byte) (deepest int) {
+	for open := 0; len(text) > 0; {
+		first := text[0]
+		switch text = text[1:]; {
+		case first == '{', first == '[':
+			open++
+			deepest = max(deepest, open)
+		case first == '}', first == ']':
+			open--
+		case first == '"':
+			text = afterString(text)
+		case first == '/' && bytes.HasPrefix(text, []byte("/")):
+			_, text, _ = bytes.Cut(text, []byte("\n"))
+		case first == '/' && bytes.HasPrefix(text, []byte("*")):
+			_, text, _ = bytes.Cut(text[1:], []byte("*/"))
+		}
+	}
+	return deepest
+}
+
+// afterString returns what follows the string that text begins within.
+func afterString(text []byte) []byte {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return text[i+1:]
+		}
+	}
+	return nil
 }
 
 // Decode unmarshals v, whatever its comments. It refuses duplicate keys.

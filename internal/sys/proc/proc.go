@@ -1,9 +1,12 @@
-// Package proc looks up processes: who started them, and with what arguments.
+// Package proc looks up processes: who started them, with what arguments, and
+// which files they see.
 package proc
 
 import (
+	"errors"
 	"iter"
 	"net"
+	"syscall"
 
 	"github.com/fwlog/fwlog/events"
 )
@@ -37,8 +40,20 @@ func Running(p events.Process) bool {
 	return err == nil && info.Process == p && !info.Exited
 }
 
+// Gone reports whether p has surely ended. One that cannot be looked up may still run.
+func Gone(p events.Process) bool {
+	if info, err := Lookup(p.PID); err == nil {
+		return info.Process != p || info.Exited
+	}
+	return errors.Is(syscall.Kill(p.PID, 0), syscall.ESRCH)
+}
+
 // A Peer is the process at the other end of a unix socket.
 type Peer struct{ PID, UID int }
+
+// Hidden reports whether the peer is outside this process's PID namespace, as one
+// in another container is. The kernel then gives no PID.
+func (p Peer) Hidden() bool { return p.PID == 0 }
 
 // PeerOf asks the kernel who is at the other end of conn.
 func PeerOf(conn *net.UnixConn) (peer Peer, err error) {

@@ -25,15 +25,24 @@ func NewProgress(out *os.File, label string) *Progress {
 
 // Update reports that done of total events are behind. A total of 0 is unknown.
 func (p *Progress) Update(done, total uint64) {
-	if p.out == nil || time.Now().Before(p.due) {
-		return
-	}
-	p.due, p.shown = time.Now().Add(100*time.Millisecond), true
-	fmt.Fprintf(p.out, "\r\x1b[K%s: %s", p.label, Count(done, "event"))
-	if total > 0 {
-		fmt.Fprintf(p.out, " (%d%%)", done*100/total)
+	switch {
+	case !p.isDue():
+	case total > 0:
+		p.Show(fmt.Sprintf("%s (%d%%)", Count(done, "event"), done*100/total))
+	default:
+		p.Show(Count(done, "event"))
 	}
 }
+
+// Show is [Progress.Update] in words of the caller's own.
+func (p *Progress) Show(text string) {
+	if p.isDue() {
+		p.due, p.shown = time.Now().Add(100*time.Millisecond), true
+		fmt.Fprintf(p.out, "\r\x1b[K%s: %s", p.label, Escape(text))
+	}
+}
+
+func (p *Progress) isDue() bool { return p.out != nil && !time.Now().Before(p.due) }
 
 // Clear removes the line.
 func (p *Progress) Clear() {
