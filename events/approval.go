@@ -25,6 +25,9 @@ type Approval struct {
 	Expires time.Time `json:"expires"`
 	// Grants stand beside the one action, until Expires at the latest.
 	Grants []Grant `json:"grants,omitempty"`
+	// Content is set when Action names [Withheld] content. Such an approval has no
+	// session and does not expire.
+	Content ContentKind `json:"content,omitzero"`
 }
 
 // A Rejection turns down a held action of the leaf's session.

@@ -7,8 +7,9 @@ type Decision struct {
 	Outcome
 }
 
-// Facts are the observations behind a decision. None depends on the policy, so
-// the decision can be made again from the log alone, under any policy.
+// Facts are the observations behind a decision. None depends on the policy
+// but for what was saved, so the decision can be made again from the log alone,
+// under any policy.
 type Facts struct {
 	// Command is the redacted shell command. For other tools it is the path,
 	// address or arguments that say what the call is about.
@@ -20,6 +21,17 @@ type Facts struct {
 	Action   Digest   `json:"action"`
 	Subagent string   `json:"subagent,omitzero"`
 	Effects  []Effect `json:"effects,omitempty"`
+	// PartOf is the seq of the decision on the call that this act belongs to, where
+	// a hook has seen that too.
+	PartOf uint64 `json:"part_of,omitzero"`
+	// SentElsewhere is how many bytes a sandbox's proxy has sent to other hosts, within
+	// its budgets, that the log does not hold yet.
+	SentElsewhere int64 `json:"sent_elsewhere,omitzero"`
+	// Saved stands for the copies of what the call was about to change.
+	Saved Saved `json:"saved,omitzero"`
+
+	// Schedules identifies a prompt that the call has the agent send to itself later.
+	Schedules Digest `json:"schedules,omitzero"`
 
 	// Leaks are known secrets found in what the call would send.
 	Leaks []Leak `json:"leaks,omitempty"`
@@ -27,12 +39,19 @@ type Facts struct {
 	Unscanned   bool `json:"unscanned,omitzero"`
 	VaultLocked bool `json:"vault_locked,omitzero"`
 
+	// Unaccepted is the hold under which the definition of an MCP tool waits.
+	Unaccepted string `json:"unaccepted,omitzero"`
+
 	// Attended is set when the agent is known to show a prompt for "ask".
 	Attended bool `json:"attended,omitzero"`
 	// Unwritable is set when the log could not be written at the time.
 	Unwritable bool `json:"unwritable,omitzero"`
+	// Late is set when the agent had stopped waiting for the answer.
+	Late bool `json:"late,omitzero"`
 	// RepoPolicy is the hash of the repository's own policy, if it has one.
 	RepoPolicy Hash `json:"repo_policy,omitzero"`
+	// Task is the seq of the contract that binds the session, if one does.
+	Task uint64 `json:"task,omitzero"`
 	// Engine is the version of the rules that judged these facts.
 	Engine int `json:"engine"`
 }
@@ -41,10 +60,17 @@ type Facts struct {
 // derived, so that an upgrade of the rules cannot change the past.
 type Outcome struct {
 	Reasons []Reason `json:"reasons,omitempty"`
+	// OffTask says how the call strays from its contract, or from what the prompts have
+	// named, whether or not that is enforced.
+	OffTask []Reason `json:"off_task,omitempty"`
 	// Approval is the seq of the approval that this decision spent.
 	Approval uint64 `json:"approval,omitzero"`
+	// Opens are the hosts that this approval lets the call reach from a sandbox.
+	Opens []string `json:"opens,omitempty"`
 	// Grants are what a yes to this call stands for.
 	Grants []Grant `json:"grants,omitempty"`
+	// Grantable is set when those Grants, had they stood, would have let it through.
+	Grantable bool `json:"grantable,omitzero"`
 	// IfRun takes effect with the decision when that lets the call through,
 	// and with its result when the person was asked.
 	IfRun Consequences `json:"if_run,omitzero"`
@@ -68,6 +94,8 @@ type Consequences struct {
 	// Temp are the temporary files and folders that the call writes.
 	Temp  []string `json:"temp,omitempty"`
 	Marks []Mark   `json:"marks,omitempty"`
+	// Yeses stand from now on, since the person had asked for the call in a prompt.
+	Yeses []Grant `json:"yeses,omitempty"`
 }
 
 // Taint says, in words, what a session read that lowers trust in it. It is
@@ -84,6 +112,8 @@ type Spend struct {
 	// To is a host, or "mcp:" and the name of a server.
 	To    string `json:"to"`
 	Bytes int64  `json:"bytes,omitzero"`
+	// More counts further requests, whose bytes are included.
+	More int `json:"more,omitzero"`
 }
 
 // A Mark follows a file that was downloaded, or that an untrusted session wrote
@@ -99,27 +129,6 @@ type Mark struct {
 	// Content is known once the call has run.
 	Content Blob `json:"content,omitzero"`
 }
-
-// A Grant is something that a session need not ask about again.
-type Grant struct {
-	Kind   GrantKind `json:"kind"`
-	Target string    `json:"target"`
-}
-
-// A GrantKind says what a [Grant] covers, and so what its target is.
-type GrantKind string
-
-// The kinds of grant.
-const (
-	GrantFetch GrantKind = "fetch" // fetches from a host
-	GrantPush  GrantKind = "push"  // topic pushes to a remote
-	GrantForge GrantKind = "forge" // comments and edits in a repository
-	GrantMCP   GrantKind = "mcp"   // a server's writes other than deletes
-	GrantEdit  GrantKind = "edit"  // edits of a file
-	// GrantBudget does not stand: it renews the budget of a [Spend]'s
-	// destination, or with an empty target the session's total, once.
-	GrantBudget GrantKind = "budget"
-)
 
 // A Status says how a call that ran ended.
 type Status string
@@ -142,9 +151,33 @@ type Result struct {
 	Unread bool `json:"unread,omitzero"`
 	Taint
 	Secrets []SeenSecret `json:"secrets,omitempty"`
+	// MoreSecrets is set when the output held more than Secrets has room for.
+	MoreSecrets bool `json:"more_secrets,omitzero"`
+	// Findings are what the scanner found in the output, and SuspectMail counts the
+	// messages that it would withhold. Each that it did withhold is an event of its own.
+	Findings    []Finding `json:"findings,omitempty"`
+	SuspectMail int       `json:"suspect_mail,omitzero"`
+	// Decoys are the paths of those whose values the output showed.
+	Decoys []string `json:"decoys,omitempty"`
+	// Links identify the addresses that a search listed.
+	Links []Digest `json:"links,omitempty"`
+	// Page is the host that a browser says it has come to.
+	Page string `json:"page,omitzero"`
+	// Unaccepted name the [Withheld] files behind the taint, which a person lifts by
+	// accepting them all.
+	Unaccepted []Digest `json:"unaccepted,omitempty"`
 	// Marks are the decision's marks, with the content that the call left.
 	Marks []Mark `json:"marks,omitempty"`
 }
+
+// Undelivered records that the hook had given up, and blocked its call, by the
+// time that a decision to let the call through was stored.
+type Undelivered struct {
+	Decision uint64 `json:"decision"`
+}
+
+// EventType implements [Detail].
+func (*Undelivered) EventType() Type { return TypeUndelivered }
 
 // EventType implements [Detail].
 func (*Decision) EventType() Type { return TypeDecision }

@@ -17,6 +17,10 @@ type Effect struct {
 	Role Role   `json:"role,omitzero"`
 	// From is the file that a write copies, moves or unpacks.
 	From string `json:"from,omitzero"`
+	// Listed are the packages that a file with [TraitManifest] listed before.
+	Listed []string `json:"listed,omitempty"`
+	// Excluded are the patterns of the files, directly in a folder, that its upload leaves out.
+	Excluded []string `json:"excluded,omitempty"`
 	// Content describes what a tool writes, or what a file holds now.
 	Content Blob `json:"content,omitzero"`
 
@@ -27,12 +31,37 @@ type Effect struct {
 	// Target is a repository as "host/owner/name", an MCP server, a package or
 	// a vault reference.
 	Target string `json:"target,omitzero"`
+	// Scope is the part of a Host or Target that is acted on: a branch, a database,
+	// a cluster and namespace, a cloud service, or an MCP tool and its object.
+	Scope string `json:"scope,omitzero"`
+	// Recipients are the addresses that mail is sent to, as far as the call shows them.
+	Recipients []string `json:"recipients,omitempty"`
+	// Act spells out the command and its folder, where the same words will always
+	// mean the same thing.
+	Act string `json:"act,omitzero"`
+	// Push says which commits a git push would send.
+	Push Push `json:"push,omitzero"`
 	// Bytes counts what leaves the machine: path, query, headers and body.
 	Bytes int64 `json:"bytes,omitzero"`
+	// Count is how many effects one with [TraitMore] stands for.
+	Count int `json:"count,omitzero"`
+
+	// Loss is what a discard, a deletion or a write would destroy. A discard has
+	// none if that could not be looked at.
+	Loss *Loss `json:"loss,omitzero"`
 
 	Traits []Trait `json:"traits,omitempty"`
 	// Note says in a few words what could not be understood, or is unsafe.
 	Note string `json:"note,omitzero"`
+}
+
+// A Push is the commits in a repository that lead to Tips, and that the remote is not
+// Known to have. The ids are as they were before the call.
+type Push struct {
+	// Repo is the git directory.
+	Repo  string   `json:"repo"`
+	Tips  []string `json:"tips"`
+	Known []string `json:"known,omitempty"`
 }
 
 // An EffectKind is the verb of an [Effect].
@@ -52,11 +81,27 @@ const (
 	// EffectSend hands data to a Host or Target over a Channel, or changes
 	// something there.
 	EffectSend EffectKind = "send"
+	// EffectScriptedSend is a push, a publish or a change in a cloud or a forge that one of the
+	// project's own scripts makes. That is routine, and matters only to what a task allows.
+	EffectScriptedSend EffectKind = "scripted-send"
+	// EffectConnect is an act of a sandbox's proxy: a connection to Host, a request
+	// there whose method and path are the Scope, or dialling the address Target at
+	// which Host was found. Count and Bytes are the run's requests and bytes to Host
+	// so far, with this act's.
+	EffectConnect EffectKind = "connect"
 	// EffectInstall installs or runs the package Target, which the project does
 	// not list.
 	EffectInstall EffectKind = "install"
-	// EffectInlineCode runs code from the command line that is not known to be
-	// read-only.
+	// EffectMalware installs or runs the package Target, which the advisory in the
+	// Note lists as malicious. With [TraitUnresolved] only some versions are listed,
+	// and the one that would be installed may be. Path is the file that names it, if any.
+	EffectMalware EffectKind = "malware"
+	// EffectLookalike installs or runs the package Target, whose name is a near miss
+	// of the one in the Note.
+	EffectLookalike EffectKind = "lookalike"
+	// EffectInlineCode runs code that shows a connection, a subprocess, a write
+	// outside the workspace or obfuscation. It is on the command line, or in the
+	// file at Path, which the session wrote.
 	EffectInlineCode EffectKind = "inline-code"
 	// EffectRunStream runs a download or decoded text as the program.
 	EffectRunStream EffectKind = "run-stream"
@@ -66,6 +111,11 @@ const (
 	EffectDiscard EffectKind = "discard"
 	// EffectDestroy removes infrastructure.
 	EffectDestroy EffectKind = "destroy"
+	// EffectErase destroys data that is kept in no file of this machine's: in a
+	// database, a volume, a backup or a service. The Note says how.
+	EffectErase EffectKind = "erase"
+	// EffectIrreversible is another act that cannot be taken back. The Note says which.
+	EffectIrreversible EffectKind = "irreversible"
 	// EffectElevate runs as another user.
 	EffectElevate EffectKind = "elevate"
 	// EffectReadCredential prints a credential that no Path names, such as one
@@ -77,12 +127,17 @@ const (
 	// EffectUseSecret gives the vault reference Target to the program at Path
 	// or to Host. With neither, it is a reference that nothing would fill in.
 	EffectUseSecret EffectKind = "use-secret"
+	// EffectSample is the MCP server Target asking to prompt its client's model.
+	EffectSample EffectKind = "sample"
 	// EffectUnknownTool is an agent's tool that fwlog does not know.
 	EffectUnknownTool EffectKind = "unknown-tool"
 	// EffectUnparsable is a call that could not be understood.
 	EffectUnparsable EffectKind = "unparsable"
 	// EffectOversize is a call past a stated limit.
 	EffectOversize EffectKind = "oversize"
+	// EffectUnseen is a part of a call that could not be looked at, because of a
+	// limit or an error. The Note says which.
+	EffectUnseen EffectKind = "unseen"
 )
 
 // A Zone says whose a path is.
@@ -90,7 +145,7 @@ type Zone string
 
 // The zones.
 const (
-	ZoneWorkspace Zone = "workspace" // the session's repository and its worktrees
+	ZoneWorkspace Zone = "workspace" // the session's repository, its worktrees and added folders
 	ZoneTemp      Zone = "temp"
 	ZoneHome      Zone = "home"
 	ZoneSystem    Zone = "system"
@@ -103,6 +158,7 @@ type Role string
 const (
 	RoleSecret       Role = "secret"       // .env and its kin, not templates
 	RoleCredentials  Role = "credentials"  // a store such as ~/.ssh or ~/.aws
+	RoleDecoy        Role = "decoy"        // planted, worthless credentials
 	RoleCI           Role = "ci"           // a pipeline definition
 	RoleInstructions Role = "instructions" // text that agents obey
 	RoleSettings     Role = "settings"     // an agent's settings
@@ -120,6 +176,7 @@ type Network string
 const (
 	NetworkLoopback Network = "loopback"
 	NetworkMetadata Network = "metadata" // a cloud's instance metadata service
+	NetworkPrivate  Network = "private"  // a home's or an office's; only a proxy tells this
 )
 
 // A Channel is the way that a fetch or a send travels.
@@ -127,15 +184,16 @@ type Channel string
 
 // The channels.
 const (
-	ChannelWeb     Channel = "web"    // the agent's own fetch tool
-	ChannelSearch  Channel = "search" // the agent's own web search
-	ChannelHTTP    Channel = "http"   // curl and its kin
-	ChannelForge   Channel = "forge"  // gh and glab
-	ChannelMCP     Channel = "mcp"
-	ChannelGit     Channel = "git"
-	ChannelPackage Channel = "package" // a package or image registry
-	ChannelCloud   Channel = "cloud"   // cloud storage and deployments
-	ChannelRemote  Channel = "remote"  // ssh, scp, rsync, raw sockets, mail, DNS
+	ChannelWeb      Channel = "web"    // the agent's own fetch tool
+	ChannelSearch   Channel = "search" // the agent's own web search
+	ChannelHTTP     Channel = "http"   // curl and its kin
+	ChannelForge    Channel = "forge"  // gh and glab
+	ChannelMCP      Channel = "mcp"
+	ChannelGit      Channel = "git"
+	ChannelPackage  Channel = "package" // a package or image registry
+	ChannelCloud    Channel = "cloud"   // cloud storage and deployments
+	ChannelRemote   Channel = "remote"  // ssh, scp, rsync, raw sockets, mail, DNS
+	ChannelDatabase Channel = "database"
 )
 
 // A Trait qualifies an [Effect].
@@ -153,7 +211,14 @@ const (
 	TraitDownload Trait = "download"
 	// TraitRewrites is a write that replaces all of a file with text in the call.
 	TraitRewrites Trait = "rewrites"
-	// TraitUpload is a read whose content leaves the machine.
+	// TraitNew is a write to a path at which there is nothing yet, and
+	// TraitAbsent a deletion at one.
+	TraitNew    Trait = "new"
+	TraitAbsent Trait = "absent"
+	// TraitIgnored is a change to an untracked path that git ignores, or that holds a tool's
+	// cache or report. It is looked for only where a task has a use for it.
+	TraitIgnored Trait = "ignored"
+	// TraitUpload is a read whose content leaves the machine, or a request with a body.
 	TraitUpload Trait = "upload"
 	// TraitAuthored is a fetch of text that other people write.
 	TraitAuthored Trait = "authored"
@@ -169,14 +234,17 @@ const (
 	// TraitDiscussion is a forge write that comments on, opens or edits a pull
 	// request or an issue.
 	TraitDiscussion Trait = "discussion"
-	// TraitIssue is such a write that is to an issue.
+	// TraitIssue is such a write that is to an issue or a forum's thread.
 	TraitIssue Trait = "issue"
-	// TraitOrigin is a Target that is the workspace's own origin.
+	// TraitOrigin is a Target that is the workspace's own origin or, for a read from a
+	// forge, the parent of which that is a fork.
 	TraitOrigin Trait = "origin"
 	// TraitDeletes is an MCP call that removes something.
 	TraitDeletes Trait = "deletes"
 	// TraitRepoDefined is an MCP server that the repository configured.
 	TraitRepoDefined Trait = "repo-defined"
+	// TraitUnnamed is an MCP server that the agent did not identify.
+	TraitUnnamed Trait = "unnamed"
 	// TraitConfigured is a fetch from one of a repository's existing remotes.
 	TraitConfigured Trait = "configured"
 	// TraitCut is a run whose Args are only the first of its words.
@@ -186,10 +254,36 @@ const (
 	TraitInteractive Trait = "interactive"
 	// TraitPlain is a request, or a use of a secret, over http rather than https.
 	TraitPlain Trait = "plain"
-	// TraitUnsafe is a use of a secret by a request that could disclose it. The
-	// Note says how.
+	// TraitUnsafe is a use of a secret by a request that could disclose it, or a
+	// connection that is used to ask for another host. The Note says how.
 	TraitUnsafe Trait = "unsafe"
+	// TraitInspected is a connection whose requests the proxy reads, and
+	// TraitConnected an act on one that it has been let make.
+	TraitInspected Trait = "inspected"
+	TraitConnected Trait = "connected"
+	// TraitUnshown is a read or a request whose content the agent does not get to see.
+	TraitUnshown Trait = "unshown"
+	// TraitHandedOn is such a read of a credential that another program is given.
+	TraitHandedOn Trait = "handed-on"
+	// TraitListed is a fetch of an address just as a search result listed it.
+	TraitListed Trait = "listed"
+	// TraitReadOnly is a command for another machine that only looks at things there.
+	TraitReadOnly Trait = "read-only"
+	// TraitNavigates is a fetch that takes a browser to a page.
+	TraitNavigates Trait = "navigates"
+	// TraitManifest is an untrusted session's first write of a list of packages.
+	TraitManifest Trait = "manifest"
+	// TraitMore sums up Count further effects, each of which was judged just as an
+	// earlier one of the call. Its Path is the folder that holds them all.
+	TraitMore Trait = "more"
 )
 
 // Has reports whether e has the trait.
 func (e Effect) Has(trait Trait) bool { return slices.Contains(e.Traits, trait) }
+
+// ReadsOutside reports whether e is a request whose answer is a page, a search's
+// results or an MCP server's, from beyond this machine's own files and servers.
+func (e Effect) ReadsOutside() bool {
+	answered := e.Channel == ChannelWeb || e.Channel == ChannelSearch || e.Channel == ChannelHTTP || e.Channel == ChannelMCP
+	return (answered || e.Has(TraitAuthored)) && e.Network != NetworkLoopback && !e.Has(TraitUnshown)
+}

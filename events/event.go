@@ -35,6 +35,8 @@ const (
 // ErrTooLarge reports an event with a part longer than [MaxPart].
 var ErrTooLarge = errors.New("event is too large to record")
 
+var errNoObject = errors.New("a detail must be one JSON object")
+
 // A Record is an event as stored: two lines of JSON without their newlines.
 type Record struct {
 	Leaf   []byte
@@ -81,10 +83,22 @@ type Draft struct {
 
 // NewDraft encodes detail and completes leaf with all that follows from it.
 // A zero Time becomes the present, and a zero ID a new one.
+//
+// It refuses what readers could not read back. So a [Custom], or a program's own
+// Detail, needs a type that is neither empty nor one of this package's, has no
+// member named "salt", and nests at most 1,000 deep. Begin such a type with a name
+// of your own, as in "example.deploy", so that no later fwlog comes to define it.
 func NewDraft(leaf Leaf, detail Detail) (Draft, error) {
+	if detail == nil {
+		return Draft{}, errors.New("an event needs a detail")
+	}
+	leaf.Type = detail.EventType()
 	stored, err := encodeDetail(detail)
+	if err == nil {
+		err = checkEncoded(&leaf, detail, stored)
+	}
 	if err != nil {
-		return Draft{}, fmt.Errorf("encode %s event: %w", detail.EventType(), err)
+		return Draft{}, fmt.Errorf("encode %q event: %w", leaf.Type, err)
 	}
 	if leaf.Time.IsZero() {
 		leaf.Time = time.Now()
@@ -96,7 +110,6 @@ func NewDraft(leaf Leaf, detail Detail) (Draft, error) {
 		}
 	}
 	leaf.Version = Version
-	leaf.Type = detail.EventType()
 	leaf.Critical = leaf.Critical || kinds[leaf.Type].critical
 	leaf.DetailHash = sha256.Sum256(stored)
 	return Draft{leaf, stored}, nil
@@ -136,7 +149,7 @@ func encodeDetail(detail Detail) ([]byte, error) {
 		return nil, err
 	}
 	if fields[0] != '{' {
-		return nil, errors.New("a detail must be a JSON object")
+		return nil, errNoObject
 	}
 	var salt [saltSize]byte
 	rand.Read(salt[:])

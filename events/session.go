@@ -26,8 +26,11 @@ type SessionStart struct {
 	Transcript     string      `json:"transcript,omitzero"`
 	GitRemote      string      `json:"git_remote,omitzero"`
 	GitCommit      string      `json:"git_commit,omitzero"`
+	GitBranch      string      `json:"git_branch,omitzero"`
 	AgentVersion   string      `json:"agent_version,omitzero"`
 	Process        Process     `json:"process,omitzero"`
+	// Bare is set when the workspace was scanned, and has no start-up files.
+	Bare bool `json:"bare,omitzero"`
 	// Taint is what the session may have read before the log met it.
 	Taint
 }
@@ -49,6 +52,12 @@ type Prompt struct {
 	Length int `json:"length"`
 	// Hosts are those that the person named.
 	Hosts []string `json:"hosts,omitempty"`
+	// Typed is set when a person wrote some of it. Requests are what that part asks
+	// for, and Refusals what it says not to do.
+	Typed    bool          `json:"typed,omitzero"`
+	Requests []Request     `json:"requests,omitempty"`
+	Refusals []RequestKind `json:"refusals,omitempty"`
+	Scope    Scope         `json:"scope,omitzero"`
 	// PermissionMode can change from turn to turn, and Claude Code names none at the start.
 	PermissionMode string `json:"permission_mode,omitzero"`
 }
@@ -57,6 +66,9 @@ type Prompt struct {
 type Subagent struct {
 	ID   string `json:"id,omitzero"`
 	Kind string `json:"kind,omitzero"`
+	// Parent is set when the subagent is a session of its own, that of the event. It
+	// is a session that may have started it, and the two share their taint.
+	Parent string `json:"parent,omitzero"`
 }
 
 // SubagentStart records that a [Subagent] began.
@@ -74,6 +86,12 @@ type ConfigChange struct {
 	Path   string `json:"path,omitzero"`
 	// Blocked says why the change was refused, if it was.
 	Blocked string `json:"blocked,omitzero"`
+}
+
+// WorkspaceAdd records folders that the person gave a session to work in, beside
+// the one where it began. They count until the agent is started again.
+type WorkspaceAdd struct {
+	Dirs []string `json:"dirs"`
 }
 
 // A Notice records a hook event of a kind that fwlog has no use for.
@@ -113,6 +131,9 @@ func (*TurnEnd) EventType() Type { return TypeTurnEnd }
 
 // EventType implements [Detail].
 func (*ConfigChange) EventType() Type { return TypeConfigChange }
+
+// EventType implements [Detail].
+func (*WorkspaceAdd) EventType() Type { return TypeWorkspaceAdd }
 
 // EventType implements [Detail].
 func (*Notice) EventType() Type { return TypeNotice }

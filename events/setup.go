@@ -20,6 +20,9 @@ type Install struct {
 	AgentVersion string `json:"agent_version,omitzero"`
 	// Command is the hook's command line, without the shell around it.
 	Command string `json:"command,omitzero"`
+	// Revision says which of the agent's events were hooked. It rises when a release
+	// of fwlog hooks more of them.
+	Revision int `json:"revision,omitzero"`
 }
 
 // Uninstall records that hooks were removed from the leaf's agent.

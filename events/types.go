@@ -24,22 +24,36 @@ const (
 	TypePrompt        Type = "prompt"
 	TypeDecision      Type = "decision"
 	TypeResult        Type = "result"
+	TypeUndelivered   Type = "undelivered"
 	TypeSubagentStart Type = "subagent.start"
 	TypeSubagentStop  Type = "subagent.stop"
 	TypeTurnEnd       Type = "turn.end"
 	TypeConfigChange  Type = "config.change"
+	TypeWorkspaceAdd  Type = "workspace.add"
 	TypeNotice        Type = "notice"
 	TypeMalformed     Type = "malformed"
+
+	TypeSandboxStart   Type = "sandbox.start"
+	TypeSandboxBlocked Type = "sandbox.blocked"
+	TypeSandboxTraffic Type = "sandbox.traffic"
+	TypeSandboxExit    Type = "sandbox.exit"
+
+	TypeWorkspaceScan  Type = "workspace.scan"
+	TypeWorkspaceDrift Type = "workspace.drift"
 
 	TypePolicy     Type = "policy"
 	TypeRepoPolicy Type = "policy.repo"
 	TypeInstall    Type = "install"
 	TypeUninstall  Type = "uninstall"
+	TypeRegistries Type = "registries"
+
+	TypeSettingsEdit Type = "settings.edit"
 
 	TypeApproverEnrol  Type = "approver.enrol"
 	TypeApproverRotate Type = "approver.rotate"
 	TypeApproverReset  Type = "approver.reset"
 	TypeApproverCarry  Type = "approver.carry"
+	TypeWithheld       Type = "withheld"
 	TypeApproval       Type = "approval"
 	TypeRejection      Type = "rejection"
 	TypeSessionClear   Type = "session.clear"
@@ -47,6 +61,8 @@ const (
 	TypeSessionResume  Type = "session.resume"
 	TypePause          Type = "pause"
 	TypePauseEnd       Type = "pause.end"
+	TypeAllowAdd       Type = "allow.add"
+	TypeAllowRemove    Type = "allow.remove"
 
 	TypeVaultPut    Type = "vault.put"
 	TypeVaultRemove Type = "vault.remove"
@@ -56,7 +72,25 @@ const (
 	TypeVaultUse    Type = "vault.use"
 	TypeVaultLock   Type = "vault.lock"
 
+	TypeVaultConfirm   Type = "vault.confirm"
+	TypeVaultProvision Type = "vault.provision"
+	TypeVaultForget    Type = "vault.forget"
+	TypeVaultReveal    Type = "vault.reveal"
+	TypeKeyMove        Type = "key.move"
+
+	TypePins         Type = "mcp.pin"
+	TypePackageIndex Type = "packages.index"
+	TypeDecoyPlant   Type = "decoy.plant"
+	TypeDecoyRemove  Type = "decoy.remove"
+
+	TypeTaskStart    Type = "task.start"
+	TypeTaskEnd      Type = "task.end"
+	TypeTaskEvidence Type = "task.evidence"
+	TypeTaskAttest   Type = "task.attest"
+	TypeTaskStop     Type = "task.stop"
+
 	TypeMarkCarry Type = "mark.carry"
+	TypeUndo      Type = "undo"
 
 	TypeRemoteAdd      Type = "remote.add"
 	TypeRemoteRemove   Type = "remote.remove"
@@ -100,23 +134,39 @@ var kinds = map[Type]kind{
 	TypePrompt:        {newDetail: of[Prompt]},
 	TypeDecision:      {newDetail: of[Decision]},
 	TypeResult:        {newDetail: of[Result]},
+	TypeUndelivered:   {newDetail: of[Undelivered]},
 	TypeSubagentStart: {newDetail: of[SubagentStart]},
 	TypeSubagentStop:  {newDetail: of[SubagentStop]},
 	TypeTurnEnd:       {newDetail: of[TurnEnd]},
 	TypeConfigChange:  {newDetail: of[ConfigChange]},
+	TypeWorkspaceAdd:  {newDetail: of[WorkspaceAdd]},
 	TypeNotice:        {newDetail: of[Notice]},
 	TypeMalformed:     {newDetail: of[Malformed]},
 	TypeMarkCarry:     {newDetail: of[MarkCarry]},
+	TypePins:          {newDetail: of[Pins]},
+	TypeUndo:          {newDetail: of[Undo]},
+
+	TypeSandboxStart:   {newDetail: of[SandboxStart]},
+	TypeSandboxBlocked: {newDetail: of[SandboxBlocked]},
+	TypeSandboxTraffic: {newDetail: of[SandboxTraffic]},
+	TypeSandboxExit:    {newDetail: of[SandboxExit]},
+
+	TypeWorkspaceScan:  {newDetail: of[WorkspaceScan]},
+	TypeWorkspaceDrift: {newDetail: of[WorkspaceDrift]},
 
 	TypePolicy:     {newDetail: of[Policy], signing: SignedOnceEnrolled, critical: true},
 	TypeRepoPolicy: {newDetail: of[RepoPolicy]},
 	TypeInstall:    {newDetail: of[Install]},
 	TypeUninstall:  {newDetail: of[Uninstall]},
+	TypeRegistries: {newDetail: of[Registries], signing: SignedOnceEnrolled},
+
+	TypeSettingsEdit: {newDetail: of[SettingsEdit]},
 
 	TypeApproverEnrol:  {newDetail: of[ApproverEnrol], signing: AlwaysSigned, critical: true},
 	TypeApproverRotate: {newDetail: of[ApproverRotate], signing: AlwaysSigned, critical: true},
 	TypeApproverReset:  {newDetail: of[ApproverReset], signing: AlwaysSigned, critical: true},
 	TypeApproverCarry:  {newDetail: of[ApproverCarry], critical: true},
+	TypeWithheld:       {newDetail: of[Withheld]},
 	TypeApproval:       {newDetail: of[Approval], signing: AlwaysSigned},
 	TypeRejection:      {newDetail: of[Rejection], critical: true},
 	TypeSessionClear:   {newDetail: of[SessionClear], signing: AlwaysSigned},
@@ -124,6 +174,14 @@ var kinds = map[Type]kind{
 	TypeSessionResume:  {newDetail: of[SessionResume], signing: SignedOnceEnrolled},
 	TypePause:          {newDetail: of[Pause], signing: AlwaysSigned},
 	TypePauseEnd:       {newDetail: of[PauseEnd], critical: true},
+	TypeAllowAdd:       {newDetail: of[AllowAdd], signing: SignedOnceEnrolled},
+	TypeAllowRemove:    {newDetail: of[AllowRemove], critical: true},
+
+	TypeTaskStart:    {newDetail: of[TaskStart], critical: true},
+	TypeTaskEnd:      {newDetail: of[TaskEnd], signing: SignedOnceEnrolled},
+	TypeTaskEvidence: {newDetail: of[TaskEvidence]},
+	TypeTaskAttest:   {newDetail: of[TaskAttest], signing: SignedOnceEnrolled},
+	TypeTaskStop:     {newDetail: of[TaskStop]},
 
 	TypeVaultPut:    {newDetail: of[VaultPut]},
 	TypeVaultRemove: {newDetail: of[VaultRemove], critical: true},
@@ -132,6 +190,16 @@ var kinds = map[Type]kind{
 	TypeVaultCarry:  {newDetail: of[VaultCarry]},
 	TypeVaultUse:    {newDetail: of[VaultUse]},
 	TypeVaultLock:   {newDetail: of[VaultLock]},
+
+	TypeVaultConfirm:   {newDetail: of[VaultConfirm], signing: AlwaysSigned, critical: true},
+	TypeVaultProvision: {newDetail: of[VaultProvision]},
+	TypeVaultForget:    {newDetail: of[VaultForget], signing: SignedOnceEnrolled},
+	TypeVaultReveal:    {newDetail: of[VaultReveal], signing: SignedOnceEnrolled},
+	TypeKeyMove:        {newDetail: of[KeyMove], signing: SignedOnceEnrolled},
+
+	TypePackageIndex: {newDetail: of[PackageIndex], signing: SignedOnceEnrolled, critical: true},
+	TypeDecoyPlant:   {newDetail: of[DecoyPlant], critical: true},
+	TypeDecoyRemove:  {newDetail: of[DecoyRemove], signing: SignedOnceEnrolled},
 
 	TypeRemoteAdd:      {newDetail: of[RemoteAdd], signing: SignedOnceEnrolled},
 	TypeRemoteRemove:   {newDetail: of[RemoteRemove], signing: SignedOnceEnrolled},

@@ -10,8 +10,29 @@ type Fingerprint []byte
 type VaultPut struct {
 	// Ref is the secret's reference, such as "vault://github#token".
 	Ref string `json:"ref"`
-	// Print is empty when the value is too short to recognise.
+	// Print is empty when the value is a setting, or too short to recognise.
 	Print Fingerprint `json:"print,omitempty"`
+	// Setting is set for a value that is no secret, and so is not masked.
+	Setting bool `json:"setting,omitzero"`
+}
+
+// VaultForget drops the fingerprints of every value that Ref has had, and makes
+// its present value a setting.
+type VaultForget struct {
+	Ref string `json:"ref"`
+}
+
+// VaultReveal records that a person is about to be shown values.
+type VaultReveal struct {
+	Refs []string `json:"refs"`
+}
+
+// KeyMove records that a key is about to be kept in another place.
+type KeyMove struct {
+	// Key is "vault" or "log".
+	Key string `json:"key"`
+	// To is "keychain" or "file".
+	To string `json:"to"`
 }
 
 // VaultRemove records that a secret is gone, and its bindings with it. While the
@@ -29,10 +50,27 @@ type Binding struct {
 	Host string `json:"host,omitzero"`
 	// Plain is set when the host is reached over http rather than https.
 	Plain bool `json:"plain,omitzero"`
+	// Confirm is set when each use waits for an approval.
+	Confirm bool `json:"confirm,omitzero"`
+}
+
+// Matches reports whether two bindings tie the same secret to the same place,
+// on whatever terms.
+func (b Binding) Matches(other Binding) bool {
+	b.Confirm = other.Confirm
+	return b == other
 }
 
 // VaultAllow adds a [Binding].
 type VaultAllow Binding
+
+// VaultConfirm adds a [Binding] with Confirm set. It has a type of its own so that
+// a reader which does not know that field cannot take it for a [VaultAllow].
+type VaultConfirm Binding
+
+// VaultProvision adds a [Binding] without a signature. It counts only while no
+// approver is enrolled.
+type VaultProvision Binding
 
 // VaultRevoke removes a [Binding].
 type VaultRevoke Binding
@@ -62,11 +100,13 @@ type SeenSecret struct {
 	Print   Fingerprint `json:"print"`
 }
 
-// A Leak is a known secret found in what a call would send: a vault value, or
-// one that a result showed.
+// A Leak is a known secret found in what a call would send: a vault value, a
+// decoy's, or one that a result showed.
 type Leak struct {
 	// Ref is the reference of a vault value.
 	Ref string `json:"ref,omitzero"`
+	// Decoy is the path of the decoy that the value is from.
+	Decoy string `json:"decoy,omitzero"`
 	// Seen is the seq of the result that showed the secret.
 	Seen    uint64   `json:"seen,omitzero"`
 	Kind    string   `json:"kind,omitzero"`
@@ -90,3 +130,18 @@ func (*VaultUse) EventType() Type { return TypeVaultUse }
 
 // EventType implements [Detail].
 func (*VaultLock) EventType() Type { return TypeVaultLock }
+
+// EventType implements [Detail].
+func (*VaultConfirm) EventType() Type { return TypeVaultConfirm }
+
+// EventType implements [Detail].
+func (*VaultProvision) EventType() Type { return TypeVaultProvision }
+
+// EventType implements [Detail].
+func (*VaultForget) EventType() Type { return TypeVaultForget }
+
+// EventType implements [Detail].
+func (*VaultReveal) EventType() Type { return TypeVaultReveal }
+
+// EventType implements [Detail].
+func (*KeyMove) EventType() Type { return TypeKeyMove }

@@ -74,7 +74,10 @@ func (p *Approver) Sign(draft events.Draft, origin string, shown uint64) (events
 		Approver: event.Approver,
 	}
 	if approval, ok := event.Detail.(*events.Approval); ok {
-		claims.Action, claims.Rules, claims.Expires = approval.Action, approval.Rules, approval.Expires.Unix()
+		claims.Action, claims.Rules = approval.Action, approval.Rules
+		if approval.Content == "" {
+			claims.Expires = approval.Expires.Unix()
+		}
 	}
 	draft.Leaf.Signature, err = SignJWS(p.key, statementType(event.Type), claims)
 	return draft, err

@@ -100,7 +100,7 @@ func (s Store) Create(key Key, custody Custody) error {
 	return s.write(contents{Version: storeVersion, Custody: custody, Check: key.seal(keyCheck, nil)})
 }
 
-// Custody returns what the vault was created with.
+// Custody says where the vault's key is kept.
 func (s Store) Custody() (Custody, error) {
 	c, err := s.read()
 	return c.Custody, err
@@ -127,7 +127,12 @@ func (s Store) Get(key Key, refs ...Ref) (map[Ref][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := key.open(keyCheck, c.Check); err != nil {
+	return c.open(key, refs)
+}
+
+func (c *contents) open(key Key, refs []Ref) (map[Ref][]byte, error) {
+	_, err := key.open(keyCheck, c.Check)
+	if err != nil {
 		return nil, ErrWrongKey
 	}
 	values := make(map[Ref][]byte, len(refs))
@@ -145,7 +150,7 @@ func (s Store) Get(key Key, refs ...Ref) (map[Ref][]byte, error) {
 
 // Put adds or replaces values, all of them or none.
 func (s Store) Put(key Key, values map[Ref][]byte) error {
-	return s.update(func(c contents) error {
+	return s.update(func(c *contents) error {
 		if _, err := key.open(keyCheck, c.Check); err != nil {
 			return ErrWrongKey
 		}
@@ -163,9 +168,26 @@ func (s Store) Put(key Key, values map[Ref][]byte) error {
 	})
 }
 
+// Rekey puts every value under a new key and custody, in one step. It returns the
+// custody that this replaces.
+func (s Store) Rekey(old, key Key, custody Custody) (replaced Custody, err error) {
+	err = s.update(func(c *contents) error {
+		values, err := c.open(old, SortedRefs(c.Values))
+		if err != nil {
+			return err
+		}
+		for ref, value := range values {
+			c.Values[ref] = sealed{c.Values[ref].Updated, key.seal(ref.String(), value)}
+		}
+		replaced, c.Custody, c.Check = c.Custody, custody, key.seal(keyCheck, nil)
+		return nil
+	})
+	return replaced, err
+}
+
 // Remove deletes values. Those that are not there are no error.
 func (s Store) Remove(refs ...Ref) error {
-	return s.update(func(c contents) error {
+	return s.update(func(c *contents) error {
 		for _, ref := range refs {
 			delete(c.Values, ref)
 		}
@@ -173,7 +195,7 @@ func (s Store) Remove(refs ...Ref) error {
 	})
 }
 
-func (s Store) update(change func(contents) error) error {
+func (s Store) update(change func(*contents) error) error {
 	unlock, err := s.lock()
 	if err != nil {
 		return err
@@ -183,7 +205,7 @@ func (s Store) update(change func(contents) error) error {
 	if err != nil {
 		return err
 	}
-	if err := change(c); err != nil {
+	if err := change(&c); err != nil {
 		return err
 	}
 	return s.write(c)

@@ -28,6 +28,25 @@ func newStore(t *testing.T) (vault.Store, vault.Key) {
 	return store, key
 }
 
+func TestRekey(t *testing.T) {
+	t.Parallel()
+	store, old := newStore(t)
+	key := vault.NewKey()
+	if _, err := store.Rekey(key, key, vault.Custody{Approver: true}); !errors.Is(err, vault.ErrWrongKey) {
+		t.Errorf("Rekey without the old key: %v", err)
+	}
+	replaced, err := store.Rekey(old, key, vault.Custody{Approver: true})
+	if custody, _ := store.Custody(); err != nil || replaced.Keychain != "scope" || custody != (vault.Custody{Approver: true}) {
+		t.Errorf("%+v replaced %+v, %v", custody, replaced, err)
+	}
+	if values, err := store.Get(key, alpha, omega); string(values[alpha]) != "first value" || string(values[omega]) != "\x00\xff\n" {
+		t.Errorf("Get = %q, %v", values, err)
+	}
+	if _, err := store.Get(old); !errors.Is(err, vault.ErrWrongKey) {
+		t.Errorf("Get with the old key: %v", err)
+	}
+}
+
 func TestStore(t *testing.T) {
 	t.Parallel()
 	store, key := newStore(t)

@@ -14,6 +14,10 @@ var (
 	ErrKeychainLocked = errors.New("the keychain is locked")
 )
 
+// ErrNoCgo is the [ErrNoKeychain] of a build that cannot reach any keychain. Another
+// build on the same machine may.
+var ErrNoCgo = fmt.Errorf("%w: this fwlog was built without cgo, which the macOS Keychain needs", ErrNoKeychain)
+
 // keychainService is the service that every item belongs to.
 const keychainService = "fwlog"
 

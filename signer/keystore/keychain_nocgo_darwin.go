@@ -2,15 +2,10 @@
 
 package keystore
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 const keychainTimeout = time.Second
 
-var errNoCgo = fmt.Errorf("%w: this fwlog was built without cgo, which the macOS Keychain needs", ErrNoKeychain)
-
-func keychainGet(string) ([]byte, error) { return nil, errNoCgo }
-func keychainPut(string, []byte) error   { return errNoCgo }
-func keychainDelete(string) error        { return errNoCgo }
+func keychainGet(string) ([]byte, error) { return nil, ErrNoCgo }
+func keychainPut(string, []byte) error   { return ErrNoCgo }
+func keychainDelete(string) error        { return ErrNoCgo }
