@@ -9,7 +9,7 @@ import (
 )
 
 // Agents send no result for some calls, so both lists need a bound. A result
-// whose call has been forgotten is judged afresh, and carries its own taint.
+// whose call has been forgotten is judged afresh, and carries its own taint and marks.
 const (
 	maxOpenCalls = 64
 	maxRuns      = 256
@@ -20,16 +20,25 @@ type OpenCall struct {
 	Seq    uint64        `json:"seq"`
 	ID     string        `json:"id,omitzero"`
 	Action events.Digest `json:"action"`
+	// Dir is where it began. It is kept under a contract only.
+	Dir string `json:"dir,omitzero"`
 	// Marks are the files whose content the result should record.
 	Marks []events.Mark `json:"marks,omitempty"`
+	// Outside is set when the result will hold text from beyond this machine.
+	Outside bool `json:"outside,omitzero"`
 	// OnYes waits for the result, when the person was asked.
 	OnYes *Yes `json:"on_yes,omitzero"`
+	// In a sandbox, Hosts are those that it makes requests of, and Opens those of
+	// them that its approval names.
+	Hosts []string `json:"hosts,omitempty"`
+	Opens []string `json:"opens,omitempty"`
 }
 
 // A Yes is what follows when the person lets a call run.
 type Yes struct {
 	Consequences events.Consequences `json:"consequences,omitzero"`
 	Grants       []events.Grant      `json:"grants,omitempty"`
+	Wrote        PathSet             `json:"wrote,omitempty"`
 }
 
 // A Run is one call that ran, and what came of it.
@@ -71,8 +80,24 @@ func (s *State) applyDecision(ev *events.Event, decision *events.Decision) {
 	session := s.sessions.wake(ev)
 	session.Ended = false
 	s.Queue.decided(ev, decision)
+	read, used := decision.Decoys()
+	s.Decoys.touch(ev, read, false)
+	s.Decoys.touch(ev, used, true)
+	session.Unheard = slices.DeleteFunc(session.Unheard, func(answer Answer) bool { return answer.Action == decision.Action })
+
+	if len(decision.Effects) > 0 && decision.Effects[0].Kind == events.EffectConnect {
+		session.applyConnection(ev, decision)
+		return
+	}
 
 	call := OpenCall{Seq: ev.Seq, ID: ev.Call, Action: decision.Action, Marks: decision.IfRun.Marks}
+	call.Outside = decision.IfRun.Untrusted != "" || slices.ContainsFunc(decision.Effects, events.Effect.ReadsOutside)
+	if session.Run != "" {
+		call.Hosts, call.Opens = hostsOf(decision.Effects), decision.Opens
+	}
+	if decision.Task != 0 {
+		call.Dir = decision.Dir
+	}
 	switch {
 	case ev.Verdict == events.Allow || !ev.Enforced:
 		s.run(ev, session, call, decision.IfRun)
@@ -80,10 +105,12 @@ func (s *State) applyDecision(ev *events.Event, decision *events.Decision) {
 			session.overruled(decision.Action, decision.Grants)
 		}
 	case ev.Verdict == events.Ask:
-		call.OnYes = &Yes{decision.IfRun, decision.Grants}
+		call.OnYes = &Yes{Consequences: decision.IfRun, Grants: decision.Grants}
 	default:
 		return
 	}
+	session.trace(&decision.Facts, call.OnYes)
+	s.outdateBy(ev, decision.Effects)
 	session.Open = newest(append(session.Open, call), maxOpenCalls)
 }
 
@@ -100,10 +127,28 @@ func (s *State) applyResult(ev *events.Event, result *events.Result) {
 		}
 		session.Runs = newest(append(session.Runs, Run{call.Action, result.Output.Digest, ev.Seq, ev.Time}), maxRuns)
 	}
+	s.awaitAcceptance(ev, session, result.Unaccepted)
 	s.taint(ev, session, result.Taint)
+	s.Decoys.touch(ev, result.Decoys, false)
 	s.Marks.add(ev, cmp.Or(result.Decision, ev.Seq), result.Marks)
-	for _, secret := range result.Secrets {
-		session.saw(ev.Seq, secret)
+	session.traceResult(result)
+	if session.saw(ev.Seq, result.Secrets) || result.MoreSecrets {
+		s.learnSecret(session)
+	}
+	if result.MoreSecrets {
+		session.Unfollowed.add(ev, "more secrets in one result than can be followed")
+	}
+}
+
+// applyUndelivered gives back the approval of a call that never ran. Its taint and
+// marks stay, since an event that nobody signed must not lift those.
+func (s *State) applyUndelivered(ev *events.Event, decision uint64) {
+	session := s.sessions.wake(ev)
+	session.Open = slices.DeleteFunc(session.Open, func(call OpenCall) bool { return call.Seq == decision })
+	for _, approval := range s.Queue.Approvals {
+		if approval.SpentBy == decision && approval.Session == ev.Session {
+			approval.SpentBy = 0
+		}
 	}
 }
 
@@ -114,11 +159,8 @@ func (s *State) applyYes(ev *events.Event, session *Session, call OpenCall, stat
 		return
 	}
 	session.overruled(call.Action, call.OnYes.Grants)
-	for _, grant := range call.OnYes.Grants {
-		if grant.Kind != events.GrantBudget {
-			session.Yeses = with(session.Yeses, grant)
-		}
-	}
+	session.agree(call.OnYes.Grants)
+	session.Unconfirmed.remove(call.OnYes.Wrote)
 }
 
 // overruled starts the counters afresh that a person has just overruled.
@@ -130,9 +172,13 @@ func (s *Session) overruled(action events.Digest, grants []events.Grant) {
 func (s *State) run(ev *events.Event, session *Session, call OpenCall, c events.Consequences) {
 	for _, spend := range c.Spend {
 		session.spend(ev.Time, spend)
+		if run := s.sessions.runOf(session); run != session {
+			spend.Bytes = run.foresee(ev.Time, spend)
+		}
 		s.day(ev.Time).Sent += spend.Bytes
 	}
 	s.taint(ev, session, c.Taint)
+	session.agree(c.Yeses)
 	if c.Edits {
 		// A call that writes its own output somewhere can still be a loop.
 		session.Runs = slices.DeleteFunc(session.Runs, func(run Run) bool { return run.Action != call.Action })
@@ -144,11 +190,15 @@ func (s *State) run(ev *events.Event, session *Session, call OpenCall, c events.
 }
 
 func (s *State) taint(ev *events.Event, session *Session, taint events.Taint) {
-	session.Untrusted.add(ev, taint.Untrusted)
-	session.Sensitive.add(ev, taint.Sensitive)
-	if taint.Sensitive != "" {
-		// The person agreed to those destinations before this secret was known.
-		session.Yeses = nil
-		s.Queue.dropGrants(session.ID)
+	if taint == (events.Taint{}) {
+		return
+	}
+	for _, session := range s.sessions.family(session) {
+		session.Untrusted.add(ev, taint.Untrusted)
+		session.Sensitive.add(ev, taint.Sensitive)
+		if taint.Sensitive != "" && !slices.Contains(session.SecretSources, taint.Sensitive) {
+			session.SecretSources = append(session.SecretSources, taint.Sensitive)
+			s.learnSecret(session)
+		}
 	}
 }

@@ -41,7 +41,7 @@ type Switch struct {
 // session is one that has not begun.
 func (s *State) Stopped(session *Session) (Cause, bool) {
 	stop, resume := s.Switch.Stop, s.Switch.Resume
-	if session != nil {
+	if session = s.RunOf(session); session != nil {
 		resume = max(resume, session.Switch.Resume)
 		if session.Switch.Stop.Seq > stop.Seq {
 			stop = session.Switch.Stop
@@ -57,19 +57,21 @@ func (s *State) switchFor(ev *events.Event) *Switch {
 	if ev.Session == "" {
 		return &s.Switch
 	}
-	return &s.sessions.wake(ev).Switch
+	return &s.sessions.runOf(s.sessions.wake(ev)).Switch
 }
 
 // applyReset voids what earlier approver keys granted. The policy stays, since
 // falling back to another could loosen.
 func (s *State) applyReset(ev *events.Event) {
 	s.Resets = append(s.Resets, causedBy(ev, ""))
-	s.Queue.Approvals = nil
+	s.Queue.Approvals, s.Queue.Accepted, s.Allowances = nil, nil, nil
 	s.Pause = Span{}
 	s.Vault.unconfirm()
+	s.voidWords()
 	s.sessions.change(func(session *Session) {
 		session.Untrusted.restore()
 		session.Sensitive.restore()
+		session.Unfollowed.restore()
 	})
 }
 
@@ -88,6 +90,7 @@ func (s *State) applyGap(ev *events.Event) {
 		gap.Sessions = detail.Sessions
 	}
 	s.Gaps = append(s.Gaps, gap)
+	s.outdate(ev, "the log has a gap")
 	for _, id := range gap.Sessions {
 		s.sessions.wake(&events.Event{Leaf: events.Leaf{Session: id, Seq: ev.Seq, Time: ev.Time}})
 	}

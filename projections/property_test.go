@@ -20,14 +20,21 @@ import (
 
 var everyDetail = []events.Detail{
 	&events.GenesisDetail{}, &events.SealDetail{}, &events.GapDetail{}, &events.TornWrite{}, &events.Snapshot{},
-	&events.SessionStart{}, &events.SessionEnd{}, &events.Prompt{}, &events.Decision{}, &events.Result{},
-	&events.SubagentStart{}, &events.SubagentStop{}, &events.TurnEnd{}, &events.ConfigChange{}, &events.Notice{},
-	&events.Malformed{}, &events.Policy{}, &events.RepoPolicy{}, &events.Install{}, &events.Uninstall{},
+	&events.SessionStart{}, &events.SessionEnd{}, &events.Prompt{}, &events.Decision{}, &events.Result{}, &events.Undelivered{},
+	&events.SubagentStart{}, &events.SubagentStop{}, &events.TurnEnd{}, &events.ConfigChange{}, &events.WorkspaceAdd{}, &events.Notice{},
+	&events.SandboxStart{}, &events.SandboxBlocked{}, &events.SandboxTraffic{}, &events.SandboxExit{},
+	&events.WorkspaceScan{}, &events.WorkspaceDrift{},
+	&events.Malformed{}, &events.Policy{}, &events.RepoPolicy{}, &events.Install{}, &events.Uninstall{}, &events.Registries{},
+	&events.SettingsEdit{},
 	&events.ApproverEnrol{}, &events.ApproverRotate{}, &events.ApproverReset{}, &events.ApproverCarry{},
 	&events.Approval{}, &events.Rejection{}, &events.SessionClear{}, &events.SessionStop{}, &events.SessionResume{},
-	&events.Pause{}, &events.PauseEnd{},
+	&events.Withheld{}, &events.Pins{},
+	&events.Pause{}, &events.PauseEnd{}, &events.AllowAdd{}, &events.AllowRemove{},
+	&events.TaskStart{}, &events.TaskEnd{}, &events.TaskEvidence{}, &events.TaskAttest{}, &events.TaskStop{},
+	&events.PackageIndex{}, &events.DecoyPlant{}, &events.DecoyRemove{},
 	&events.MarkCarry{}, &events.VaultPut{}, &events.VaultRemove{}, &events.VaultAllow{}, &events.VaultRevoke{}, &events.VaultCarry{},
-	&events.VaultUse{}, &events.VaultLock{},
+	&events.VaultUse{}, &events.VaultLock{}, &events.VaultConfirm{}, &events.VaultProvision{}, &events.VaultForget{},
+	&events.VaultReveal{}, &events.KeyMove{}, &events.Undo{},
 	&events.RemoteAdd{}, &events.RemoteRemove{}, &events.RemoteDiverged{}, &events.WitnessAdd{}, &events.WitnessRemove{},
 	&events.Custom{},
 }
@@ -57,6 +64,8 @@ func (g generator) fill(v reflect.Value) {
 		*p = pick(g, events.GrantFetch, events.GrantPush, events.GrantBudget)
 	case *events.Status:
 		*p = pick(g, events.Succeeded, events.Failed, events.Interrupted)
+	case *map[string]int:
+		*p = map[string]int{pick(g, "a", "b"): g.IntN(3), "c": 1}
 	case *uint64: // the seq of a recent event
 		*p = g.live.Size - min(g.live.Size, g.Uint64N(6))
 	default:
@@ -82,6 +91,11 @@ func (g generator) fillByKind(v reflect.Value) {
 		for i := range n {
 			g.fill(v.Index(i))
 		}
+	case v.Kind() == reflect.Pointer:
+		if g.IntN(2) == 0 {
+			v.Set(reflect.New(v.Type().Elem()))
+			g.fill(v.Elem())
+		}
 	case v.Kind() == reflect.Struct:
 		for _, field := range v.Fields() {
 			g.fill(field)
@@ -102,7 +116,7 @@ func (g generator) event() {
 	g.fill(value.Elem())
 	detail, _ := value.Interface().(events.Detail)
 	leaf := events.Leaf{
-		Session: pick(g, "", "s", "s", "s", "t", "tab\tand\nnewline"), Agent: pick(g, "claude", "codex"), Call: pick(g, "", "1", "2"),
+		Session: pick(g, "", "s", "s", "s", "t", "u@t", "tab\tand\nnewline"), Agent: pick(g, "claude", "codex"), Call: pick(g, "", "1", "2"),
 		Verdict:  pick(g, events.Allow, events.Allow, events.Ask, events.Hold, events.Deny),
 		Enforced: g.IntN(8) > 0, Rules: pick(g, nil, []string{"send"}), Policy: events.Hash{byte(g.IntN(3))},
 	}

@@ -2,8 +2,10 @@ package projections
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
@@ -19,7 +21,10 @@ type Queue struct {
 	Holds      map[string]*Hold      `json:"holds,omitempty"`
 	Approvals  map[string]*Approval  `json:"approvals,omitempty"`
 	Rejections map[string]*Rejection `json:"rejections,omitempty"`
-	// Sweep is a time before which none of them expires.
+	// Accepted holds the seq of the approval of each piece of content that had
+	// been withheld.
+	Accepted map[events.Digest]uint64 `json:"accepted,omitempty"`
+	// Sweep is a time before which no hold or answer expires.
 	Sweep time.Time `json:"sweep,omitzero"`
 }
 
@@ -35,6 +40,11 @@ type Hold struct {
 	Attempts int       `json:"attempts"`
 	First    time.Time `json:"first"`
 	Expires  time.Time `json:"expires"`
+	// What is the beginning of the call, by which its agent can be reminded of it.
+	What string `json:"what,omitzero"`
+	// Content is set when withheld content waits, and not a call. Such a hold
+	// belongs to no session.
+	Content events.ContentKind `json:"content,omitzero"`
 }
 
 // An Approval is the approver's yes to a hold. It is kept until it expires,
@@ -73,6 +83,13 @@ func (q *Queue) Approval(session string, action events.Digest, now time.Time) *A
 	return a
 }
 
+// SpentBy reports whether a call of the session has spent an approval that still
+// holds at now.
+func (q *Queue) SpentBy(session string, call OpenCall, now time.Time) bool {
+	a := q.Approvals[events.HoldID(session, call.Action)]
+	return a != nil && a.SpentBy == call.Seq && a.holds(now)
+}
+
 // Rejection returns the rejection of the session's action that stands at now,
 // or nil.
 func (q *Queue) Rejection(session string, action events.Digest, now time.Time) *Rejection {
@@ -80,20 +97,6 @@ func (q *Queue) Rejection(session string, action events.Digest, now time.Time) *
 		return r
 	}
 	return nil
-}
-
-// Granted reports whether a yes in the agent's prompt, or an approval, stands
-// for grant in the session at now.
-func (s *State) Granted(session *Session, grant events.Grant, now time.Time) bool {
-	if grant.Kind == events.GrantBudget {
-		return false
-	}
-	for _, a := range s.Queue.Approvals {
-		if a.Session == session.ID && a.holds(now) && slices.Contains(a.Grants, grant) {
-			return true
-		}
-	}
-	return slices.Contains(session.Yeses, grant)
 }
 
 func (q *Queue) decided(ev *events.Event, decision *events.Decision) {
@@ -106,23 +109,41 @@ func (q *Queue) decided(ev *events.Event, decision *events.Decision) {
 		a.SpentBy = ev.Seq
 	}
 	if !held {
-		if ev.Verdict == events.Allow || ev.Verdict == events.Deny && !decision.Unwritable {
+		if ev.Verdict == events.Allow || ev.Verdict == events.Deny && !decision.Unwritable && !decision.Late {
 			delete(q.Holds, id) // it has run, or no approval could let it
 		}
 		return
 	}
+	q.attempt(ev, ev.Session, decision.Action).What = strings.TrimSpace(fmt.Sprintf("%s %.200s", ev.Tool, decision.Command))
+}
+
+// withheld queues content, unless an answer to it stands.
+func (q *Queue) withheld(ev *events.Event, withheld *events.Withheld) {
+	if q.Accepted[withheld.Content] == 0 && q.Rejection("", withheld.Content, ev.Time) == nil {
+		q.attempt(ev, "", withheld.Content).Content = withheld.Kind
+	}
+}
+
+// attempt makes ev the latest attempt of a hold, which it begins if need be.
+func (q *Queue) attempt(ev *events.Event, session string, action events.Digest) *Hold {
+	id := events.HoldID(session, action)
 	hold := q.Holds[id]
 	if hold == nil {
-		hold = &Hold{ID: id, Session: ev.Session, Agent: ev.Agent, Action: decision.Action, First: ev.Time}
+		hold = &Hold{ID: id, Session: session, Agent: ev.Agent, Action: action, First: ev.Time}
 		put(&q.Holds, id, hold)
 	}
 	hold.Seq, hold.Rules, hold.Expires = ev.Seq, ev.Rules, ev.Time.Add(HoldLife)
 	hold.Attempts++
 	q.sweepBy(hold.Expires)
+	return hold
 }
 
 func (q *Queue) approve(ev *events.Event, approval *events.Approval) {
 	id := q.settle(ev.Session, approval.Action)
+	if approval.Content != "" {
+		put(&q.Accepted, approval.Action, ev.Seq)
+		return
+	}
 	put(&q.Approvals, id, &Approval{Approval: *approval, Seq: ev.Seq, Session: ev.Session, Given: ev.Time})
 	q.sweepBy(approval.Expires)
 }
@@ -139,15 +160,8 @@ func (q *Queue) settle(session string, action events.Digest) (id string) {
 	delete(q.Holds, id)
 	delete(q.Approvals, id)
 	delete(q.Rejections, id)
+	delete(q.Accepted, action)
 	return id
-}
-
-func (q *Queue) dropGrants(session string) {
-	for _, a := range q.Approvals {
-		if a.Session == session {
-			a.Grants = nil
-		}
-	}
 }
 
 func (q *Queue) sweepBy(t time.Time) {
@@ -171,4 +185,20 @@ func (q *Queue) expire(now time.Time) {
 	maps.DeleteFunc(q.Holds, func(_ string, h *Hold) bool { return expired(h.Expires) })
 	maps.DeleteFunc(q.Approvals, func(_ string, a *Approval) bool { return expired(a.Expires) })
 	maps.DeleteFunc(q.Rejections, func(_ string, r *Rejection) bool { return expired(r.Expires) })
+}
+
+// An Answer is the person's word on a held call, of which its session has yet to hear.
+type Answer struct {
+	Action   events.Digest `json:"action"`
+	What     string        `json:"what"`
+	Approved bool          `json:"approved,omitzero"`
+	Reason   string        `json:"reason,omitzero"`
+}
+
+func (s *State) noteAnswer(ev *events.Event, action events.Digest, answer Answer) {
+	if hold := s.Queue.Holds[events.HoldID(ev.Session, action)]; hold != nil && hold.Content == "" {
+		answer.Action, answer.What = action, hold.What
+		session := s.sessions.wake(ev)
+		session.Unheard = append(session.Unheard, answer)
+	}
 }

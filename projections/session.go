@@ -12,17 +12,34 @@ type Session struct {
 	ID        string `json:"id"`
 	Agent     string `json:"agent,omitzero"`
 	Workspace string `json:"workspace,omitzero"`
+	// Added are the folders that the person has added to it in this run.
+	Added []string `json:"added,omitempty"`
 	// Home is the home folder of the user that it runs as.
 	Home string `json:"home,omitzero"`
 	// GitRemote is the workspace's origin as it was when the session began.
-	GitRemote  string `json:"git_remote,omitzero"`
+	GitRemote string `json:"git_remote,omitzero"`
+	// GitBranch is the branch that was checked out when it last started or resumed.
+	GitBranch  string `json:"git_branch,omitzero"`
 	Transcript string `json:"transcript,omitzero"`
 	First      Cause  `json:"first"`
 	Last       Cause  `json:"last"`
 	Ended      bool   `json:"ended,omitzero"`
 	Totals     Totals `json:"totals,omitzero"`
-	// Process is the agent process that ran it last.
+	// Process is the agent process that ran it last. A run has its own until it ends.
 	Process events.Process `json:"process,omitzero"`
+
+	// Delegated is when it last started a subagent.
+	Delegated time.Time `json:"delegated,omitzero"`
+	// Kin are its parents and subagents that are sessions of their own, its run, and
+	// for a run the sessions in it. What taints one of them taints all.
+	Kin []string `json:"kin,omitempty"`
+	// Run is the sandbox that it is in. That is a session too, which admits Hosts.
+	Run   string               `json:"run,omitzero"`
+	Hosts []events.SandboxHost `json:"hosts,omitempty"`
+	// Errands are the hosts that a run's agent contacts by itself.
+	Errands []string `json:"errands,omitempty"`
+	// Reached are the latest acts that a run's proxy was let do.
+	Reached []events.Digest `json:"reached,omitempty"`
 
 	// Untrusted is set once it has read content that others wrote, and
 	// Sensitive once it has read a secret.
@@ -30,13 +47,40 @@ type Session struct {
 	Sensitive Taint  `json:"sensitive,omitzero"`
 	Switch    Switch `json:"switch,omitzero"`
 
+	// Unaccepted are the start-up files that it is untrusted for.
+	Unaccepted Unaccepted `json:"unaccepted,omitzero"`
+
 	// NamedHosts are those that the person named in a prompt.
 	NamedHosts []string `json:"named_hosts,omitempty"`
+	// NamedPaths and NamedActs are the scope that its prompts have given it.
+	NamedPaths []string     `json:"named_paths,omitempty"`
+	NamedActs  []events.Act `json:"named_acts,omitempty"`
 	// Yeses are what the person's answers in the agent's own prompt stand for.
 	Yeses []events.Grant `json:"yeses,omitempty"`
+	// Unheard are the answers to its holds since it last began or got a prompt.
+	Unheard []Answer `json:"unheard,omitempty"`
+	// Requests are what the person's latest prompt asks for.
+	Requests []events.Request `json:"requests,omitempty"`
+	// SecretSources are the secret files and credentials that it has read.
+	SecretSources []string `json:"secret_sources,omitempty"`
+	// Links identify the latest addresses that its searches listed, and Scheduled
+	// the prompts that it has had sent to itself.
+	Links     []events.Digest `json:"links,omitempty"`
+	Scheduled []events.Digest `json:"scheduled,omitempty"`
+	// Page is the host that its browser is at.
+	Page string `json:"page,omitzero"`
+	// Wrote are the files that it has written or deleted.
+	// Unconfirmed are those of them that only calls named which await a yes, or got none.
+	Wrote       PathSet `json:"wrote,omitempty"`
+	Unconfirmed PathSet `json:"unconfirmed,omitempty"`
+	// Manifests holds the packages that each one listed before the session, being
+	// untrusted, first changed it.
+	Manifests map[string][]string `json:"manifests,omitempty"`
 	// Temp are the temporary files and folders that it wrote.
 	Temp    []string `json:"temp,omitempty"`
 	Secrets []Secret `json:"secrets,omitempty"`
+	// Unfollowed is set once it has seen secrets that are not among those.
+	Unfollowed Taint `json:"unfollowed,omitzero"`
 
 	// Traffic is kept for each destination of an [events.Spend].
 	Traffic map[string]*Traffic `json:"traffic,omitempty"`
@@ -105,27 +149,37 @@ func (s *Session) start(ev *events.Event, start *events.SessionStart) {
 	if start.Transcript != "" {
 		s.Transcript = start.Transcript
 	}
-	s.Process = start.Process
+	if start.Source != events.SourceCompact {
+		s.Added = nil
+	}
+	s.Process, s.GitBranch = start.Process, start.GitBranch
 	s.Ended = false
+	if start.Source != events.SourceUnseen {
+		s.Unheard = nil
+	}
 	s.Untrusted.add(ev, start.Untrusted)
 	s.Sensitive.add(ev, start.Sensitive)
 }
 
-func (s *Session) name(hosts []string) {
-	for _, host := range hosts {
-		s.NamedHosts = with(s.NamedHosts, host)
+func (s *Session) widen(dirs []string) {
+	for _, dir := range dirs {
+		s.Added = with(s.Added, dir)
 	}
 }
 
 func (s *Session) clear(through uint64) {
 	s.Untrusted.clear(through)
 	s.Sensitive.clear(through)
+	s.Unfollowed.clear(through)
 }
 
-func (s *Session) saw(seq uint64, seen events.SeenSecret) {
-	if !slices.ContainsFunc(s.Secrets, func(known Secret) bool { return slices.Equal(known.Print, seen.Print) }) {
-		s.Secrets = append(s.Secrets, Secret{seq, seen})
+func (s *Session) saw(seq uint64, secrets []events.SeenSecret) (anyNew bool) {
+	for _, seen := range secrets {
+		if !slices.ContainsFunc(s.Secrets, func(known Secret) bool { return slices.Equal(known.Print, seen.Print) }) {
+			s.Secrets, anyNew = append(s.Secrets, Secret{seq, seen}), true
+		}
 	}
+	return anyNew
 }
 
 // Window is the span over which requests and repeated calls are counted.
@@ -144,6 +198,8 @@ type Traffic struct {
 	// that what a session sent while clean does not use up its smaller budget.
 	Clean     Usage `json:"clean,omitzero"`
 	Untrusted Usage `json:"untrusted,omitzero"`
+	// Foreseen is what the hooks in a run have seen go there.
+	Foreseen Sum `json:"foreseen,omitzero"`
 }
 
 // Usage is how much of one budget is gone.
@@ -182,13 +238,16 @@ func (s *Session) usage(traffic *Traffic) *Usage {
 	return &traffic.Clean
 }
 
-func (s *Session) spend(now time.Time, spend events.Spend) {
-	traffic := s.Traffic[spend.To]
-	if traffic == nil {
-		traffic = new(Traffic)
-		put(&s.Traffic, spend.To, traffic)
+func (s *Session) traffic(to string) *Traffic {
+	if s.Traffic[to] == nil {
+		put(&s.Traffic, to, new(Traffic))
 	}
-	traffic.Requests++
+	return s.Traffic[to]
+}
+
+func (s *Session) spend(now time.Time, spend events.Spend) {
+	traffic := s.traffic(spend.To)
+	traffic.Requests += 1 + spend.More
 	traffic.Sent += spend.Bytes
 	s.Totals.Sent += spend.Bytes
 	if s.Untrusted.Active() {
@@ -196,7 +255,11 @@ func (s *Session) spend(now time.Time, spend events.Spend) {
 	}
 	usage := s.usage(traffic)
 	usage.Bytes += spend.Bytes
-	usage.Times = append(slices.DeleteFunc(usage.Times, func(t time.Time) bool { return !inWindow(t, now) }), now)
+	usage.Times = slices.DeleteFunc(usage.Times, func(t time.Time) bool { return !inWindow(t, now) })
+	const mostAtOnce = 1 << 16 // more than one call can hold, so that no forged count fills the memory
+	for range min(1+spend.More, mostAtOnce) {
+		usage.Times = append(usage.Times, now)
+	}
 }
 
 func (s *Session) renewBudgets(grants []events.Grant) {

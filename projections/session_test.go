@@ -59,13 +59,16 @@ func TestAYesStandsUntilTheNextSecret(t *testing.T) {
 	ask := func() uint64 { return h.decide(events.Ask, 0, events.Outcome{Grants: []events.Grant{pushes}}) }
 	h.add(inSession, &events.Result{Decision: ask(), Status: events.Interrupted})
 	expect(h, "after an interruption", stands(), false)
-	for range 2 {
+	for _, secret := range []string{".env", ".env.local"} {
 		h.ran(ask(), 0)
 		h.allow(untrusted)
 		expect(h, "after a yes", stands(), true)
-		h.allow(sensitive)
+		h.allow(events.Consequences{Taint: events.Taint{Sensitive: secret}})
 		expect(h, "after a secret", stands(), false)
 	}
+	h.ran(ask(), 0)
+	h.allow(events.Consequences{Taint: events.Taint{Sensitive: ".env"}})
+	expect(h, "after a secret that it had read before the yes", stands(), true)
 }
 
 func TestBudgets(t *testing.T) {
@@ -129,6 +132,25 @@ func TestMarksFollowContent(t *testing.T) {
 	h.add(inSession, &events.Result{Marks: []events.Mark{{Path: "/tmp/a.sh", Content: script}}})
 	expect(h, "its content elsewhere", marked("/opt/b.sh", script), true)
 	expect(h, "other content at its path", marked("/tmp/a.sh", other), false)
+}
+
+func TestOnlyCallsThatRanChangeFiles(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, nil)
+	remove := func(verdict events.Verdict, path string) uint64 {
+		leaf := inSession
+		leaf.Verdict, leaf.Enforced = verdict, true
+		return h.add(leaf, &events.Decision{Facts: events.Facts{Effects: []events.Effect{{Kind: events.EffectDelete, Path: path}}}})
+	}
+	remove(events.Allow, "/a")
+	remove(events.Ask, "/a")
+	remove(events.Ask, "/b")
+	asked := remove(events.Ask, "/c")
+	expect(h, "before any answer", h.session().FilesChanged(), 1)
+	h.ran(asked, 0)
+	expect(h, "after a yes", h.session().FilesChanged(), 2)
+	remove(events.Allow, "/b")
+	expect(h, "once a declined path is changed after all", h.session().FilesChanged(), 3)
 }
 
 func TestAGapTaintsTheSessionsThatItMayTouch(t *testing.T) {

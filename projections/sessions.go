@@ -64,23 +64,47 @@ func (all *sessions) ids() iter.Seq[string] {
 
 // wake returns the event's session for changing, and begins it if need be.
 func (all *sessions) wake(ev *events.Event) *Session {
-	session := all.awake[ev.Session]
+	session := all.find(ev.Session)
 	if session == nil {
-		if encoded := all.asleep[ev.Session]; encoded != nil {
-			session = decodeSession(encoded)
-			delete(all.asleep, ev.Session)
-		} else {
-			session = &Session{ID: ev.Session, First: causedBy(ev, "")}
-		}
+		session = &Session{ID: ev.Session, First: causedBy(ev, "")}
 		put(&all.awake, ev.Session, session)
+		all.join(session)
 	}
 	session.Agent = cmp.Or(session.Agent, ev.Agent)
 	session.Last = causedBy(ev, "")
 	return session
 }
 
-func (all *sessions) end(ev *events.Event) {
+// find returns a session for changing, or nil.
+func (all *sessions) find(id string) *Session {
+	if encoded := all.asleep[id]; encoded != nil {
+		delete(all.asleep, id)
+		put(&all.awake, id, decodeSession(encoded))
+	}
+	return all.awake[id]
+}
+
+func (all *sessions) startSubagent(ev *events.Event, parentID string) {
 	session := all.wake(ev)
+	if parentID == "" {
+		session.Delegated = ev.Time
+	} else if parent := all.find(parentID); parent != nil {
+		session.Kin, parent.Kin = with(session.Kin, parent.ID), with(parent.Kin, session.ID)
+	}
+}
+
+// family returns a session and all that are its kin, however distantly, for changing.
+func (all *sessions) family(session *Session) []*Session {
+	family := []*Session{session}
+	for i := 0; i < len(family); i++ {
+		for _, id := range family[i].Kin {
+			family = with(family, all.find(id))
+		}
+	}
+	return family
+}
+
+func (all *sessions) retire(session *Session) {
 	session.Ended = true
 	session.Open, session.Runs = nil, nil
 	delete(all.awake, session.ID)

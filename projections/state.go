@@ -37,12 +37,20 @@ type State struct {
 	RepoPolicies map[events.Hash]string `json:"repo_policies,omitempty"`
 	// LastRepoPolicy is the latest of them at each path.
 	LastRepoPolicy map[string]events.Hash `json:"last_repo_policy,omitempty"`
+	// Registries are those that the person's package managers use, and
+	// RegistriesLearnt is the seq of the event that lists them, or 0.
+	Registries       []events.Registry `json:"registries,omitempty"`
+	RegistriesLearnt uint64            `json:"registries_learnt,omitzero"`
 
 	Authority signer.Authority `json:"authority"`
 	// Resets are the times that a forgotten passphrase was replaced.
 	Resets []Cause `json:"resets,omitempty"`
 	Queue  Queue   `json:"queue"`
 	Pause  Span    `json:"pause,omitzero"`
+	// Allowances are in the order in which they were given.
+	Allowances []Allowance `json:"allowances,omitempty"`
+	// Tasks holds the latest task of each workspace.
+	Tasks map[string]*Task `json:"tasks,omitempty"`
 	// Switch stops and resumes all sessions at once.
 	Switch Switch `json:"switch,omitzero"`
 	// EverStopped are the sessions that have been stopped by name.
@@ -52,6 +60,13 @@ type State struct {
 	Vault   Vault   `json:"vault"`
 	Offsite Offsite `json:"offsite"`
 	Agents  Agents  `json:"agents"`
+	// Pins holds the parts of each MCP server, by its name.
+	Pins map[string][]Pin `json:"pins,omitempty"`
+	// Inventories holds the start-up files of each folder that sessions have met.
+	Inventories map[string]Inventory `json:"inventories,omitempty"`
+	// PackageIndex is the index of malicious packages that is in force, if any.
+	PackageIndex events.PackageIndex `json:"package_index,omitzero"`
+	Decoys       Decoys              `json:"decoys,omitempty"`
 	// Days holds the totals of each UTC day, written as 2006-01-02.
 	Days map[string]*Totals `json:"days,omitempty"`
 
@@ -141,8 +156,12 @@ func (s *State) applyLeaf(ev *events.Event) {
 		s.Sealed = causedBy(ev, "")
 	case ev.Type == events.TypeGap && ev.Gap != nil:
 		s.applyGap(ev)
+	case ev.Type == events.TypeApproverEnrol, ev.Type == events.TypeApproverCarry:
+		s.Vault.unconfirm() // nobody has signed the bindings so far
 	case ev.Type == events.TypeApproverReset:
 		s.applyReset(ev)
+	case ev.Type == events.TypeAllowRemove && ev.Detail == nil:
+		s.Allowances = nil // it may have been any of them
 	case ev.Critical && !ev.Type.Known() && s.Unknown.IsZero():
 		s.Unknown = causedBy(ev, string(ev.Type))
 	}
@@ -152,23 +171,58 @@ func (s *State) applyDetail(ev *events.Event) {
 	switch detail := ev.Detail.(type) {
 	case *events.SessionStart:
 		s.sessions.wake(ev).start(ev, detail)
-		s.Agents.sawProcess(detail.Process)
+		s.Agents.sawProcess(detail.Process, ev.Session)
+		s.noteBare(ev, detail)
+		if detail.Source != events.SourceUnseen {
+			s.tell(s.sessions.wake(ev))
+		}
 	case *events.SessionEnd:
-		s.sessions.end(ev)
+		s.sessions.retire(s.sessions.wake(ev))
+	case *events.SandboxStart:
+		s.sessions.wake(ev).startRun(detail)
+	case *events.SandboxExit:
+		s.sessions.endRun(ev)
+	case *events.SandboxTraffic:
+		s.applyTraffic(ev, detail)
+	case *events.VaultUse:
+		s.applySecretHost(ev, detail)
+	case *events.SandboxBlocked: // hints, on which nothing is decided
 	case *events.Prompt:
-		s.sessions.wake(ev).name(detail.Hosts)
+		s.applyPrompt(ev, detail)
+	case *events.WorkspaceAdd:
+		s.sessions.wake(ev).widen(detail.Dirs)
+	case *events.WorkspaceScan:
+		s.applyInventory(ev, events.Inventory(*detail))
+	case *events.WorkspaceDrift:
+		s.applyInventory(ev, events.Inventory(*detail))
 	case *events.Decision:
 		s.applyDecision(ev, detail)
 	case *events.Result:
 		s.applyResult(ev, detail)
+	case *events.Withheld:
+		s.Queue.withheld(ev, detail)
+	case *events.Undelivered:
+		s.applyUndelivered(ev, detail.Decision)
+	case *events.TaskEvidence:
+		s.applyEvidence(ev, detail)
+	case *events.TaskAttest:
+		s.applyAttest(ev, detail)
+	case *events.TaskStop:
+		s.applyStop(ev, detail)
+	case *events.Undo:
+		if detail.To == "" {
+			s.outdate(ev, "files were put back")
+		}
 	case *events.MarkCarry:
 		// With no time, it falls on every file that has its content.
 		s.Marks.add(&events.Event{}, ev.Seq, []events.Mark{events.Mark(*detail)})
 	case *events.RepoPolicy:
 		put(&s.RepoPolicies, ev.Policy, detail.Text)
 		put(&s.LastRepoPolicy, detail.Path, ev.Policy)
-	case *events.SubagentStart, *events.SubagentStop, *events.TurnEnd, *events.ConfigChange, *events.Notice,
-		*events.Malformed, *events.SealDetail, *events.Snapshot, *events.VaultUse, *events.Custom:
+	case *events.SubagentStart:
+		s.sessions.startSubagent(ev, detail.Parent)
+	case *events.SubagentStop, *events.TurnEnd, *events.ConfigChange, *events.Notice,
+		*events.Malformed, *events.SealDetail, *events.Snapshot, *events.VaultReveal, *events.KeyMove, *events.Custom:
 	default:
 		s.SetUp = ev.Seq
 		s.applySetUp(ev)
@@ -179,12 +233,22 @@ func (s *State) applySetUp(ev *events.Event) {
 	switch detail := ev.Detail.(type) {
 	case *events.Policy:
 		s.Policy = Policy{ev.Seq, ev.Policy, detail.Text}
+	case *events.Registries:
+		s.Registries, s.RegistriesLearnt = detail.Registries, ev.Seq
 	case *events.Approval:
-		s.Queue.approve(ev, detail)
+		s.noteAnswer(ev, detail.Action, Answer{Approved: true})
+		if s.Queue.approve(ev, detail); detail.Content == events.ContentFile {
+			s.acceptFile(detail.Action)
+		}
 	case *events.Rejection:
+		s.noteAnswer(ev, detail.Action, Answer{Reason: detail.Reason})
 		s.Queue.reject(ev, detail)
+	case *events.Pins:
+		s.applyPins(ev, detail)
 	case *events.SessionClear:
-		s.sessions.wake(ev).clear(detail.Through)
+		for _, session := range s.sessions.inSameRun(s.sessions.wake(ev)) {
+			session.clear(detail.Through)
+		}
 	case *events.SessionStop:
 		s.switchFor(ev).Stop = causedBy(ev, detail.Reason)
 		if ev.Session != "" {
@@ -192,13 +256,24 @@ func (s *State) applySetUp(ev *events.Event) {
 		}
 	case *events.SessionResume:
 		s.switchFor(ev).Resume = ev.Seq
+	case *events.PackageIndex:
+		s.PackageIndex = *detail
 	case *events.Pause:
 		s.Pause = Span{ev.Time, detail.Until}
 	case *events.PauseEnd:
 		s.Pause = Span{}
+	case *events.TaskStart:
+		s.startTask(ev, detail)
+	case *events.TaskEnd:
+		s.endTask(ev, detail)
+	case *events.AllowAdd:
+		s.Allowances = append(s.Allowances, Allowance{*detail, ev.Seq, ev.Time})
+	case *events.AllowRemove:
+		s.Allowances = slices.DeleteFunc(s.Allowances, func(a Allowance) bool { return a.Seq == detail.Added })
 	default:
-		s.Vault.apply(ev)
+		s.Vault.apply(ev, s.Authority.Enrolled())
 		s.Offsite.apply(ev)
+		s.Decoys.apply(ev)
 		s.Agents.apply(ev)
 	}
 }

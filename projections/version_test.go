@@ -19,6 +19,7 @@ import (
 // taken for this one's.
 var foldDigests = map[int]string{
 	1: "497cbebd926ae6b8",
+	2: "8ce200ee56aa3169",
 }
 
 func TestAChangedFoldHasANewVersion(t *testing.T) {
@@ -64,13 +65,18 @@ func pastTheBounds(t *testing.T, digest io.Writer) {
 // over, which takes an fsync. The fold takes a type for one unless told otherwise.
 func TestEveryTypeIsClassedAsSetUpOrNot(t *testing.T) {
 	t.Parallel()
-	setsUp := strings.Fields(`genesis gap torn-write policy install uninstall
-		approver.enrol approver.rotate approver.reset approver.carry approval rejection
+	setsUp := strings.Fields(`genesis gap torn-write policy install uninstall registries settings.edit
+		approver.enrol approver.rotate approver.reset approver.carry approval rejection mcp.pin
+		packages.index decoy.plant decoy.remove
 		session.clear session.stop session.resume pause pause.end
-		vault.put vault.remove vault.allow vault.revoke vault.carry vault.lock
-		remote.add remote.remove remote.diverged witness.add witness.remove`)
-	routine := strings.Fields(`seal snapshot session.start session.end prompt decision result
-		subagent.start subagent.stop turn.end config.change notice malformed policy.repo vault.use mark.carry`)
+		vault.put vault.remove vault.allow vault.revoke vault.carry vault.lock vault.confirm vault.provision vault.forget
+		task.start task.end
+		remote.add remote.remove remote.diverged witness.add witness.remove allow.add allow.remove`)
+	routine := strings.Fields(`seal snapshot session.start session.end prompt decision result undelivered withheld
+		workspace.scan workspace.drift
+		task.evidence task.attest task.stop
+		sandbox.start sandbox.blocked sandbox.traffic sandbox.exit
+		subagent.start subagent.stop turn.end config.change workspace.add notice malformed policy.repo vault.use vault.reveal key.move mark.carry undo`)
 
 	movedSetUp := map[events.Type]bool{}
 	// A log counts only one of these two.

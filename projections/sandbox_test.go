@@ -1,0 +1,40 @@
+package projections_test
+
+import (
+	"testing"
+
+	"github.com/fwlog/fwlog/events"
+)
+
+func TestANewSessionInASandboxGainsNothing(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, nil)
+	const run = "run-1"
+	first, second := events.Leaf{Session: events.InRun("a", run), Verdict: events.Allow}, events.Leaf{Session: events.InRun("b", run)}
+	h.add(events.Leaf{Session: run, Agent: events.SandboxAgent}, &events.SandboxStart{Workspace: "/w"})
+	h.add(events.Leaf{Session: "a"}, &events.SessionStart{Workspace: "/w"})
+	h.add(first, &events.Decision{Outcome: events.Outcome{IfRun: events.Consequences{
+		Taint: events.Taint{Untrusted: "a page"}, Spend: []events.Spend{{To: "a.example", Bytes: 5}},
+	}}})
+	h.add(first, &events.Prompt{Hosts: []string{"b.example"}, Typed: true})
+	h.add(first, &events.SessionStop{})
+	h.add(second, &events.SessionStart{Workspace: "/w"})
+
+	for id, inside := range map[string]bool{run: true, second.Session: true, "a": false} {
+		session := h.live.Session(id)
+		_, stopped := h.live.Stopped(session)
+		expect(h, id+" is stopped", stopped, inside)
+		expect(h, id+" is untrusted", session.Untrusted.Active(), inside)
+		expect(h, id+" has spent", h.live.RunOf(session).Traffic["a.example"] != nil, inside)
+		expect(h, id+"'s named hosts", len(session.NamedHosts), 0)
+	}
+
+	h.enrol()
+	h.sign(second, &events.SessionClear{Through: h.live.Size})
+	h.add(events.Leaf{Session: run}, &events.SandboxExit{})
+	for _, id := range []string{run, first.Session, second.Session} {
+		expect(h, id+" is untrusted once cleared", h.live.Session(id).Untrusted.Active(), false)
+		expect(h, id+" has ended", h.live.Session(id).Ended, true)
+	}
+	expect(h, "the session outside has ended", h.live.Session("a").Ended, false)
+}
