@@ -83,6 +83,9 @@ func checkDrafts(group []events.Draft) error {
 			!events.Record{Detail: d.Detail}.OneLine():
 			return fmt.Errorf("the %q event is not as events.NewDraft made it", d.Leaf.Type)
 		}
+		if err := group[i].Check(); err != nil {
+			return fmt.Errorf("the %q event could not be read back: %w", group[i].Leaf.Type, err)
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,10 @@ import (
 	"github.com/fwlog/fwlog/verify"
 )
 
-// Verify checks the log in dir: every record and commit, the outside head, and
-// that the home holds the seal key announced last. It changes nothing, and a
-// [Ledger] may be appending. A bad log gives a [*verify.Fault].
+// Verify checks the log in dir: every record and commit, the outside head, any
+// head that a writer left when the log was changed under it, and that the home
+// holds the seal key announced last. It changes nothing, and a [Ledger] may be
+// appending. A bad log gives a [*verify.Fault].
 func Verify(ctx context.Context, dir string, opts verify.Options) (verify.Report, error) {
 	s, err := home(dir).survey(ctx, opts, nil)
 	return s.report, err
@@ -89,6 +91,7 @@ type survey struct {
 	report  verify.Report
 	outside outsideHead
 	splice  splice
+	unmet   []verify.Anchor // those of outside.left that no commit has had
 	end     place
 	torn    []byte // an unacknowledged write that follows end
 }
@@ -107,7 +110,7 @@ func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (surv
 	if err != nil {
 		return survey{}, err
 	}
-	s := survey{outside: outside, splice: newSplice(outside.spoilt), end: firstPlace()}
+	s := survey{outside: outside, splice: newSplice(outside.spoilt), unmet: slices.Clone(outside.left), end: firstPlace()}
 	for {
 		before := s.end
 		if err := s.checkToEnd(ctx, h, checker, idx); err != nil {
@@ -123,6 +126,9 @@ func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (surv
 		}
 		if !s.splice.explained() {
 			return s, outsideChanged(s.report.Size)
+		}
+		if len(s.unmet) > 0 {
+			return s, rolledBack(s.unmet[0], s.report.Size)
 		}
 		if _, err := h.sealKey(s.report.SealKey); !errors.Is(err, errLostKey) {
 			return s, err
@@ -142,6 +148,7 @@ func (s *survey) checkToEnd(ctx context.Context, h home, checker *verify.Checker
 		for c, err := range h.commits(s.end) {
 			if err == nil {
 				s.splice.consider(c.Head)
+				s.unmet = slices.DeleteFunc(s.unmet, func(left verify.Anchor) bool { return bytes.Equal(left.Head.Note, c.Head) })
 				if s.end = c.next; idx != nil {
 					idx.add(c)
 				}

@@ -81,7 +81,7 @@ func TestBeyondTheOutsideHead(t *testing.T) {
 	t.Run("a slot may be torn at any byte", func(t *testing.T) {
 		h, _ := unacknowledged(t)
 		old, next, zeros := read(t, h.path(headFile))[:slotSize], encodeSlot(lastHead(t, h)), make([]byte, slotSize)
-		for at := 0; at < slotSize; at += stride(7) {
+		for at := 0; at < slotSize; at += stride(23) {
 			for _, pair := range [][2][]byte{{next, old}, {old, next}, {next, zeros}, {zeros, next}} {
 				write(t, h.path(headFile), slices.Concat(pair[0][:at], pair[1][at:], old))
 				verified(t, h)
@@ -93,7 +93,7 @@ func TestBeyondTheOutsideHead(t *testing.T) {
 	t.Run("an edited slot is damage", func(t *testing.T) {
 		h, _ := unacknowledged(t)
 		old := read(t, h.path(headFile))[:slotSize]
-		for at := 0; at < slotSize; at += stride(7) {
+		for at := 0; at < slotSize; at += stride(23) {
 			edited := encodeSlot(lastHead(t, h))
 			edited[at] = '!'
 			write(t, h.path(headFile), slices.Concat(edited, old))

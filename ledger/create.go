@@ -181,6 +181,7 @@ func (h home) moveNextIntoPlace() error {
 			return unwritable(err)
 		}
 	}
+	h.forgetLastHeads()
 	os.Remove(h.path(cacheDir, tilesFile))
 	_ = os.Mkdir(h.path(cacheDir), dirMode) // all that uses the cache can do without
 	if err := os.RemoveAll(string(next)); err != nil {
@@ -215,6 +216,9 @@ func (h home) movesFrom(next home) ([]move, error) {
 		if next.has(part) {
 			moves = append(moves, move{next.path(part), h.path(part)})
 		}
+	}
+	if len(name) > 0 && h.has(lastHeadFile) {
+		moves = append(moves, move{h.path(lastHeadFile), aside.path(lastHeadFile)})
 	}
 	if next.has(copyDir) {
 		moves = append(moves, move{next.path(copyDir), aside.path(copyDir)})

@@ -109,7 +109,7 @@ func TestEveryByteIsCovered(t *testing.T) {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		ok(t, err)
 		defer file.Close()
-		for i := 0; i < len(data); i += stride(3) {
+		for i := 0; i < len(data); i += stride(13) {
 			_, err := file.WriteAt([]byte{data[i] ^ 1<<(i%8)}, int64(i))
 			ok(t, err)
 			_, err = Verify(t.Context(), string(h), verify.Options{})

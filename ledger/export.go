@@ -67,8 +67,9 @@ func Export(ctx context.Context, w io.Writer, dir string, open Options, opts Exp
 }
 
 // ExportCopy is [Export] for a log's commits, from the first, without its keys.
-// The bundle has no manifest, and so is proved only up to its last seal. A bad
-// log gives a [*verify.Fault].
+// The bundle has no manifest, and so passes only where an anchor or a cosignature
+// vouches for its last head, which is in the report. A bad log gives a
+// [*verify.Fault].
 func ExportCopy(ctx context.Context, w io.Writer, commits iter.Seq2[events.Commit, error], opts ExportOptions) (verify.Report, error) {
 	ctx, e, check := newExporter(ctx, w, opts, true)
 	defer e.abort()

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwlog/fwlog/embeddednats"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -22,6 +23,9 @@ var (
 	// ErrUnwritable reports that nothing can be written now: the disk is full,
 	// read-only or failing. [Ledger.Reopen] tells when that has passed.
 	ErrUnwritable = errors.New("the log cannot be written")
+	// ErrDisturbed reports that the files of an open log are not as it left them.
+	// It comes with [ErrUnwritable], and [Ledger.Reopen] tells whether harm was done.
+	ErrDisturbed = errors.New("another program changed its files")
 	// ErrClosed reports the use of a closed [Ledger].
 	ErrClosed = errors.New("the log is closed")
 )
@@ -33,7 +37,7 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("the log is damaged: %v; 'fwlog log recover' keeps the files as evidence and carries on (with a remote copy, first try 'fwlog remote restore')", e.Fault)
+	return fmt.Sprintf("the log is damaged: %v; 'fwlog log recover' keeps the files as evidence and carries on (with a remote copy or a backup, first try 'fwlog remote restore' or 'fwlog log restore')", e.Fault)
 }
 
 func (e *DamageError) Unwrap() error { return e.Fault }
@@ -55,15 +59,16 @@ func unwritable(err error) error {
 
 // The names in a home that belong to this package.
 const (
-	storeDir    = "ledger"
-	headFile    = "head"
-	keysDir     = "keys"
-	cacheDir    = "cache"
-	tilesFile   = "tiles"  // in cacheDir
-	closedFile  = "closed" // in cacheDir
-	tornDir     = "torn"
-	evidenceDir = "evidence"
-	nextDir     = "next"
+	storeDir     = "ledger"
+	headFile     = "head"
+	lastHeadFile = "last-head"
+	keysDir      = "keys"
+	cacheDir     = "cache"
+	tilesFile    = "tiles"  // in cacheDir
+	closedFile   = "closed" // in cacheDir
+	tornDir      = "torn"
+	evidenceDir  = "evidence"
+	nextDir      = "next"
 
 	dirMode  = 0o700
 	fileMode = 0o600
@@ -130,19 +135,17 @@ const spareRoom = 64 << 10
 // checkRoom finds a full disk before a write does, because a failed write costs
 // a restart of the server.
 func (h home) checkRoom(size int) error {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(string(h), &disk); err != nil {
-		return unwritable(&fs.PathError{Op: "statfs", Path: string(h), Err: err})
+	room, err := durable.Room(string(h))
+	if err == nil && room < uint64(size+spareRoom) {
+		err = &fs.PathError{Op: "write to", Path: string(h), Err: unix.ENOSPC}
 	}
-	free := disk.Bavail
-	if os.Geteuid() == 0 {
-		free = disk.Bfree
-	}
-	// Some file systems have no size to report.
-	if disk.Blocks > 0 && free*uint64(disk.Bsize) < uint64(size+spareRoom) {
-		return unwritable(&fs.PathError{Op: "write to", Path: string(h), Err: unix.ENOSPC})
-	}
-	return nil
+	return unwritable(err)
+}
+
+// sweep removes what killed writers left half made. The caller holds the lock.
+func (h home) sweep() {
+	durable.Sweep(string(h), h.path(keysDir), h.path(cacheDir), h.path(tornDir))
+	os.RemoveAll(h.path(draftDir))
 }
 
 // A stamp changes whenever its file is written, replaced or removed.

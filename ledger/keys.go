@@ -44,7 +44,9 @@ func getSeed(store keystore.Store, name string) ([seedSize]byte, error) {
 	case err == nil, errors.Is(err, keystore.ErrNotFound), errors.Is(err, keystore.ErrMalformed):
 		return [seedSize]byte{}, fmt.Errorf("the %s key %w", name, errLostKey)
 	case errors.Is(err, keystore.ErrKeychainLocked):
-		return [seedSize]byte{}, fmt.Errorf("read the %s key: %w; unlock it, as the log was begun with its key there", name, err)
+		return [seedSize]byte{}, fmt.Errorf("read the %s key: %w; unlock it, as the log's key is kept there", name, err)
+	case errors.Is(err, keystore.ErrNoKeychain):
+		return [seedSize]byte{}, fmt.Errorf("read the %s key: %w; to do without one, run 'fwlog key move --keystore file' in a session, and with a build, that can open it", name, err)
 	default:
 		return [seedSize]byte{}, fmt.Errorf("read the %s key: %w", name, err)
 	}

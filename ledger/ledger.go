@@ -13,6 +13,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,6 +70,8 @@ type Ledger struct {
 	// doubtful are the groups of the last commit that failed, by first event.
 	// landed are those that Reopen then found in the store.
 	doubtful, landed map[ulid.ULID]uint64
+	// left are the stamps of the files of last heads that the log is known to hold.
+	left []stamp
 
 	queueMu sync.Mutex
 	queue   []*request
@@ -104,6 +107,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 		unlock(lock)
 		return nil, err
 	}
+	h.sweep()
 	return l, nil
 }
 
@@ -132,11 +136,16 @@ func takeHome(dir string, create bool) (home, *os.File, error) {
 
 // start replaces the writer, which is absent or has failed.
 func (l *Ledger) start(ctx context.Context) error {
+	// One that is left from now on may not be among those that were checked.
+	left := l.home.lastHeadStamps()
 	w, err := openWriter(ctx, l.home, l.opts, l.w)
 	if err != nil {
 		return asDamage(err)
 	}
-	l.w = w
+	if l.w, l.left = w, left; slices.Equal(left, l.home.lastHeadStamps()) {
+		l.home.forgetLastHeads()
+		l.left = l.home.lastHeadStamps()
+	}
 	for id, first := range l.doubtful {
 		if first < w.head.Size {
 			if l.landed == nil {
@@ -195,6 +204,26 @@ func (l *Ledger) Seal(ctx context.Context) error {
 	})
 }
 
+// Ready returns the error that the next append would meet, as far as a few system
+// calls can tell. A writer that is idle calls it to notice an [ErrDisturbed].
+func (l *Ledger) Ready(ctx context.Context) error {
+	return l.exclusively(ctx, func() error {
+		if l.w.failure == nil && !slices.Equal(l.left, l.home.lastHeadStamps()) {
+			return l.w.fail(ErrDisturbed)
+		}
+		return l.w.ready(0)
+	})
+}
+
+// leaveLastHead makes sure that a log which was rolled back is not taken for whole
+// once this writer is gone.
+func (l *Ledger) leaveLastHead() error {
+	if l.w.untouched() {
+		return nil
+	}
+	return l.home.leaveLastHead(l.w.head)
+}
+
 // Reopen returns nil if the log can be written again after an [ErrUnwritable].
 // While the disk is full, or if nothing has failed, it costs one system call.
 // Otherwise it restarts the server, and may record a torn write as [Open] does.
@@ -206,6 +235,7 @@ func (l *Ledger) Reopen(ctx context.Context) error {
 		if err := l.home.checkRoom(0); err != nil || l.w.failure == nil {
 			return err
 		}
+		_ = l.leaveLastHead() // now, in case of a kill; Close reports a failure
 		l.w.stop()
 		err := l.start(ctx)
 		if _, damaged := errors.AsType[*DamageError](err); damaged {
@@ -216,10 +246,14 @@ func (l *Ledger) Reopen(ctx context.Context) error {
 }
 
 // Close stops the server and releases the lock. It does not seal.
+//
+// If the log was rolled back or removed while it was open, its last head is left in
+// the file "last-head" in the home, and in one beside the home with that suffix.
+// From then on, a copy of the log that lacks the head counts as damaged.
 func (l *Ledger) Close() error {
 	err := l.exclusively(context.Background(), func() error {
 		defer func() { unlock(l.lock); l.lock = nil }()
-		return l.w.close()
+		return errors.Join(l.leaveLastHead(), l.w.close())
 	})
 	if errors.Is(err, ErrClosed) {
 		return nil

@@ -190,11 +190,17 @@ func TestAppendRefusesWhatWouldNotVerify(t *testing.T) {
 	l := open(t, home(t.TempDir()))
 	swapped := forge.Note("a")
 	swapped.Detail = forge.Note("b").Detail
+	untyped := forge.Note("a")
+	untyped.Leaf.Type = ""
+	unreadable := forge.Draft(events.Leaf{}, &events.Custom{Type: "example.note", JSON: []byte(`{"command":7}`)})
+	unreadable.Leaf.Type = events.TypeDecision
 	for name, draft := range map[string]events.Draft{
 		"seal":           forge.Draft(events.Leaf{}, &events.SealDetail{}),
 		"genesis":        forge.Draft(events.Leaf{}, &events.GenesisDetail{}),
 		"gap of no span": forge.Draft(events.Leaf{}, &events.GapDetail{}),
 		"swapped detail": swapped,
+		"no type":        untyped,
+		"borrowed type":  unreadable,
 		"zero":           {},
 		"long leaf":      forge.Draft(events.Leaf{Tool: strings.Repeat("x", events.MaxPart)}, &events.TurnEnd{}),
 	} {

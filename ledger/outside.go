@@ -45,6 +45,8 @@ type outsideHead struct {
 	missing bool
 	heads   []signer.Head // of the good slots, the newest last
 	spoilt  []byte        // a slot that is not good, if there is one
+	// left are the heads that a writer left when the log was changed under it.
+	left []verify.Anchor
 }
 
 // parseOutside checks the slots' signatures if it is given a key.
@@ -124,6 +126,14 @@ func (s *splice) explained() bool { return s.begin+s.end >= len(s.slot) }
 // readOutside reads the outside head. It must come before any look at the end
 // of the store, which is then at least as new.
 func (h home) readOutside() (outsideHead, *signer.Verifier, error) {
+	o, key, err := h.readSlots()
+	if err == nil {
+		o.left, err = h.readLastHeads(key)
+	}
+	return o, key, err
+}
+
+func (h home) readSlots() (outsideHead, *signer.Verifier, error) {
 	const (
 		attempts = 100
 		pause    = 10 * time.Millisecond

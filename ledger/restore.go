@@ -95,6 +95,9 @@ func (s survey) heads() map[string]signer.Head {
 	for _, head := range s.outside.heads {
 		heads[string(head.Note)] = head
 	}
+	for _, left := range s.outside.left {
+		heads[string(left.Head.Note)] = left.Head
+	}
 	if head, err := signer.ParseHead([]byte(s.report.Head)); err == nil {
 		heads[s.report.Head] = head
 	}

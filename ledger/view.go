@@ -14,6 +14,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/signer"
+	"github.com/fwlog/fwlog/verify"
 )
 
 // errMismatch says that the index, the store and the signed head disagree. It
@@ -68,12 +69,21 @@ func (h home) look(from view) (*view, error) {
 			return nil, errMismatch
 		}
 	}
+	if slices.ContainsFunc(outside.left, func(left verify.Anchor) bool { return !v.holds(left.Head) }) {
+		return nil, errMismatch
+	}
 	if last != nil && v.size() > outside.size() {
 		// Nobody may see a head before it is durable, and the writer has not said
 		// that this one is. On a read-only medium this fails, and need not work.
 		_ = durable.SyncFile(h.store().BlockPath(v.next.at.Block))
 	}
 	return v, nil
+}
+
+// holds reports whether the log has passed through head.
+func (v *view) holds(head signer.Head) bool {
+	tree, err := v.tree(head.Size)
+	return err == nil && head.Origin == v.head.Origin && tree.Root() == head.Root
 }
 
 func asMismatch(err error) error {

@@ -130,7 +130,7 @@ func (w *writer) ready(size int) error {
 	}
 	last := w.home.store().BlockPath(uint32(len(w.stamps)))
 	if stampOf(last) != w.stamps[len(w.stamps)-1] || stampOf(w.home.path(headFile)) != w.outsideStamp {
-		return w.fail(errors.New("another program changed its files"))
+		return w.fail(ErrDisturbed)
 	}
 	return w.home.checkRoom(size)
 }

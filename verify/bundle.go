@@ -19,34 +19,56 @@ type BundleReport struct {
 	Exported time.Time `json:"exported"`
 	// Selection is the part of the log that the bundle was found to hold whole.
 	Selection events.Selection `json:"selection"`
-	// Copy marks a bundle with no manifest, which anyone with the events can write.
-	// It is proved up to its last seal, and does not show that the log ends there.
-	// A caller that expects a home's own export must refuse it.
+	// Copy marks a bundle with no manifest. Anyone with the events can write one, and
+	// a thief of the log key can cut one back behind its seals and go on from there.
+	// So a copy that has no fault has still not passed if it is [BundleReport.Unvouched].
 	Copy bool `json:"copy"`
+	// Vouched counts the events under the latest of the options' anchors, or of the
+	// heads that the options' witnesses have cosigned.
+	Vouched uint64 `json:"vouched"`
+	// Lacking counts the details in Selection that a copy does not hold. Its source
+	// may have withheld them, or anyone since.
+	Lacking uint64 `json:"lacking"`
 	// Cosignatures are good, under keys that only the bundle vouches for.
 	Cosignatures []Cosignature `json:"cosignatures"`
 }
 
+// Unvouched reports whether the bundle is a copy that goes beyond what is vouched for.
+func (r BundleReport) Unvouched() bool { return r.Copy && r.Vouched < r.Size }
+
 // Bundle checks an export, in constant memory. It may be compressed with gzip,
 // and have a byte-order mark and CRLF line ends.
 //
-// Unless opts has a key or an anchor, a bundle that passes could be anyone's. An
-// anchor among events that the bundle leaves out gives [ErrAnchorSkipped].
+// Unless opts has a key or an anchor, a bundle that passes could be anyone's. For
+// a copy a key is not enough: see [BundleReport.Unvouched]. An anchor among events
+// that the bundle leaves out gives [ErrAnchorSkipped].
 func Bundle(ctx context.Context, r io.Reader, opts Options) (BundleReport, error) {
 	b := &bundleCheck{lines: bundle.NewReader(r), visit: opts.Visit}
 	if err := b.readPreamble(); err != nil {
 		return b.report, err
 	}
-	opts.Visit, opts.Anchors = b.checkSelection, slices.Clip(opts.Anchors)
+	trusted := slices.Clip(opts.Anchors)
+	opts.Visit, opts.Anchors = b.countLacking, trusted
 	for _, cosignature := range b.report.Cosignatures {
 		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
+		if slices.ContainsFunc(opts.Witnesses, cosignature.By) {
+			trusted = append(trusted, cosignature.Anchor())
+		}
 	}
 	var err error
 	if b.checker, err = New(opts); err != nil {
 		return b.report, err
 	}
+	if !b.report.Copy {
+		b.checker.promised = b.report.Selection.ShowsDetail
+	}
 	err = b.check(ctx)
 	b.report.Report = b.checker.report
+	for _, anchor := range trusted {
+		if size := anchor.Head.Size; size <= b.checker.anchored {
+			b.report.Vouched = max(b.report.Vouched, size)
+		}
+	}
 	return b.report, err
 }
 
@@ -61,8 +83,6 @@ type bundleCheck struct {
 	checker *Checker
 	report  BundleReport
 	visit   func(events.Commit, []events.Leaf)
-	// lacking is the first event without a detail that the header promises.
-	lacking *Fault
 }
 
 // A flaw is a fault in a bundle's lines, which the checker has yet to place.
@@ -90,6 +110,10 @@ func asFlaw(err error) error {
 
 func (b *bundleCheck) misplaced() error {
 	return flaw{OutOfOrder, fmt.Sprintf("line %d of the bundle is out of place, or a line before it was removed", b.lines.Number())}
+}
+
+func (b *bundleCheck) tooLarge() error {
+	return flaw{Malformed, fmt.Sprintf("line %d of the bundle makes a larger commit than a log can hold", b.lines.Number())}
 }
 
 // readPreamble reads what comes before the first event.
@@ -137,11 +161,7 @@ func (b *bundleCheck) check(ctx context.Context) error {
 	if bad, flawed := errors.AsType[flaw](err); flawed {
 		err = b.checker.Fail(bad.kind, bad.problem)
 	}
-	fault, _ := errors.AsType[*Fault](err)
-	switch {
-	case b.lacking != nil && (err == nil || fault != nil && fault.Intact > b.lacking.Intact):
-		return b.checker.stopBefore(b.lacking)
-	case err != nil:
+	if err != nil {
 		return err
 	}
 	if _, err := b.checker.Finish(); err != nil {
@@ -155,14 +175,6 @@ func (b *bundleCheck) check(ctx context.Context) error {
 		return b.checker.Fail(bad.kind, bad.problem)
 	}
 	return err
-}
-
-// stopBefore is stop for a fault that precedes any that c has found.
-func (c *Checker) stopBefore(fault *Fault) error {
-	if found, ok := errors.AsType[*Fault](c.settle()); ok && found.Intact <= fault.Intact {
-		return found
-	}
-	return fault
 }
 
 // checkBody checks commits and skips, up to the line that ends the bundle.
@@ -203,10 +215,11 @@ func (b *bundleCheck) commits(yield func(events.Commit, error) bool) {
 }
 
 func (b *bundleCheck) readCommit() (commit events.Commit, err error) {
-	for size := 0; b.line.Event != nil; {
+	size := commit.Size() // of the framing alone
+	for b.line.Event != nil {
 		record := *b.line.Event
-		if size += record.Size(); size > events.MaxCommit || len(record.Detail) > events.MaxPart {
-			return commit, flaw{Malformed, fmt.Sprintf("line %d of the bundle makes a larger commit than a log can hold", b.lines.Number())}
+		if size += record.Size(); size > events.MaxCommit || max(len(record.Leaf), len(record.Detail)) > events.MaxPart {
+			return commit, b.tooLarge()
 		}
 		commit.Records = append(commit.Records, record)
 		if err := b.advance(); err != nil {
@@ -215,6 +228,9 @@ func (b *bundleCheck) readCommit() (commit events.Commit, err error) {
 	}
 	if commit.Head = []byte(b.line.Head); len(commit.Head) == 0 {
 		return commit, b.misplaced()
+	}
+	if size+len(commit.Head) > events.MaxCommit {
+		return commit, b.tooLarge()
 	}
 	return commit, nil
 }
@@ -227,7 +243,7 @@ func (b *bundleCheck) skip(skip *bundle.Skip) error {
 	}
 	err := b.checker.Skip(skip.Before, skip.Subtrees)
 	if _, isFault := errors.AsType[*Fault](err); err != nil && !isFault {
-		if b.isCosigned(b.checker.anchors[0]) {
+		if slices.ContainsFunc(b.report.Cosignatures, func(c Cosignature) bool { return from < c.Size && c.Size < skip.Before }) {
 			return b.misplaced() // a writer ends a skip at each head that it carries
 		}
 		return fmt.Errorf("%w: %w", ErrAnchorSkipped, err)
@@ -238,17 +254,10 @@ func (b *bundleCheck) skip(skip *bundle.Skip) error {
 	return b.advance()
 }
 
-func (b *bundleCheck) isCosigned(anchor Anchor) bool {
-	return slices.ContainsFunc(b.report.Cosignatures, func(c Cosignature) bool { return c.Size == anchor.Head.Size })
-}
-
-// checkSelection looks for the details that the header promises. A copy promises
-// none, as its source may have withheld them.
-func (b *bundleCheck) checkSelection(commit events.Commit, leaves []events.Leaf) {
+func (b *bundleCheck) countLacking(commit events.Commit, leaves []events.Leaf) {
 	for i := range leaves {
-		leaf := &leaves[i]
-		if commit.Records[i].Detail == nil && b.lacking == nil && !b.report.Copy && b.report.Selection.ShowsDetail(leaf) {
-			b.lacking = faultf(BadDetail, leaf.Seq, "the detail of event %d was removed", leaf.Seq)
+		if commit.Records[i].Detail == nil && b.report.Selection.ShowsDetail(&leaves[i]) {
+			b.report.Lacking++
 		}
 	}
 	if b.visit != nil {

@@ -54,7 +54,7 @@ func (c *Checker) add(p *parsed) error {
 	}
 	first := c.Size()
 	if fault := checkShape(p, first); fault != nil {
-		return c.stop(fault)
+		return c.stopAtHead(fault)
 	}
 	if first == 0 {
 		if fault := c.begin(p); fault != nil {
@@ -69,12 +69,12 @@ func (c *Checker) add(p *parsed) error {
 		c.tree.Append(hash)
 	}
 	if fault := c.checkHead(p, first); fault != nil {
-		return c.stop(fault)
+		return c.stopAtHead(fault)
 	}
-	if fault := cmp.Or(c.checkDetails(p, first), c.checkEvents(p, rootBefore), c.passAnchors(p.head.Root)); fault != nil {
+	if fault := cmp.Or(c.checkLink(p, first), c.checkDetails(p, first), c.checkEvents(p, rootBefore), c.passAnchors(p.head.Root)); fault != nil {
 		// The fault is as said only if the log's key signed this commit.
 		if _, err := c.key.Open(p.Head); err != nil {
-			fault = faultf(BadHead, first, "the head over event %d was changed or forged: %v", first, err)
+			return c.stopAtHead(faultf(BadHead, first, "the head over event %d was changed or forged: %v", first, err))
 		}
 		return c.stop(fault)
 	}
@@ -143,7 +143,7 @@ func (c *Checker) checkHead(p *parsed, first uint64) *Fault {
 		case p.head.Size != size:
 			return faultf(OutOfOrder, first, "events were removed or added at event %d: the next head covers %d events, not %d", first, p.head.Size, size)
 		case first > 0 && c.heads.link.IsZero():
-			return faultf(Changed, c.heads.signed.Size, "%s was changed, or the hashes of the events skipped before it were", oneOf(first, size))
+			return faultf(Changed, first, "%s was changed, or the hashes of the events skipped before it were", oneOf(first, size))
 		case p.badDetail >= 0:
 			return faultf(Changed, first, "event %d was changed", first+uint64(p.badDetail))
 		default:
@@ -153,7 +153,11 @@ func (c *Checker) checkHead(p *parsed, first uint64) *Fault {
 	if first == 0 {
 		return c.checkIdentity()
 	}
-	if link := p.leaves[0].Prev; link.IsZero() || link != c.heads.link && !c.heads.link.IsZero() {
+	return nil
+}
+
+func (c *Checker) checkLink(p *parsed, first uint64) *Fault {
+	if link := p.leaves[0].Prev; first > 0 && (link.IsZero() || link != c.heads.link && !c.heads.link.IsZero()) {
 		return faultf(Forked, first, "event %d does not link to the head before it", first)
 	}
 	return nil
@@ -165,7 +169,7 @@ func (c *Checker) checkDetails(p *parsed, first uint64) *Fault {
 		switch {
 		case i == p.badDetail:
 			return faultf(BadDetail, seq, "event %d was changed: its detail is not the one that was signed", seq)
-		case r.Detail == nil && c.opts.RequireDetails:
+		case r.Detail == nil && (c.opts.RequireDetails || c.promised != nil && c.promised(&p.leaves[i])):
 			return faultf(BadDetail, seq, "the detail of event %d was removed", seq)
 		case !r.OneLine():
 			return faultf(Malformed, seq, "event %d is not on one line", seq)

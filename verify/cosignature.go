@@ -34,6 +34,9 @@ func (c Cosignature) Anchor() Anchor {
 	return Anchor{head, "the head cosigned by " + name}
 }
 
+// By reports whether c is under w's key.
+func (c Cosignature) By(w *Witness) bool { return c.Key == w.key }
+
 // A Witness is the public key of one.
 type Witness struct {
 	verifier note.Verifier

@@ -30,6 +30,9 @@ type Inclusion struct {
 // Proof checks a c2sp.org/tlog-proof whose extra data is the event's leaf. It
 // reads what [Bundle] reads. A proof does not hold the log's key, so with no key
 // given the head's signature is not checked, and the proof could be anyone's.
+//
+// A proof holds no seal, so a thief of the log key can make one of any event. Only
+// a cosignature, or [Inclusion.Anchored], rules that out.
 func Proof(r io.Reader, key string) (Inclusion, error) {
 	text, err := io.ReadAll(io.LimitReader(bundle.Text(r), maxProof+1))
 	if err != nil {
@@ -54,6 +57,23 @@ func Proof(r io.Reader, key string) (Inclusion, error) {
 		return Inclusion{}, faultf(Changed, 0, "the proof was changed: its event is not event %d under its head", p.Index)
 	}
 	return Inclusion{leaf, head, p.Checkpoint}, nil
+}
+
+// Anchored reports whether the proof's head is one of anchors. A proof holds one
+// head, so those of other sizes neither bear it out nor contradict it.
+func (in Inclusion) Anchored(anchors []Anchor) (found bool, err error) {
+	for _, anchor := range anchors {
+		switch {
+		case anchor.Head.Origin != in.Head.Origin:
+			return false, faultf(WrongKey, 0, "the proof is of the log %q, and %s is of the log %q", in.Head.Origin, anchor.Source, anchor.Head.Origin)
+		case anchor.Head.Size != in.Head.Size:
+		case anchor.Head.Root != in.Head.Root:
+			return false, faultf(Forked, 0, "the log was forked or rewritten: %s signs another history of events 0-%d", anchor.Source, in.Head.Size-1)
+		default:
+			found = true
+		}
+	}
+	return found, nil
 }
 
 func checkSigned(head signer.Head, key string) error {

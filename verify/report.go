@@ -84,7 +84,8 @@ const (
 type Fault struct {
 	Kind    Kind   `json:"kind"`
 	Problem string `json:"problem"`
-	// Intact counts the events before the bad place.
+	// Intact counts the events before the first that the fault puts in doubt.
+	// docs/format.md gives it, and the Kind, for each check.
 	Intact uint64 `json:"intact"`
 	// Successor is set when the log asked for has ended, and the one that was
 	// found carries on from it under the same private key. It is that log's

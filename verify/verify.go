@@ -26,6 +26,9 @@ type Options struct {
 	Key string
 	// Anchors are heads that the log must have passed through.
 	Anchors []Anchor
+	// Witnesses are those whose cosignatures may vouch for a copy; see
+	// [BundleReport.Vouched].
+	Witnesses []*Witness
 	// RequireDetails makes a withheld detail a fault.
 	RequireDetails bool
 	// Visit, if set, sees each commit and its leaves once they have passed. They
@@ -57,6 +60,8 @@ type Checker struct {
 	authority signer.Authority
 	heads     headChain
 	fault     *Fault
+	// promised, if set, picks the events whose details may not be withheld.
+	promised func(*events.Leaf) bool
 }
 
 // Log checks all of a log's commits, from the first.
@@ -150,7 +155,7 @@ func (c *Checker) Skip(size uint64, subtrees []events.Hash) error {
 // Fail ends the check at a fault that the source of the commits has found after
 // the last one added. It returns that [Fault], or an earlier one.
 func (c *Checker) Fail(kind Kind, problem string) error {
-	return c.stop(&Fault{Kind: kind, Problem: problem, Intact: c.Size()})
+	return c.stopAtHead(&Fault{Kind: kind, Problem: problem})
 }
 
 // Finish checks that the log may end here, and reports on it. More commits may
@@ -160,7 +165,7 @@ func (c *Checker) Finish() (Report, error) {
 	switch size := c.Size(); {
 	case err != nil:
 	case size > c.heads.signed.Size:
-		err = c.stop(faultf(Cut, c.heads.signed.Size, "no head covers the skipped events"))
+		err = c.Fail(Cut, "no head covers the skipped events")
 	case len(c.anchors) > 0:
 		last := c.anchors[len(c.anchors)-1]
 		err = c.Fail(Cut, fmt.Sprintf("the log was cut: event %d is missing, and %s covers %d events", size, last.Source, last.Head.Size))
@@ -196,6 +201,16 @@ func (c *Checker) settle() error {
 		return c.fault
 	}
 	return nil
+}
+
+// stopAtHead is stop for a fault that leaves only the last head to go by. Events
+// that were skipped after that head are not yet known to be intact.
+func (c *Checker) stopAtHead(fault *Fault) error {
+	if err := c.settle(); err != nil {
+		return err
+	}
+	fault.Intact = c.heads.signed.Size
+	return c.stop(fault)
 }
 
 // stop ends the check at fault, unless a bad signature comes before it.

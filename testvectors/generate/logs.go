@@ -13,24 +13,6 @@ import (
 	"github.com/fwlog/fwlog/verify"
 )
 
-// A vector is one file in logs/. Its expected result is stated here, and never
-// taken from the verifier.
-type vector struct {
-	Description string   `json:"description"`
-	Key         string   `json:"key"`
-	Anchors     []string `json:"anchors,omitempty"`
-	Expect      result   `json:"expect"`
-	Commits     [][]byte `json:"commits"`
-}
-
-type result struct {
-	Fault         verify.Kind `json:"fault,omitzero"`
-	Intact        uint64      `json:"intact"`
-	Sealed        uint64      `json:"sealed,omitzero"`
-	Gaps          []uint64    `json:"gaps,omitempty"`
-	BadSignatures []uint64    `json:"bad_signatures,omitempty"`
-}
-
 // goodLog has the commits 0, 1, 2-3, 4 (a seal), 5, 6, 7 (a seal) and 8-9.
 func goodLog() *forge.Log {
 	n := forge.Note
@@ -45,19 +27,12 @@ type logSet struct {
 }
 
 func (s *logSet) add(name, description string, commits []events.Commit, expect result) *vector {
-	v := &vector{Description: description, Key: s.good.Key.String(), Expect: expect}
-	for _, commit := range commits {
-		data, err := commit.Encode()
-		v.Commits, s.err = append(v.Commits, data), errors.Join(s.err, err)
-	}
-	s.vectors[name] = v
-	return v
+	s.vectors[name] = &vector{Description: description, Key: s.good.Key.String(), Expect: expect, Commits: framed(commits)}
+	return s.vectors[name]
 }
 
 // copy returns the good log, to be carried on.
 func (s *logSet) copy() *forge.Log { return s.good.CutBack(len(s.good.Commits)) }
-
-func fault(kind verify.Kind, intact uint64) result { return result{Fault: kind, Intact: intact} }
 
 func logVectors(good *forge.Log) (map[string]*vector, error) {
 	s := &logSet{good: good, vectors: make(map[string]*vector)}

@@ -6,6 +6,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io/fs"
@@ -48,6 +50,11 @@ func generate() error {
 			return err
 		}
 	}
+	for name, v := range checkVectors() {
+		if err := writeNew(filepath.Join("checks", name+".json"), v); err != nil {
+			return err
+		}
+	}
 	proofs, err := prove(good, filepath.Join(scratch, "proofs"))
 	if err != nil {
 		return err
@@ -60,15 +67,27 @@ func missing(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+// maxPlain is the size above which a file is compressed. Only the vectors for the
+// format's limits reach it, and they are mostly padding.
+const maxPlain = 32 << 10
+
 func writeNew[T any](path string, v T) error {
-	if !missing(path) {
+	if !missing(path) || !missing(path+".gz") {
 		return nil
 	}
-	data, err := json.Marshal(v, jsontext.WithIndent("  "))
+	data, err := json.Marshal(v, jsontext.WithIndent("  "), json.Deterministic(true))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(data, '\n'), 0o644)
+	if data = append(data, '\n'); len(data) <= maxPlain {
+		return os.WriteFile(path, data, 0o644)
+	}
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return errors.Join(w.Close(), os.WriteFile(path+".gz", packed.Bytes(), 0o644))
 }
 
 type proofSet struct {

@@ -1,5 +1,5 @@
 // Package bundle spells the lines of an export. Package ledger decides which
-// lines to write, and package verify what they prove. docs/exports.md specifies
+// lines to write, and package verify what they prove. docs/format.md specifies
 // both.
 package bundle
 
