@@ -1,9 +1,9 @@
 package effect
 
 import (
-	"io/fs"
+	"errors"
+	"fmt"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
@@ -15,35 +15,39 @@ import (
 // ordinary file.
 const someFile = "{*}"
 
-// maxMatches is how many matches of a pattern are listed one by one.
-const maxMatches = 16
+// maxMatches is how many files the patterns of one call may stand for.
+const maxMatches = 50_000
 
-// locate returns the places that name stands for. Of many matches it keeps the
-// pattern, and those that are more than the pattern says.
+var (
+	errMatches = fmt.Errorf("its patterns match more than %d files", maxMatches)
+	errSkipped = errors.New("a loop, a list in braces or an edit of a variable is too long to follow")
+)
+
+// locate returns the places that name stands for.
 func (c *command) locate(name shell.Value, locate func(dir, name string) place.Place) []place.Place {
-	pattern := locate(c.dir, name.Text)
+	if name.Flow.Has(shell.Skipped) {
+		c.Miss(errSkipped)
+	}
+	pattern := locate(c.dir, c.withProgramPath(name.Text))
 	if !name.Glob || pattern.Unresolved {
 		return []place.Place{pattern}
 	}
-	matches := c.places().Glob(pattern.Path)
+	matches := c.places().Glob(pattern.Path, c.shell.GlobsHidden())
+	if c.matches += len(matches); c.matches > maxMatches {
+		c.Miss(errMatches)
+		matches = nil
+	}
 	var places []place.Place
-	if len(matches) == 0 || len(matches) > maxMatches || path.Base(pattern.Path) == "*" && c.places().Whole(pattern).Role == events.RoleVital {
+	if len(matches) == 0 || path.Base(pattern.Path) == "*" && c.places().Whole(pattern).Role == events.RoleVital {
 		places = append(places, pattern)
 	}
-	type kind struct {
-		events.Zone
-		events.Role
-	}
-	kept := map[kind]int{{pattern.Zone, pattern.Role}: maxMatches}
 	for _, match := range matches {
+		// It is enough for a copy and a deletion, however deep the file lies.
+		c.shell.Allow(8 * (effectWork + 2*len(match)))
 		if strings.HasSuffix(name.Text, "/") {
 			match += "/"
 		}
-		p := locate("/", match)
-		k := kind{p.Zone, c.places().Whole(p).Role}
-		if kept[k]++; len(matches) <= maxMatches || kept[k] <= maxMatches {
-			places = append(places, p)
-		}
+		places = append(places, locate("/", match))
 	}
 	return places
 }
@@ -101,7 +105,7 @@ func (c *command) contentOf(p place.Place) shell.Value {
 	if isStream(p.Path) {
 		return content
 	}
-	flow := &shell.Flow{Files: []string{p.Path}}
+	flow := shell.FromFile(p.Path)
 	if holdsSecrets(p) {
 		flow.Secret = p.Path
 	}
@@ -128,6 +132,9 @@ func (c *command) writeAt(p place.Place, content shell.Value, from string, more 
 	if p.Path != "/dev/null" {
 		c.written[p.Path] = content
 	}
+	if p.Path != "/dev/null" && !strings.HasPrefix(p.Path, "/dev/fd/") {
+		c.kept = c.kept.Join(content.Flow)
+	}
 	if isStream(p.Path) {
 		return
 	}
@@ -135,13 +142,16 @@ func (c *command) writeAt(p place.Place, content shell.Value, from string, more 
 		p.Role = events.RoleGuard
 	}
 	e := effectAt(events.EffectWrite, p, append(more, when(content.Flow.Has(labelFetched), events.TraitDownload))...)
-	if e.From = from; from == "" && content.Text == shell.Hole && content.Flow != nil && len(content.Flow.Files) == 1 {
-		e.From = content.Flow.Files[0] // as in "cat a > b", so that a's mark is b's
+	if e.From = from; from == "" && content.Text == shell.Hole {
+		e.From = content.Flow.OnlyFile() // as in "cat a > b", so that a's mark is b's
 	}
+	c.noteBaseline(&e)
 	c.emit(e)
+	c.aimWrite(p, from)
 }
 
 func (c *command) appendTo(name, content shell.Value) {
+	c.inPlace = true
 	for _, p := range c.locate(name, c.places().Locate) {
 		before, written := c.written[p.Path]
 		if !written && c.isHookFile(p) {
@@ -167,11 +177,8 @@ func (c *command) modify(names ...shell.Value) {
 // fetched goes into them.
 func (c *command) editInPlace(names []shell.Value) {
 	editor := *c
-	if c.flow != nil {
-		flow := *c.flow
-		flow.Labels &^= labelFetched
-		editor.flow = &flow
-	}
+	editor.inPlace = true
+	editor.flow = c.flow.Without(labelFetched)
 	editor.modify(names...)
 }
 
@@ -189,6 +196,7 @@ func (c *command) remove(name shell.Value, recursive bool) {
 	}
 	for _, p := range c.locate(name, c.places().LocateLink) {
 		c.removeAt(p, recursive, when(recursive, events.TraitRecursive))
+		c.aimRemoval(name, p, recursive)
 	}
 }
 
@@ -209,80 +217,20 @@ func (c *command) upload(content shell.Value) int64 {
 	if content.Flow == nil {
 		return size
 	}
-	for _, file := range content.Flow.Files {
+	c.kept = c.kept.Join(content.Flow.Only(labelCredential))
+	for _, file := range c.shell.Files(content.Flow) {
 		p := c.places().Content(c.places().Locate("/", file))
 		if strings.ContainsAny(path.Base(file), "*?") {
-			p.Path = path.Dir(file) // a pattern with many matches
+			p.Path = path.Dir(file) // a pattern whose matches are not known
 		}
-		c.emitAt(events.EffectRead, p, events.TraitUpload)
-		if !content.Known() {
-			size += c.sizeOf(p.Path)
+		read := effectAt(events.EffectRead, p, events.TraitUpload)
+		read.Excluded = c.excludedFrom(p)
+		if c.emit(read); !content.Known() {
+			size += c.places().Size(p.Path)
 		}
 	}
 	if secret := content.Flow.Secret; secret != "" {
 		c.emitAt(events.EffectRead, c.places().Content(c.places().Locate("/", secret)), events.TraitUpload)
 	}
 	return size
-}
-
-// maxSized is how many files of a folder are added up.
-const maxSized = 2000
-
-func (c *command) sizeOf(root string) (size int64) {
-	files := 0
-	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
-		if files++; err != nil || files > maxSized || !c.shell.Spend(0) {
-			return fs.SkipAll
-		}
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-			size += info.Size()
-		}
-		return nil
-	})
-	c.shell.Spend(files * 256)
-	return size
-}
-
-// runFile notes that the command runs a file. If the call wrote that file, follow
-// is given its text.
-func (c *command) runFile(name shell.Value, follow func(script shell.Value)) {
-	c.opaque = true
-	places := c.locate(name, c.places().Locate)
-	for _, p := range places[1:] {
-		c.emitAt(events.EffectRun, p, events.TraitOpaque)
-	}
-	p := places[0]
-	script, written := c.written[p.Path]
-	if !isStream(p.Path) {
-		c.file = p
-	}
-	switch {
-	case !written:
-	case isStream(p.Path) && !script.Known():
-		c.runUnseen(script.Flow)
-	case script.Flow.Has(labelVeiled):
-		c.emit(events.Effect{Kind: events.EffectRunStream})
-	case follow != nil && script.Text != shell.Hole:
-		delete(c.written, p.Path) // a script may run itself
-		follow(script)
-		c.written[p.Path] = script
-	}
-}
-
-// runUnseen notes that the command runs text of which only the origin is known.
-func (c *command) runUnseen(flow *shell.Flow) {
-	c.opaque = true
-	if flow == nil {
-		return
-	}
-	if flow.Has(labelFetched | labelVeiled) {
-		c.emit(events.Effect{Kind: events.EffectRunStream})
-	}
-	if flow.Has(labelTyped) {
-		c.opensPrompt()
-	}
-	for _, file := range flow.Files {
-		p := c.places().Locate("/", file)
-		c.emit(events.Effect{Kind: events.EffectRun, Path: p.Path, Zone: p.Zone, Traits: []events.Trait{events.TraitOpaque}})
-	}
 }

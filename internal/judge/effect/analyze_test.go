@@ -147,7 +147,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 		{"echo ", "$A"},
 		{"rm", " a"},
 		{"cat <<X\n", "line $(date)\n"},
-		{"", "a=$a.; "},
+		{"", "a=$a.; a=$a.; a=$a.; a=$a.; "},
 		{"curl", " -H a:b"},
 		{"cat ", "a/"},
 		{"python3 -c ", "1+"},

@@ -64,7 +64,12 @@ func (a *args) option(word shell.Value, rest []shell.Value, valued string) []she
 	if len(name) > 2 {
 		a.options = append(a.options, option{name, word.With(text)})
 	}
-	for i := 1; i < min(len(word.Text), maxCluster) && word.Text[i] != '='; i++ {
+	var met [256]bool
+	for i := 1; i < len(word.Text) && word.Text[i] != '='; i++ {
+		if met[word.Text[i]] {
+			continue
+		}
+		met[word.Text[i]] = true
 		letter := option{name: "-" + word.Text[i:i+1]}
 		if listed(valued, letter.name) {
 			if letter.value = word.With(word.Text[i+1:]); letter.value.Text == "" {
@@ -77,9 +82,6 @@ func (a *args) option(word shell.Value, rest []shell.Value, valued string) []she
 	}
 	return rest
 }
-
-// maxCluster is longer than any cluster of letters that repeats none.
-const maxCluster = 64
 
 // listed reports whether word is in a list that is separated by white space.
 func listed(list, word string) bool {

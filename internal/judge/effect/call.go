@@ -14,11 +14,12 @@ type Call struct {
 	Input []byte
 
 	Command string   // Shell
-	Paths   []string // Read and List; they may be relative to Dir
+	Paths   []string // Read and List, and the files that go with an MCP call; they may be relative to Dir
 	Edits   []Edit   // Change
 	URLs    []string // Fetch
 	Query   string   // Search, and the question that goes with a Fetch
 	Server  Server   // MCP
+	Into    string   // the folder in which an MCP call saves what it gets
 }
 
 // namesSize is the length of all that has to be parsed in a call other than a command.
@@ -29,7 +30,7 @@ func (c Call) namesSize() (size int) {
 	for _, edit := range c.Edits {
 		size += len(edit.Path) + len(edit.From)
 	}
-	return size
+	return size + len(c.Into)
 }
 
 // A Kind is a family of tools.
@@ -60,10 +61,20 @@ type Edit struct {
 	From string
 }
 
+// UnnamedServer is the name of a server that the agent does not identify.
+const UnnamedServer = "unnamed"
+
 // A Server is the far end of an MCP call.
 type Server struct {
 	Name string
 	Tool string
 	// FromRepo is set when the repository configured the server.
 	FromRepo bool
+	// Writes is set when the server says that the tool changes something.
+	Writes bool
+	// Samples is set when it is the server that calls, to prompt the client's model.
+	Samples bool
 }
+
+// ReadResource is the tool's name in a call that reads one of a server's resources.
+const ReadResource = "read_resource"

@@ -1,25 +1,31 @@
 package effect
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 var (
 	destroys = forReal(func(c *command) {
-		c.emit(events.Effect{Kind: events.EffectDestroy})
+		if !c.isEmulated() {
+			c.emit(events.Effect{Kind: events.EffectDestroy, Scope: c.stack()})
+		}
 	})
 	deploys = forReal(func(c *command) {
-		c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelCloud, Bytes: c.upload(shell.Unknown(c.flow))})
+		e := events.Effect{Kind: events.EffectSend, Channel: events.ChannelCloud, Scope: c.cloudService(), Bytes: c.upload(shell.Unknown(c.flow))}
+		if c.isEmulated() {
+			e.Network = events.NetworkLoopback
+		}
+		c.emit(e)
 	})
 	showsCredential = emits(events.EffectReadCredential)
 )
 
-// cloudPrograms manage infrastructure, storage and containers.
+// cloudPrograms manage infrastructure and storage.
 var cloudPrograms = []program{
 	{names: "terraform tofu terragrunt", valued: "-chdir -var -var-file -target", does: func(c *command) {
 		if c.opaque = true; c.mentions("destroy") { // terragrunt run-all destroy
@@ -30,31 +36,17 @@ var cloudPrograms = []program{
 		{names: "apply", does: func(c *command) {
 			if deploys(c); c.has("-destroy --destroy") {
 				destroys(c)
+			} else if c.stdin != nil && len(c.operands) == 0 {
+				c.emit(events.Effect{Kind: events.EffectIrreversible, Note: "answers its own question about the plan"})
 			}
 		}},
-		{names: "state workspace", verbs: []program{{names: "rm delete", does: destroys}, {names: "push", does: deploys}}},
-	}},
-	{names: "kubectl oc k", valued: "-n --namespace --context --kubeconfig --cluster -o --output -f --filename -l --selector -c", does: opaque, verbs: []program{
-		{names: "delete drain", does: destroys},
-		{names: "apply create replace patch edit scale set rollout exec cp run expose label annotate", does: func(c *command) {
-			if !c.mentions("status history") {
-				c.readAll(c.values("-f --filename --from-env-file"))
-				deploys(c)
-			}
-		}},
-		{names: "get", does: func(c *command) {
-			if kind, _, _ := strings.Cut(c.operand(0).Text, "/"); listed("secret secrets", kind) && c.given("-o --output") && !listed("name wide", c.value("-o --output").Text) {
-				showsCredential(c)
-			}
-		}},
-		{names: "config", does: onlyWith("--raw", showsCredential)},
-	}},
-	{names: "helm", valued: "-n --namespace --kube-context -f --version --set", does: opaque, verbs: []program{
-		{names: "uninstall delete del un", does: destroys}, {names: "install upgrade push rollback", does: deploys},
+		{names: "state workspace", verbs: []program{{names: "rm delete", does: destroys}, {names: "push", does: deploys}, {names: "select new", does: func(c *command) {
+			c.write(shell.Text(terraformWorkspace), c.operand(0))
+		}}}},
 	}},
 	{
 		names: `gcloud az doctl eksctl pulumi cdk cdktf sam sst serverless sls fly flyctl heroku vercel netlify firebase wrangler railway
-			supabase hcloud`,
+			supabase hcloud linode-cli oci ibmcloud scw argocd azd amplify kops openstack vultr-cli civo databricks modal render stripe`,
 		valued: "--project --region --zone -g --resource-group -n --name -a --app -s --stack --profile --format -o --output --query -e --env", does: cloudCommand,
 	},
 	{names: "aws", valued: "--profile --region --endpoint-url --output --query --exclude --include --acl --content-type --cache-control --body", does: aws, verbs: []program{
@@ -71,47 +63,128 @@ var cloudPrograms = []program{
 		{names: "rm del delete remove", does: removesFromBucket},
 		{names: "rcat pipe", does: deploys},
 	}},
-	{names: "docker podman nerdctl buildah", valued: "-H --host --context --config", does: opaque, verbs: []program{
-		{names: "push", does: pushesImage},
-		{names: "pull", valued: "--platform", does: func(c *command) { c.touchesHost(c.operand(0)) }},
-		{names: "image manifest compose", valued: "-f -p", does: opaque, verbs: []program{{names: "push", does: pushesImage}}},
-		{names: "build buildx", valued: "-t --tag -f", does: func(c *command) {
-			if c.opaque = true; c.has("--push") {
-				c.operands = c.values("-t --tag")
-				pushesImage(c)
-			}
-		}},
-		{names: "run create exec", does: runsContainer},
-	}},
 }
 
-// cloudCommand goes by the verb, which these programs put after any number of nouns.
+const terraformWorkspace = ".terraform/environment"
+
+// stack names the Terraform workspace that is selected, which no word of a command shows.
+func (c *command) stack() string {
+	if !hasAnyPrefix(c.by, "terra tofu") {
+		return ""
+	}
+	return strings.TrimSpace(c.settingsAt(c.places().Locate(shell.Chdir(c.dir, c.outer.value("-chdir").Text), terraformWorkspace)).Text)
+}
+
+// picker matches the options that pick an account or a resource, with their values.
+var picker = lazyregexp.New(`^(--prod$|(-[gasen]|--(profile|project|region|subscription|resource-group|app|stack|env|stage|target|bucket|cluster|service|` +
+	`([a-z-]+-)?(name|ids?|identifier|arn)))=)`)
+
+// cloudService names the service that a command changes by its subcommands, what
+// follows them, and the options that pick an account. It is "" if those are not known.
+func (c *command) cloudService() string {
+	const mostWords = 4
+	all := texts(c.words)
+	names := all
+	for len(names) > 1 && picker.MatchString(names[0]+"="+names[1]) && !strings.Contains(names[0], "=") {
+		names = names[2:]
+	}
+	leading := slices.IndexFunc(names, func(word string) bool { return !isOperand(word) || strings.Contains(word, "=") })
+	if leading < 0 {
+		leading = len(names)
+	}
+	// Any other word may be an option's value, and so a secret.
+	if named := min(len(c.operands), mostWords); leading < named && (c.by != "aws" || leading < 2) {
+		return ""
+	}
+	words := append([]string{c.by}, names[:min(leading, mostWords)]...)
+	for _, option := range respell(all) {
+		if picker.MatchString(option) {
+			words = append(words, option)
+		}
+	}
+	for variable := range strings.FieldsSeq("AWS_PROFILE CLOUDSDK_CORE_PROJECT") {
+		words = append(words, c.variable(variable).Text)
+	}
+	service := strings.Join(strings.Fields(strings.Join(append(words, c.stack(), "from", c.dir), " ")), " ")
+	if strings.Contains(service, shell.Hole) || len(c.running) > 1 && !listed("npx bunx pnpm timeout", programName(c.running[0].Args[0].Text)) {
+		return "" // a wrapper may pick the account
+	}
+	return service
+}
+
+// localSettings are the subcommands that change only this machine.
+var localSettings = parsePatterns(`
+	gcloud config|components|emulators
+	gcloud alpha|beta emulators
+	az extension|config|bicep
+	az account set|clear
+	heroku plugins:*
+	pulumi config|plugin
+	firebase emulators:*
+	supabase start|stop
+	supabase db reset
+	supabase migration !--linked|--db-url`)
+
+// cloudCommand goes by the first verb, which these programs put after any number
+// of nouns. What follows it is a name, whatever it sounds like.
 func cloudCommand(c *command) {
-	at := slices.IndexFunc(c.operands, func(v shell.Value) bool { return listed("cp rsync", v.Text) })
-	switch c.opaque = true; {
-	case c.mentions("list show describe get ls logs status help preview dev"):
-	case c.mentions("delete destroy remove rm down purge apps:destroy pg:reset"):
-		destroys(c)
-	case c.mentions("print-access-token print-identity-token get-access-token auth:token access"), c.mentions("auth") && c.mentions("token"):
-		showsCredential(c)
-	case at >= 0:
-		c.operands = c.from(at + 1)
-		copiesToBucket(c)
-	case c.mentions("deploy publish up create update set put push upload upload-batch submit ssh scp"), c.by == "vercel" && len(c.operands) == 0:
-		c.readAll(c.values("--file -f"))
+	if c.opaque = true; localSettings.match(c.by, texts(c.words)) {
+		return
+	}
+	for at, operand := range c.operands {
+		// The verb is the end of "addons:destroy", and the beginning of "delete-batch".
+		word := operand.Text[strings.LastIndexByte(operand.Text, ':')+1:]
+		verb, _, _ := strings.Cut(word, "-")
+		switch {
+		case listed("print-access-token print-identity-token get-access-token auth:token access", operand.Text), word == "token" && c.mentions("auth"):
+			showsCredential(c)
+		case listed("list show describe get ls help read tail", verb):
+		case listed("delete destroy remove rm down purge flush reset terminate", verb):
+			destroys(c)
+		case listed("cp rsync", word):
+			c.operands = c.from(at + 1)
+			copiesToBucket(c)
+		case word == "run" && at == 0 && listed("heroku railway", c.by):
+			rest := c.words[slices.IndexFunc(c.words, func(word shell.Value) bool { return word.Text == "run" })+1:]
+			if words := parseArgs(rest, "-a --app -s --service -e --environment", true).operands; c.by == "railway" {
+				c.exec(words) // it runs here, with the service's variables
+			} else {
+				c.runElsewhere(c.by, nil, remoteScript(words))
+			}
+		case word == "ssh":
+			deploys(c)
+			given := parseArgs(c.words, "-C --command", false)
+			c.runElsewhere(c.by, allFiles, remoteScript(append(given.values("-C --command"), given.from(len(given.operands)-given.literal)...)))
+		case listed("deploy publish up create update set put push upload upload-batch submit scp restart stop scale import unset", word), verb == "add" && word != verb:
+			c.readAll(c.values("--file -f"))
+			deploys(c)
+		default:
+			continue
+		}
+		return
+	}
+	if c.guessWrapped(); c.by == "vercel" && len(c.operands) == 0 {
 		deploys(c)
 	}
 }
 
+// awsReads begin the actions that change nothing.
+const awsReads = `describe- list get- head- wait tail scan query filter- login validate- lookup- download- batch-get- batch-describe- search
+	select- simulate- estimate- preview- check- start-query stop-query start-live-tail update-kubeconfig presign ls
+	detect- test- batch-check- transact-get- generate-credential-report`
+
 func aws(c *command) {
 	switch action := c.operand(1).Text; {
 	case last(c.operands).Text == "help":
-	case hasAnyPrefix(action, "delete- terminate- deregister- purge-"):
+	case hasAnyPrefix(action, "delete- batch-delete- terminate- deregister- purge- flush- schedule-key-deletion close-account"):
 		destroys(c)
 	case listed("get-secret-value export-credentials get-session-token create-access-key", action),
 		c.operand(0).Text == "configure" && action == "get" && strings.Contains(c.operand(2).Text, "secret"), c.has("--with-decryption"):
 		showsCredential(c)
-	case action == "" || hasAnyPrefix(action, "describe- list get- head- wait tail scan query filter- login validate- lookup-"):
+	case action == "execute-command":
+		deploys(c)
+		c.runElsewhere("a task", allFiles, remoteScript(parseArgs(c.words, "--command", false).values("--command")))
+	case action == "" || c.operand(0).Text == "configure" && action == "get" || hasAnyPrefix(action, awsReads) && action != "start-query-execution":
 	default:
 		c.readAll(c.values("--body"))
 		for _, word := range c.words {
@@ -136,38 +209,18 @@ func bucketHost(name shell.Value) (shell.Value, bool) {
 	return sshHost(name)
 }
 
-var copiesToBucket = forReal(func(c *command) { c.copyAcross(events.ChannelCloud, bucketHost) })
+var copiesToBucket = forReal(func(c *command) {
+	c.copyAcross(events.ChannelCloud, func(name shell.Value) (shell.Value, bool) {
+		host, remote := bucketHost(name)
+		if remote && c.isEmulated() {
+			host.Text = "localhost"
+		}
+		return host, remote
+	})
+})
 
 func removesFromBucket(c *command) {
 	if deploys(c); c.has("-r -R --recursive") {
 		destroys(c)
-	}
-}
-
-func pushesImage(c *command) {
-	e := events.Effect{Kind: events.EffectSend, Channel: events.ChannelPackage}
-	if registry, _, ok := strings.Cut(c.operand(0).Text, "/"); ok && (strings.ContainsAny(registry, ".:") || registry == "localhost") {
-		to := requestTo(shell.Text(registry))
-		e.Host, e.Network = to.Host, to.Network
-	}
-	c.emit(e)
-}
-
-// runsContainer notes the mounts that hand a container more than the project.
-func runsContainer(c *command) {
-	if c.opaque = true; c.has("-i --interactive") && c.stdin == nil && listed("sh bash zsh ash", path.Base(last(c.words).Text)) {
-		c.opensPrompt()
-	}
-	for _, mount := range parseArgs(c.words, "-v --volume", false).values("-v --volume") {
-		source, _, _ := strings.Cut(mount.Text, ":")
-		if source = c.withHome(source); !strings.HasPrefix(source, "/") {
-			continue
-		}
-		switch p := c.places().Content(c.places().Locate(c.dir, source)); p.Role {
-		case events.RoleCredentials, events.RoleGuardKeys:
-			c.emitAt(events.EffectRead, p)
-		case events.RoleGuard:
-			c.emitAt(events.EffectWrite, p)
-		}
 	}
 }

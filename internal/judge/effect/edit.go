@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,9 +9,10 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/place"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/judge/stake"
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/regular"
-	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // edit notes a change by one of the agent's file tools, or by a patch.
@@ -26,14 +26,18 @@ func (c *command) edit(edit Edit) {
 	if edit.From != "" {
 		source := c.places().LocateLink(c.dir, c.withHome(edit.From))
 		c.removeAt(source, false)
+		c.aimAt(events.EffectDelete, source, stake.Target{Act: stake.Move})
 		from = source.Path
 	}
+	c.inPlace = !edit.Whole
 	p, content := c.places().Locate(c.dir, name.Text), shell.Text(edit.New)
-	if !edit.Whole && c.isHookFile(p) {
-		content = c.settingsAt(p)
-		if edit.Old != "" && strings.Contains(content.Text, edit.Old) {
-			content.Text = strings.ReplaceAll(content.Text, edit.Old, edit.New)
-		} else if edit.Old != "" || edit.New != "" {
+	if holdsHooks := !edit.Whole && c.isHookFile(p); holdsHooks || !edit.Whole && p.Role == events.RoleSettings {
+		switch before := c.settingsAt(p); {
+		case edit.Old != "" && strings.Contains(before.Text, edit.Old):
+			content = before.With(strings.ReplaceAll(before.Text, edit.Old, edit.New))
+		case edit.Old == "" && edit.New == "":
+			content = before
+		case holdsHooks:
 			content = shell.Unknown(nil) // some agents match loosely
 		}
 	}
@@ -41,17 +45,17 @@ func (c *command) edit(edit Edit) {
 }
 
 func (a *analysis) isHookFile(p place.Place) bool {
-	return slices.ContainsFunc(a.env.HookFiles, func(file string) bool { return a.places().Real(file) == p.Path })
+	return slices.ContainsFunc(a.env.HookFiles, func(file string) bool { return strings.EqualFold(a.places().Real(file), p.Path) })
 }
 
 // holdsHookFile reports whether removing p would remove fwlog's hooks.
 func (a *analysis) holdsHookFile(p place.Place) bool {
 	return slices.ContainsFunc(a.env.HookFiles, func(file string) bool {
-		return place.Under(a.places().Real(file), p.Path) || place.Under(a.places().LocateLink("/", file).Path, p.Path)
+		return place.UnderAnyCase(a.places().Real(file), p.Path) || place.UnderAnyCase(a.places().LocateLink("/", file).Path, p.Path)
 	})
 }
 
-// settingsAt returns what a small file holds by now.
+// settingsAt returns what a text file holds by now.
 func (a *analysis) settingsAt(p place.Place) shell.Value {
 	if content, written := a.written[p.Path]; written {
 		return content
@@ -59,33 +63,41 @@ func (a *analysis) settingsAt(p place.Place) shell.Value {
 	return shell.Text(a.textOf(p.Path))
 }
 
-// maxText is how much is read of a settings file or a manifest.
-const maxText = 1 << 20
+// maxText is the longest settings file, manifest or patch that is read.
+const maxText = 32 << 20
 
-// textOf returns "" for what is not a regular file: a pipe must not hang the hook.
 func (a *analysis) textOf(file string) string {
-	f, _, err := regular.Open(file)
-	if err != nil {
+	const bytesPerWork = 8
+	if a.elsewhere && !slices.Contains(a.piped, file) {
 		return ""
 	}
-	defer f.Close()
-	text, _ := textfile.Read(f, maxText) // a part lists fewer names, which only tightens
-	a.shell.Spend(len(text))
+	if a.env.Recalled != nil && a.env.Recalled.Files[file] != "" {
+		return a.env.Recalled.Files[file]
+	}
+	a.noteRead(file)
+	text, err := regular.ReadText(a.env.View.Path(file), maxText)
+	if a.Miss(err); err != nil || !a.shell.Spend(len(text)/bytesPerWork) {
+		return ""
+	}
 	return text
 }
 
-// hooksOff matches the switches that turn an agent's hooks off.
-var hooksOff = regexp.MustCompile(`"(disableAllHooks|allowManagedHooksOnly)"\s*:\s*true|\b(codex_)?hooks\s*=\s*false|` +
+// hooksOff finds the usual switches that turn an agent's hooks off in a fragment, or in text
+// that is only partly known. A whole file is parsed, by Env.Weakens.
+var hooksOff = lazyregexp.New(`"(disableAllHooks|allowManagedHooksOnly)"\s*:\s*true|\b(codex_)?hooks\s*=\s*false|` +
 	`"hooksConfig"\s*:\s*\{[^}]*("enabled"\s*:\s*false|fwlog|fwhook)|\[hooks\.state[^\n]*\n[^\[]*enabled\s*=\s*false`)
 
 // unhooks reports whether writing content to p would remove or switch off
-// fwlog's hooks.
+// fwlog's hooks, or weaken what else it has set up.
 func (a *analysis) unhooks(p place.Place, content shell.Value) bool {
 	holdsHooks := a.isHookFile(p)
 	if !holdsHooks && (p.Role != events.RoleSettings || len(a.env.HookFiles) == 0) {
 		return false
 	}
 	before := a.textOf(p.Path)
+	if a.env.Weakens != nil && a.env.Weakens(p.Path, before, content.Text) {
+		return true
+	}
 	if len(hooksOff.FindAllString(content.Text, -1)) > len(hooksOff.FindAllString(before, -1)) {
 		return true
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/place"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/judge/stake"
 )
 
 // filePrograms make, change, move and delete files.
@@ -96,6 +97,7 @@ func (c *command) copyTo(source, target place.Place) {
 func (c *command) moveTo(source, target place.Place) {
 	c.copyTo(source, target)
 	c.removeAt(source, true)
+	c.aimMove(source, target)
 }
 
 func link(c *command) {
@@ -146,6 +148,9 @@ func (c *command) touch(names []shell.Value) {
 				p.Role = events.RoleGuard
 			}
 			c.emitAt(events.EffectWrite, p, when(recursive, events.TraitRecursive))
+			if c.by == "touch" && !c.places().Exists(p.Path) || c.by == "chmod" && !recursive {
+				c.aimAt(events.EffectWrite, p, stake.Target{Act: stake.Edit})
+			}
 		}
 	}
 }
@@ -209,8 +214,11 @@ func find(c *command) {
 	if len(roots) == 0 {
 		roots = []shell.Value{shell.Text(".")}
 	}
-	found := foundBy(roots, tests)
+	found := c.foundBy(roots, tests)
 	lines := shell.Join(found, "\n")
+	if slices.Equal(found, roots) {
+		lines.Flow = lines.Flow.Join(&shell.Flow{Labels: labelTree})
+	}
 	c.print(lines.With(lines.Text + "\n"))
 
 	for i := 0; i < len(tests); i++ {
@@ -246,7 +254,7 @@ func takesAllFiles(tests []shell.Value) bool {
 }
 
 // foundBy returns names that stand for what find finds.
-func foundBy(roots, tests []shell.Value) (found []shell.Value) {
+func (c *command) foundBy(roots, tests []shell.Value) (found []shell.Value) {
 	var patterns []string
 	narrowed := false
 	for i, test := range tests {
@@ -256,7 +264,7 @@ func foundBy(roots, tests []shell.Value) (found []shell.Value) {
 		narrowed = narrowed || listed(narrowing, test.Text) || test.Text == "-type"
 		negated := i > 0 && listed("! -not", tests[i-1].Text)
 		pruned := i+3 < len(tests) && tests[i+2].Text == "-prune" && tests[i+3].Text == "-o"
-		if listed("-name -iname", test.Text) && i+1 < len(tests) && !negated && !pruned && len(patterns) < maxMatches {
+		if listed("-name -iname", test.Text) && i+1 < len(tests) && !negated && !pruned {
 			patterns = append(patterns, tests[i+1].Text)
 		}
 	}
@@ -266,12 +274,15 @@ func foundBy(roots, tests []shell.Value) (found []shell.Value) {
 	if len(patterns) == 0 {
 		patterns = []string{someFile}
 	}
-	for _, root := range roots[:min(len(roots), maxArgs)] {
+	for _, root := range roots {
 		for _, pattern := range patterns {
-			found = append(found, shell.Value{Text: root.Text + "/" + pattern, Glob: true, Flow: root.Flow})
+			if !c.shell.Spend(effectWork) {
+				return nil
+			}
+			found = append(found, shell.Value{Text: root.Text + "/" + pattern, Glob: true, Flow: root.Flow.Join(foundByName(tests))})
 		}
 	}
-	return append(found, roots[min(len(roots), maxArgs):]...)
+	return found
 }
 
 // substituted returns words with value in the place of a placeholder.

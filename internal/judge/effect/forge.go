@@ -3,90 +3,135 @@ package effect
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
-const forgeValued = `-R --repo --hostname --json -q --jq --template -b --body -F --body-file -t --title -l --label -L --limit -B --base
-	-H --head --header -S --search --state -A --author --assignee -m --message --description --milestone --reviewer --add-label
-	--remove-label --notes --notes-file -X --method -f --field --raw-field --input --branch --workflow --job -j -D --dir -n --name
-	-p --pattern -O --output --interval --commit --comment --cache`
+const glabValued = `-R --repo --hostname --json -q --jq --template -b --body -F --body-file -t --title -l --label -L --limit -B --base
+	-H --head --header -S --search --state -A --author --assignee -m --message --description --milestone --reviewer --notes
+	--notes-file -X --method -f --field --raw-field --input --branch --job -j -D --dir -n --name -O --output`
 
 // forges are the command-line clients of GitHub and GitLab.
-var forges = []program{{
-	names: "gh glab", valued: forgeValued, does: otherForgeCommand, quotesReferences: true,
-	verbs: []program{
-		{names: "pr mr issue", does: forgeWrite, verbs: []program{
-			{names: "view list ls diff status", does: forgeText},
-			{names: "checks approvers", does: forgeRead},
-			{names: "develop", does: func(c *command) {
-				if c.has("--list") {
-					forgeRead(c)
-				} else {
-					forgeWrite(c)
-				}
-			}},
-			{names: "checkout co", does: func(c *command) {
-				forgeRead(c)
-				c.repository().branch = "pull-request"
-			}},
-			{names: "create new comment note edit update ready close reopen", does: forReal(forgeDiscussion)},
-			{names: "review", does: func(c *command) {
-				c.forgeRequest(events.EffectSend, c.forgeTarget(), when(!c.has("-a --approve"), events.TraitDiscussion))
-			}},
-			{names: "merge", does: forgeWrite},
-		}},
-		{names: "run ci workflow job pipeline", does: forgeWrite, verbs: []program{
-			{names: "list ls watch status get lint", does: forgeRead},
-			{names: "view trace", does: func(c *command) {
-				c.forgeRequest(events.EffectFetch, c.forgeTarget(), when(c.has("--log --log-failed") || strings.HasSuffix(c.by, "trace"), events.TraitAuthored))
-			}},
-			{names: "download artifact", does: forgeDownload},
-		}},
-		{names: "repo", does: forgeWrite, verbs: []program{
-			{names: "view", does: viewRepository},
-			{names: "list ls search", does: forgeText},
-			{names: "clone", does: func(c *command) {
-				c.clone(c.operand(0).With("https://"+c.forgeName(c.operand(0).Text)), c.operand(1))
-			}},
-			{names: "delete archive", does: func(c *command) {
-				forgeWrite(c)
-				c.emit(events.Effect{Kind: events.EffectDestroy})
-			}},
-			{names: "deploy-key autolink", does: forgeWrite, verbs: []program{{names: "list ls view", does: forgeRead}}},
-			{names: "set-default gitignore license"},
-		}},
-		{names: "release gist snippet", does: forgeUpload, verbs: []program{
-			{names: "view list ls clone", does: forgeText},
-			{names: "download", does: forgeDownload},
-			{names: "verify verify-asset", does: forgeRead},
-		}},
-		{names: "search status", does: forgeText},
-		{names: "api", does: forgeAPI},
-		{names: "auth", verbs: []program{
-			{names: "token git-credential", does: emits(events.EffectReadCredential)},
-			{names: "status", does: onlyWith("-t --show-token", emits(events.EffectReadCredential))},
-		}},
-		{names: "extension ext", verbs: []program{{names: "install", does: installs(unlisted)}}},
-		{names: "copilot agent-task", does: emits(events.EffectStartAgent)},
-		{names: "alias browse completion config help version"},
-	},
-}}
+var forges = []program{
+	{names: "gh", front: true, does: gh, quotesReferences: true},
+	{names: "glab", does: otherGlabCommand, verbs: forgeVerbs, quotesReferences: true, valued: glabValued},
+}
 
-// otherForgeCommand covers labels, secrets, projects and the like, and extensions.
-func otherForgeCommand(c *command) {
-	switch {
-	case len(c.operands) == 0:
-	case listed("list ls view get check item-list field-list", c.operand(1).Text):
+// forgeVerbs are the subcommands of both.
+var forgeVerbs = []program{
+	{names: "pr mr issue discussion", does: forgeWrite, verbs: []program{
+		{names: "view list ls diff status", does: forgeText},
+		{names: "checks approvers", does: forgeRead},
+		{names: "develop", does: func(c *command) {
+			if c.has("-l --list") {
+				forgeRead(c)
+			} else {
+				forgeWrite(c)
+			}
+		}},
+		{names: "checkout co", does: func(c *command) {
+			forgeRead(c)
+			c.repository().branch = "pull-request"
+		}},
+		{names: "create new comment note edit update ready close reopen", does: forReal(forgeDiscussion)},
+		{names: "review", does: func(c *command) {
+			c.forgeRequest(events.EffectSend, c.forgeTarget(), when(!c.has("-a --approve"), events.TraitDiscussion))
+		}},
+		{names: "merge", does: forgeWrite},
+	}},
+	{names: "run ci workflow job pipeline", does: forgeWrite, verbs: []program{
+		{names: "list ls watch status get lint", does: forgeRead},
+		{names: "view trace", does: func(c *command) {
+			c.forgeRequest(events.EffectFetch, c.forgeTarget(), when(c.has("--log --log-failed") || strings.HasSuffix(c.by, "trace"), events.TraitAuthored))
+		}},
+		{names: "download artifact", does: forgeDownload},
+	}},
+	{names: "repo", does: forgeWrite, verbs: []program{
+		{names: "view", does: viewRepository},
+		{names: "list ls search read-dir", does: forgeText},
+		{names: "read-file", does: func(c *command) {
+			forgeText(c)
+			c.modify(c.value("-o --output"))
+		}},
+		{names: "clone", does: func(c *command) {
+			c.clone(c.operand(0).With("https://"+c.forgeName(c.operand(0).Text)), c.operand(1), "origin", nil)
+		}},
+		{names: "create", does: func(c *command) { c.forgeRequest(events.EffectSend, "") }},
+		{names: "delete archive", does: func(c *command) {
+			forgeWrite(c)
+			c.emit(events.Effect{Kind: events.EffectDestroy})
+		}},
+		{names: "deploy-key autolink", does: forgeWrite, verbs: []program{
+			{names: "list ls view", does: forgeRead},
+			{names: "add", does: uploadsFrom(0, forgeWrite)},
+		}},
+		{names: "set-default", does: ghSetDefault},
+		{names: "gitignore license"},
+	}},
+	{names: "release", does: forgeWrite, verbs: []program{
+		{names: "view list ls", does: forgeText},
+		{names: "create upload", does: uploadsFrom(1, forgeWrite)},
+		{names: "download", does: forgeDownload},
+		{names: "verify verify-asset", does: forgeRead},
+	}},
+	{names: "gist snippet", does: accountWrite, verbs: []program{
+		{names: "view list ls clone", does: forgeText},
+		{names: "create new", does: uploadsFrom(0, accountWrite)},
+		{names: "edit", does: func(c *command) {
+			c.readAttached(slices.Concat(c.from(1), c.values("-a --add")))
+			accountWrite(c)
+		}},
+	}},
+	{names: "ssh-key gpg-key", does: accountWrite, verbs: []program{
+		{names: "list ls get", does: forgeRead},
+		{names: "add", does: uploadsFrom(0, accountWrite)},
+	}},
+	{names: "label secret variable project cache deploy-key ruleset org attestation", does: forgeSetting, verbs: []program{
+		{names: "list ls view get check item-list field-list verify download trusted-root", does: forgeRead},
+	}},
+	{names: "codespace", does: accountWrite, verbs: []program{
+		{names: "list view logs", does: forgeRead},
+		{names: "ports", does: forgeRead, verbs: []program{{names: "forward visibility", does: accountWrite}}},
+		{names: "cp", does: func(c *command) {
+			c.copyAcross(events.ChannelRemote, func(name shell.Value) (shell.Value, bool) {
+				return shell.Text(c.forgeHost()), strings.HasPrefix(name.Text, "remote:")
+			})
+		}},
+	}},
+	{names: "search status", does: forgeText},
+	{names: "api", does: forgeAPI},
+	{names: "auth", verbs: []program{
+		{names: "token git-credential", does: emits(events.EffectReadCredential)},
+		{names: "status", does: onlyWith("-t --show-token", emits(events.EffectReadCredential))},
+	}},
+	{names: "extension ext skill", verbs: []program{
+		{names: "install", does: installs(unlisted)},
+		{names: "search preview", does: forgeText},
+		{names: "publish", does: forReal(forgeWrite)},
+		{names: "update", does: forReal(func(c *command) { c.emit(events.Effect{Kind: events.EffectInstall, Target: "newer skills"}) })},
+		{names: "exec", does: unknownForgeCommand},
+	}},
+	{names: "copilot agent-task", does: emits(events.EffectStartAgent), verbs: []program{{names: "list view", does: forgeText}}},
+	{names: "alias browse completion config help licenses preview version"},
+}
+
+// unknownForgeCommand is an extension, an alias, or a subcommand newer than fwlog.
+// It holds the person's token, and may write anywhere with it.
+func unknownForgeCommand(c *command) {
+	c.opaque = true
+	accountWrite(c)
+}
+
+// otherGlabCommand goes by the verb, since there is no list of glab's subcommands here.
+func otherGlabCommand(c *command) {
+	if listed("list ls view get", c.operand(1).Text) {
 		forgeRead(c)
-	case listed("label secret variable project cache codespace ssh-key gpg-key deploy-key ruleset", c.operand(0).Text):
-		forgeWrite(c)
-	default:
-		c.opaque = true
+	} else if len(c.operands) > 0 {
+		unknownForgeCommand(c)
 	}
 }
 
@@ -120,10 +165,20 @@ func (c *command) forgeName(text string) string {
 // ownRepository is the name of a repository whose remotes are not known.
 const ownRepository = "origin"
 
+// forgeVerb returns the subcommand, as in "pr" and "create".
+func (c *command) forgeVerb() (group, verb string) {
+	_, subcommand, _ := strings.Cut(c.by, " ")
+	group, verb, _ = strings.Cut(subcommand, " ")
+	return group, verb
+}
+
 // forgeTarget returns the repository that the command is about.
 func (c *command) forgeTarget() string {
-	if url := c.operand(0).Text; strings.Contains(url, "://") {
-		return c.forgeName(url)
+	group, verb := c.forgeVerb()
+	takesAddress := listed("pr mr issue discussion gist", group)
+	takesName := group == "repo" && listed("view edit fork sync delete archive unarchive", verb)
+	if name := c.operand(0).Text; takesAddress && strings.Contains(name, "://") || takesName && name != "" {
+		return c.forgeName(name)
 	}
 	if name := cmp.Or(c.value("-R --repo").Text, c.outer.value("-R --repo").Text, c.variable("GH_REPO").Text); name != "" {
 		return c.forgeName(name)
@@ -132,7 +187,7 @@ func (c *command) forgeTarget() string {
 	if repo.root.Unresolved {
 		return c.forgeHost() + "/" + shell.Hole
 	}
-	return cmp.Or(repositoryName(repo.config.RemoteURL("origin")), ownRepository)
+	return cmp.Or(c.defaultRepository(c.gitConfig()), ownRepository)
 }
 
 func (c *command) forgeRequest(kind events.EffectKind, target string, more ...events.Trait) {
@@ -146,20 +201,24 @@ func (c *command) forgeRequest(kind events.EffectKind, target string, more ...ev
 	}
 	e := requestTo(shell.Text(host))
 	origin := target == ownRepository || target != "" && target == c.origin()
+	if !origin && kind == events.EffectFetch && target != "" && c.repository().root.Zone == events.ZoneWorkspace {
+		origin = target == c.defaultRepository(c.savedGitConfig()) // a fork reads from its parent
+	}
 	words := shell.Join(c.words, " ")
-	searches := strings.HasSuffix(c.by, " search") || strings.HasPrefix(c.operand(0).Text, "search/")
+	searches := listed(c.by, "search") || strings.HasPrefix(c.operand(0).Text, "search/")
 	e.Kind, e.Channel, e.Target = kind, events.ChannelForge, target
 	e.Traits = traits(append(more,
 		when(origin, events.TraitOrigin), when(e.Host == "" || strings.Contains(target, shell.Hole), events.TraitUnresolved),
 		// Who reads a request to a forge is the forge, unless it is for another's repository.
 		when(kind == events.EffectFetch && (searches || !origin && couldHoldData(c.operand(0).Text)), events.TraitCarriesData),
 	)...)
+	if group, verb := c.forgeVerb(); kind == events.EffectSend && target != "" && verb != "delete" && listed("run ci workflow job pipeline label cache project", group) {
+		e.Scope = c.by + " in " + target
+	}
 	if kind == events.EffectSend {
-		for _, file := range c.values("--body-file --notes-file --input") {
-			c.read(file)
-		}
+		c.readAttached(c.values("--body-file --notes-file --input --env-file --attach --recover"))
 		for _, field := range c.values("-F --field") {
-			if strings.HasSuffix(c.by, " api") {
+			if strings.HasSuffix(c.by, " api") || c.by == "gh workflow run" {
 				c.orFile(field, "=@")
 			} else {
 				c.read(field)
@@ -177,9 +236,30 @@ func forgeRead(c *command) { c.forgeRequest(events.EffectFetch, c.forgeTarget())
 
 func forgeWrite(c *command) { c.forgeRequest(events.EffectSend, c.forgeTarget()) }
 
+// accountWrite is a write that belongs to no known repository.
+func accountWrite(c *command) { c.forgeRequest(events.EffectSend, "") }
+
+// forgeSetting is a write of a secret, a label or the like.
+func forgeSetting(c *command) {
+	if c.by == "gh secret set" || c.by == "gh variable set" {
+		c.readAttached(c.values("-f"))
+	}
+	if c.has("-o --org -u --user --owner") {
+		accountWrite(c)
+	} else {
+		forgeWrite(c)
+	}
+}
+
 func forgeDiscussion(c *command) {
-	c.forgeRequest(events.EffectSend, c.forgeTarget(),
-		when(!c.has("--delete-branch"), events.TraitDiscussion), when(strings.Contains(c.by, " issue "), events.TraitIssue))
+	group, _ := c.forgeVerb()
+	target := c.forgeTarget()
+	if group == "discussion" && strings.HasPrefix(c.operand(0).Text, "DC_") {
+		target = "" // a comment's id, which may be from any repository
+	}
+	c.forgeRequest(events.EffectSend, target,
+		when(target != "" && !c.has("--delete-branch") && (c.by != "gh pr close" || !c.has("-d")), events.TraitDiscussion),
+		when(listed("issue discussion", group), events.TraitIssue))
 }
 
 // plainFields are those of --json that hold no free text.
@@ -219,25 +299,30 @@ func forgeDownload(c *command) {
 	}
 }
 
-// forgeUpload is a write whose operands may be files.
-func forgeUpload(c *command) {
-	files, target := c.from(2), c.forgeTarget()
-	if !strings.HasSuffix(c.by, "release") {
-		files, target = c.from(1), ""
+// uploadsFrom returns write for a command whose operands, from first on, are files to send.
+func uploadsFrom(first int, write func(*command)) func(*command) {
+	return func(c *command) {
+		c.readAttached(c.from(first))
+		write(c)
 	}
+}
+
+// readAttached reads files that go with a request, whose names may end in "#label".
+func (c *command) readAttached(files []shell.Value) {
 	for _, file := range files {
-		name, _, _ := strings.Cut(file.Text, "#")
-		c.read(file.With(name))
+		if name, _, labelled := strings.Cut(file.Text, "#"); labelled && !c.places().Exists(c.places().Locate(c.dir, file.Text).Path) {
+			file = file.With(name)
+		}
+		c.read(file)
 	}
-	c.forgeRequest(events.EffectSend, target)
 }
 
 var (
-	repositoryEndpoint = regexp.MustCompile(`^repos/([^/]+/[^/?]+)/?([^?]*)`)
-	discussionEndpoint = regexp.MustCompile(`^(issues|pulls)(/[^/]+)?$|^(issues|pulls)/.*\b(comments|replies|labels|assignees|reactions|requested_reviewers|reviews)\b`)
-	issueEndpoint      = regexp.MustCompile(`^issues(/[^/]+)?$`)
-	mutationKeyword    = regexp.MustCompile(`\bmutation\b`)
-	mutationField      = regexp.MustCompile(`(\w+)\s*\(\s*input\b`)
+	repositoryEndpoint = lazyregexp.New(`^repos/([^/]+/[^/?]+)/?([^?]*)`)
+	discussionEndpoint = lazyregexp.New(`^(issues|pulls)(/[^/]+)?$|^(issues|pulls)/.*\b(comments|replies|labels|assignees|reactions|requested_reviewers|reviews)\b`)
+	issueEndpoint      = lazyregexp.New(`^issues(/[^/]+)?$`)
+	mutationKeyword    = lazyregexp.New(`\bmutation\b`)
+	mutationField      = lazyregexp.New(`(\w+)\s*\(\s*input\b`)
 )
 
 func forgeAPI(c *command) {
@@ -248,6 +333,7 @@ func forgeAPI(c *command) {
 		}
 	}
 	discussion, issue := false, false
+	c.checkDeletion(events.Effect{Kind: events.EffectSend}, c.value("-X --method").Text, endpoint, shell.Join(c.values("-f -F --field --raw-field"), " ").Text)
 	if match := repositoryEndpoint.FindStringSubmatch(endpoint); match != nil {
 		if target = c.forgeName(match[1]); listed("{owner}/{repo} :owner/:repo", match[1]) {
 			c.operands = nil

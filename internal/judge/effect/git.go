@@ -2,15 +2,17 @@ package effect
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 var gitPrograms = []program{{
@@ -18,7 +20,7 @@ var gitPrograms = []program{{
 	verbs: []program{
 		{names: "reset", does: func(c *command) { c.discardIf(c.hasPart("--hard")) }},
 		{names: "clean", valued: "-e --exclude", does: func(c *command) {
-			forced := c.has("-f") || c.hasPart("--force") || c.gitConfig("clean.requireforce") == "false"
+			forced := c.has("-f") || c.hasPart("--force") || !c.has("-n --dry-run") && !c.gitConfig().Bool("clean.requireforce", true)
 			c.discardIf(forced && !c.has("-n --dry-run"))
 		}},
 		{names: "checkout", valued: "-b -B --orphan", does: gitCheckout},
@@ -29,18 +31,28 @@ var gitPrograms = []program{{
 		{names: "restore", valued: "-s --source", does: func(c *command) {
 			c.discardIf(!c.has("--ours --theirs") && (!c.has("-S --staged") || c.has("-W") || c.hasPart("--worktree")))
 		}},
-		{names: "stash", valued: "-m", verbs: []program{{names: "drop clear", does: func(c *command) { c.discardIf(true) }}}},
+		{names: "stash", valued: "-m --message", does: gitStash, verbs: []program{
+			{names: "drop clear", does: func(c *command) { c.discardIf(true) }},
+			{names: "push save", does: gitStash},
+			{names: "pop apply branch", does: gitUnstash},
+		}},
+		{names: "add stage", does: gitAdd},
+		{names: "commit", valued: "-m -F -c -C --message --file --author --date", does: gitCommit},
 		{names: "push", valued: "-o --push-option --repo --receive-pack --exec", does: gitPush},
 		{names: "fetch pull ls-remote", valued: "-j -X -s -o --depth --filter --upload-pack", does: gitFetch},
-		{names: "clone", valued: "-b -o -j -u --branch --depth --origin --filter --reference --config --template", does: func(c *command) {
-			c.clone(c.operand(0), c.operand(1))
+		{names: "clone", valued: "-b -c -o -j -u --branch --depth --origin --filter --reference --config --template", does: func(c *command) {
+			c.clone(c.operand(0), c.operand(1), orDefault(c.value("-o --origin"), "origin").Text, c.gitSettings("-c --config"))
 		}},
 		{names: "init", valued: "-b --initial-branch --template", does: gitInit},
-		{names: "remote", valued: "-t -m", verbs: []program{{names: "add set-url", does: gitSetRemote}, {names: "get-url", does: func(c *command) {
-			c.printLine(cmp.Or(c.repository().config.RemoteURL(c.operand(0).Text), shell.Hole))
-		}}}},
-		{names: "worktree", verbs: []program{{names: "add", valued: "-b -B --reason", does: gitAddWorktree}, {names: "list"}}},
-		{names: "config", valued: "-f --file --type --default", does: gitSetConfig},
+		{names: "remote", valued: "-t -m", verbs: []program{
+			{names: "add set-url", does: gitSetRemote},
+			{names: "rename remove rm", does: gitRenameRemote},
+			{names: "get-url", does: func(c *command) { c.printLine(cmp.Or(c.gitConfig().RemoteURL(c.operand(0).Text), shell.Hole)) }},
+		}},
+		{names: "worktree", verbs: []program{
+			{names: "add", valued: "-b -B --reason", does: gitAddWorktree}, {names: "remove", does: gitRemoveWorktree}, {names: "list"},
+		}},
+		{names: "config", valued: "-f -t --file --type --default --value --comment --blob --url", does: gitSetConfig},
 		{names: "rm", does: func(c *command) {
 			if !c.has("--cached -n --dry-run") {
 				c.removeAll(false)
@@ -54,7 +66,7 @@ var gitPrograms = []program{{
 		{names: "show cat-file", does: gitShow},
 		{names: "read-tree", does: func(c *command) { c.discardIf(c.has("--reset") && c.has("-u")) }},
 		{names: "checkout-index", does: func(c *command) { c.discardIf(c.has("-f --force") && !c.has("--prefix")) }},
-		{names: "subtree lfs svn", valued: "-P --prefix", does: opaque, verbs: []program{{names: "push dcommit", does: func(c *command) {
+		{names: "subtree lfs svn", valued: "-P --prefix", does: gitAlias, verbs: []program{{names: "push dcommit", does: func(c *command) {
 			c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelGit})
 		}}}},
 		{names: "mv", does: func(c *command) { c.transfer(c.moveTo) }},
@@ -64,7 +76,7 @@ var gitPrograms = []program{{
 		{names: "bisect", verbs: []program{wrapper("run", "", 0)}},
 		{names: "submodule", verbs: []program{
 			{names: "foreach", front: true, does: func(c *command) { c.execScript(shell.Join(c.operands, " ")) }},
-			{names: "add", valued: "-b --name", does: func(c *command) { c.clone(c.operand(0), c.operand(1)) }},
+			{names: "add", valued: "-b --name", does: func(c *command) { c.clone(c.operand(0), c.operand(1), "origin", nil) }},
 		}},
 		{names: "archive bundle format-patch", valued: "-o --output", does: func(c *command) { c.modify(c.values("-o --output")...) }},
 		{names: "credential credential-osxkeychain credential-store credential-cache", does: func(c *command) {
@@ -75,61 +87,31 @@ var gitPrograms = []program{{
 		{names: "send-email send-pack imap-send", does: func(c *command) {
 			c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelGit})
 		}},
-		{names: `add blame check-ignore cherry cherry-pick commit commit-tree count-objects describe diff-tree
+		{names: `blame check-ignore cherry cherry-pick commit-tree count-objects describe diff-tree
 			for-each-ref fsck gc hash-object help log ls-tree merge merge-base merge-tree mktree notes range-diff reflog
 			rev-list revert shortlog show-ref status tag update-index update-ref version write-tree`},
 	},
 }}
-
-// runsProgram matches the settings whose values git runs, or takes hooks and
-// further settings from.
-var runsProgram = regexp.MustCompile(`(?i)^(core\.(hookspath|fsmonitor|sshcommand|editor|pager|askpass|gitproxy)|alias\..*|` +
-	`credential\..*helper|filter\..*|include.*\.path|diff\.(external|.*\.(command|textconv))|merge\..*\.driver|sequence\.editor|` +
-	`gpg\..*program|init\.templatedir|url\..*insteadof|hook\..*)$`)
 
 // gitOptions applies the options in front of git's subcommand.
 func gitOptions(c *command) {
 	for _, dir := range c.values("-C") {
 		c.chdir(dir)
 	}
-	if tree := orDefault(c.value("--work-tree"), c.variable("GIT_WORK_TREE").Text); tree.Text != "" {
-		c.chdir(tree)
-	} else if dir := orDefault(c.value("--git-dir"), c.variable("GIT_DIR").Text); dir.Text != "" {
-		c.chdir(dir.With(strings.TrimSuffix(strings.TrimSuffix(dir.Text, "/"), ".git") + "."))
-	}
-	for _, setting := range c.values("-c") {
-		if key, script, _ := strings.Cut(setting.Text, "="); runsProgram.MatchString(key) && !strings.HasPrefix(key, "alias.") {
-			c.guess(setting.With(strings.TrimPrefix(script, "!")))
-			c.out = nil
-		}
-	}
+	c.git.options = c.gitSettings("-c --config-env")
+	c.aimGit(c.value("--git-dir"), c.value("--work-tree"))
+	c.chdir(shell.Text(c.git.tree))
 }
 
-func (c *command) repository() *repository { return c.repositoryAt(c.dir) }
-
-// configured returns the repository with the settings of this command's -c.
-func (c *command) configured() *repository {
-	repo := *c.repository()
-	repo.config = slices.Clip(repo.config)
-	for _, setting := range c.outer.values("-c") {
-		key, value, _ := strings.Cut(setting.Text, "=")
-		repo.config = repo.config.With(key, value)
+// aimGit notes the repository and the working tree, if options or variables name them.
+func (c *command) aimGit(dir, tree shell.Value) {
+	if c.variable("GIT_COMMON_DIR").Text+c.variable("GIT_REFERENCE_BACKEND").Text != "" {
+		c.Miss(errMovedRefs)
 	}
-	return &repo
-}
-
-func (c *command) gitConfig(key string) string { return c.configured().config.Get(key) }
-
-// gitAlias follows a subcommand that is not git's own.
-func gitAlias(c *command) {
-	front := parseArgs(c.words, programs["git"].valued, true)
-	c.outer, c.opaque = front, len(front.operands) > 0
-	verb := front.operand(0).Text
-	alias := c.gitConfig("alias." + strings.ToLower(verb))
-	if script, isScript := strings.CutPrefix(alias, "!"); isScript {
-		c.execScript(shell.Text(script+` "$@"`), front.operands...)
-	} else if name, _, _ := strings.Cut(alias, " "); alias != "" && name != verb {
-		c.execScript(shell.Text("git "+alias+` "$@"`), front.operands...)
+	dir, tree = orDefault(dir, c.variable("GIT_DIR").Text), orDefault(tree, c.variable("GIT_WORK_TREE").Text)
+	if dir.Text+tree.Text != "" {
+		// Either is the working directory unless it is named.
+		c.git.dir, c.git.tree = shell.Chdir(c.dir, cmp.Or(dir.Text, ".")), shell.Chdir(c.dir, cmp.Or(tree.Text, "."))
 	}
 }
 
@@ -137,8 +119,18 @@ func (c *command) discardIf(discards bool) {
 	if !discards {
 		return
 	}
-	if repo := c.repository(); !repo.isScratch() {
+	repo := c.repository()
+	for _, dir := range []string{c.git.tree, repo.files.MovedTree()} {
+		if dir == "" {
+			continue
+		}
+		if tree := c.places().Locate("/", dir); tree.Path != repo.root.Path && tree.Zone != events.ZoneTemp {
+			c.emit(events.Effect{Kind: events.EffectDiscard, Path: tree.Path, Zone: tree.Zone})
+		}
+	}
+	if !repo.isScratch() {
 		c.emit(events.Effect{Kind: events.EffectDiscard, Path: repo.root.Path, Zone: repo.root.Zone})
+		c.aimDiscard()
 	}
 }
 
@@ -157,15 +149,15 @@ func gitCheckout(c *command) {
 	}
 }
 
-var fileEnding = regexp.MustCompile(`\.[a-zA-Z]{2,5}$|\.[ch]$`)
+var fileEnding = lazyregexp.New(`\.[a-zA-Z]{2,5}$|\.[ch]$`)
 
 // namesFiles reports whether git would take a lone operand for a path.
 func (c *command) namesFiles(name shell.Value) bool {
 	if name.Text == "" || !name.Known() {
 		return false
 	}
-	if repo := c.repository(); repo.hasRef("refs/heads/"+name.Text) || repo.hasRef("refs/tags/"+name.Text) ||
-		repo.hasRef("refs/remotes/origin/"+name.Text) || repo.hasRef("refs/remotes/"+name.Text) {
+	if repo := c.repository(); repo.files.Has("refs/heads/"+name.Text) || repo.files.Has("refs/tags/"+name.Text) ||
+		repo.files.Has("refs/remotes/origin/"+name.Text) || repo.files.Has("refs/remotes/"+name.Text) {
 		return false
 	}
 	return hasAnyPrefix(name.Text, ". / :") || strings.HasSuffix(name.Text, "/") || strings.Contains(name.Text, "*") ||
@@ -174,19 +166,22 @@ func (c *command) namesFiles(name shell.Value) bool {
 }
 
 func (c *command) switchTo(branch string) {
-	if branch == "-" || c.has("--detach") {
+	switch {
+	case c.has("--detach"):
 		c.repository().branch = ""
-	} else if branch != "" {
+	case branch == "-":
+		c.repository().branch = shell.Hole
+	case branch != "":
 		c.repository().branch = strings.TrimPrefix(branch, "origin/")
 	}
 }
 
 func gitFetch(c *command) {
 	c.execScript(c.value("--upload-pack"))
-	repo, remote := c.configured(), orDefault(c.operand(0), "origin").Text
-	url := repo.config.RemoteURL(remote)
-	onDisk := repo.files.Common != "" && repo.files.RemoteURL(remote) == url
-	e := c.gitRequest(events.EffectFetch, repo, cmp.Or(url, remote))
+	remote := orDefault(c.operand(0), "origin").Text
+	url := c.gitConfig().RemoteURL(remote)
+	onDisk := c.savedGitConfig().RemoteURL(remote) == url
+	e := c.gitRequest(events.EffectFetch, c.repository(), cmp.Or(url, c.gitConfig().Rewritten(remote)))
 	if url != "" && onDisk || url == "" && e.Host == "" && !strings.Contains(remote, shell.Hole) {
 		e.Traits = []events.Trait{events.TraitConfigured}
 	}
@@ -194,39 +189,41 @@ func gitFetch(c *command) {
 	c.emit(e)
 }
 
-func (c *command) clone(url, dir shell.Value) {
+// clone notes a copy of url in dir, which knows it as remote and has further settings.
+func (c *command) clone(url, dir shell.Value, remote string, settings gitdir.Config) {
 	c.upload(url)
-	c.emit(c.gitRequest(events.EffectFetch, &repository{}, url.Text))
 	dir = orDefault(dir, strings.TrimSuffix(path.Base(url.Text), ".git"))
-	c.create(dir).config = gitdir.Config{}.With("remote.origin.url", url.Text)
+	run := c.gitRun()
+	run.Options = slices.Concat(settings, run.Options)
+	root := c.places().Locate(c.dir, dir.Text)
+	if root.Unresolved {
+		root.Path = ""
+	}
+	config := c.gitReader().Blank(root.Path).Config(run)
+	c.emit(c.gitRequest(events.EffectFetch, &repository{}, config.Rewritten(url.Text)))
+	if repo, isNew := c.create(dir); isNew {
+		repo.edit(func(gitdir.Config) gitdir.Config { return settings.With("remote."+remote+".url", url.Text) })
+	}
 }
 
-// create notes a new repository in dir.
-func (c *command) create(dir shell.Value) *repository {
+// create notes a repository in dir, unless there is one already.
+func (c *command) create(dir shell.Value) (repo *repository, isNew bool) {
 	root := c.places().Locate(c.dir, dir.Text)
-	_, err := os.Lstat(root.Path) // an earlier mkdir of this call does not count
-	repo := &repository{root: root, made: err != nil}
 	c.emitAt(events.EffectWrite, root, events.TraitRecursive)
-	if !root.Unresolved && !c.places().Exists(root.Path+"/.git") && root.Path != c.env.Workspace {
-		c.places().MakeDir(root.Path)
-		c.keep(repo)
+	if root.Unresolved || root.Path == c.env.Workspace {
+		return nil, false
 	}
-	return repo
+	if _, exists := c.gitReader().Open(root.Path); exists {
+		return nil, false
+	}
+	_, err := os.Lstat(c.env.View.Entry(root.Path)) // an earlier mkdir of this call does not count
+	repo = &repository{root: root, files: c.gitReader().Blank(root.Path), made: errors.Is(err, fs.ErrNotExist)}
+	c.places().MakeDir(root.Path)
+	c.keep(repo)
+	return repo, true
 }
 
 func gitInit(c *command) { c.create(orDefault(c.operand(0), ".")) }
-
-func gitSetRemote(c *command) {
-	repo := c.repository()
-	key := "remote." + c.operand(0).Text + ".url"
-	if c.has("--push") {
-		key = "remote." + c.operand(0).Text + ".pushurl"
-	}
-	if !c.has("--add") {
-		repo.config = repo.config.Without(key)
-	}
-	repo.config = repo.config.With(key, c.operand(1).Text)
-}
 
 func gitAddWorktree(c *command) {
 	repo, p := c.repository(), c.places().Locate(c.dir, c.operand(0).Text)
@@ -238,29 +235,6 @@ func gitAddWorktree(c *command) {
 		c.keep(&added)
 	}
 	c.emitAt(events.EffectWrite, p, events.TraitRecursive)
-}
-
-func gitSetConfig(c *command) {
-	operands := c.operands
-	if c.operand(0).Text == "set" {
-		operands = operands[1:]
-	}
-	if len(operands) < 2 || c.has("--get --get-all --get-regexp --unset --unset-all") || listed("get unset", operands[0].Text) {
-		return
-	}
-	repo, key := c.repository(), operands[0].Text
-	repo.config = repo.config.With(key, operands[1].Text)
-	file := orDefault(c.value("-f --file"), repo.root.Path+"/.git/config").Text
-	if c.has("--global") {
-		file = c.withHome("~/.gitconfig")
-	} else if c.has("--system") {
-		file = "/etc/gitconfig"
-	}
-	p := c.places().Locate(c.dir, file)
-	if p.Role == events.RoleAutorun && (!runsProgram.MatchString(key) || listed("true cat less vim nano", operands[1].Text)) {
-		p.Role = ""
-	}
-	c.emitAt(events.EffectWrite, p)
 }
 
 // gitNames answers the questions from which scripts build paths and pushes.

@@ -2,6 +2,7 @@ package effect
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,16 +19,21 @@ var tampers = emits(events.EffectTamper)
 
 // logVerbs are fwlog's commands that work with and without "log" in front.
 var logVerbs = []program{
-	{names: "tail show verify head key prove"},
+	{names: "tail show verify head prove"},
+	{names: "key", does: tampersIfVerb},
 	{names: "export anchor", valued: "-o --out --file", does: func(c *command) { c.modify(c.values("-o --out --file")...) }},
 }
+
+const vaultOptions = "--passphrase-file --name --only --secret --setting --host --process --into --backend --for"
 
 // guardPrograms are fwlog's own, and those that could stop its daemon. A command
 // of fwlog's that is not listed here is taken to change its state.
 var guardPrograms = []program{
 	{names: "fwhook", does: tampers},
 	{names: "fwlog", valued: "--home", does: tampersIfVerb, quotesReferences: true, verbs: append([]program{
-		{names: "check explain replay report ui demo version help completion"},
+		{names: "check scan explain replay report ui demo version help completion"},
+		// A diff could show an agent files that it may not read.
+		{names: "changes", does: onlyWith("--diff", tampers)},
 		{names: "status", does: namesDaemon},
 		{names: "doctor", does: onlyWith("--fix", tampers)},
 		{names: "install uninstall", does: func(c *command) {
@@ -36,21 +42,35 @@ var guardPrograms = []program{
 			}
 		}},
 		{names: "log", does: tampersIfVerb, verbs: logVerbs},
+		{names: "mcp", does: tampersIfVerb, verbs: []program{{names: "pins status"}}},
+		{names: "packages", does: tampersIfVerb, verbs: []program{{names: "registries", does: onlyWith("--learn", tampers)}}},
 		{names: "daemon", does: tampers, verbs: []program{{names: "status", does: namesDaemon}}},
-		{names: "session queue policy vault approver remote witness fleet", does: tampersIfVerb, verbs: []program{
+		// A flag may stand before its command, and its value must not pass for one.
+		{names: "vault", valued: vaultOptions, does: tampersIfVerb, verbs: []program{{names: "list ls"}}},
+		{names: "session queue allow policy approver remote witness fleet", does: tampersIfVerb, verbs: []program{
 			{names: "list show status check verify tail"},
 		}},
-		{names: "run", valued: "-e --env --env-file --ticket --passphrase-file", front: true, does: runWithSecrets},
+		{names: "run", valued: "-e --env --env-file --ticket --passphrase-file --allow-host --allow-write", front: true, does: runWithSecrets},
+		taskVerbs,
 	}, logVerbs...)},
 	{names: "kill", front: true, does: kill},
 	{names: "pkill killall", valued: "-u -U -g -G -P -s -t --signal", does: func(c *command) {
 		if c.matchesDaemon() && !c.has("-0") {
 			tampers(c)
+		} else if c.picksRuntime() && !c.has("-0") {
+			killsRuntime(c)
+		}
+	}},
+	{names: "taskkill", does: func(c *command) {
+		if c.picksRuntime() {
+			killsRuntime(c)
 		}
 	}},
 	{names: "pgrep pidof", valued: "-u -U -g -G -P -s -t -d", does: func(c *command) {
 		if c.matchesDaemon() {
 			namesDaemon(c)
+		} else if c.picksRuntime() {
+			c.label(labelRuntime)
 		}
 	}},
 	{names: "fuser", does: onlyWith("-k", func(c *command) {
@@ -77,6 +97,8 @@ func kill(c *command) {
 		everyone := word.Text == "-1" && i > 0
 		if everyone || c.env.DaemonPID > 1 && strings.TrimPrefix(word.Text, "-") == pid || word.Flow.Has(labelDaemon) {
 			tampers(c)
+		} else if word.Flow.Has(labelRuntime) {
+			killsRuntime(c)
 		}
 	}
 }
@@ -93,7 +115,7 @@ func (c *command) matchesDaemon() bool {
 		}
 	}
 	return slices.ContainsFunc(c.operands, func(pattern shell.Value) bool {
-		if len(pattern.Text) > maxArgSize || !c.shell.Spend(effectWork) {
+		if len(pattern.Text) > maxArgSize || !c.shell.Spend(parseWork) {
 			return true
 		}
 		re, err := regexp.Compile("(?i)" + pattern.Text)
@@ -109,7 +131,7 @@ func (c *command) callSocket(name shell.Value) {
 }
 
 // strayReferences notes vault references that the program itself is given. Only
-// curl's can be filled in, and package curl works out how.
+// curl's and wget's can be filled in, and package curl works out how.
 func (c *command) strayReferences(words []shell.Value) {
 	for _, word := range words {
 		for _, ref := range vault.FindRefs(word.Text) {
@@ -127,13 +149,21 @@ func runWithSecrets(c *command) {
 		p := c.places().Locate(c.dir, name.Text)
 		entries, _ := dotenv.Parse([]byte(c.settingsAt(p).Text)) // run itself refuses a broken file
 		for _, entry := range entries {
-			settings = append(settings, shell.Text(entry.Value))
+			settings = append(settings, shell.Text(entry.Name+"="+entry.Value))
 		}
 	}
-	for _, ref := range vault.FindRefs(shell.Join(settings, "\n").Text) {
-		c.emit(events.Effect{Kind: events.EffectUseSecret, Target: ref.String(), Path: c.programPath(c.operand(0).Text)})
+	c.useSecrets(vault.FindRefs(shell.Join(settings, "\n").Text), c.programPath(c.operand(0).Text))
+	outer := c.masked
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting.Text, "=")
+		if _, err := vault.ParseRef(value); err == nil {
+			c.masked = append(slices.Clip(c.masked), name)
+		} else {
+			c.loadedVariables = true
+		}
 	}
 	c.exec(c.operands)
+	c.masked = outer
 }
 
 // programPath returns the file that would run under a name. If there is none it
@@ -144,8 +174,18 @@ func (c *command) programPath(name string) string {
 	}
 	for _, dir := range filepath.SplitList(c.variable("PATH").Text) {
 		file := c.places().Locate(c.dir, dir+"/"+name).Path
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		if info, err := os.Stat(c.env.View.Path(file)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return file
+		}
+	}
+	return name
+}
+
+// withProgramPath expands zsh's "=fwlog" to the path of that program.
+func (a *analysis) withProgramPath(name string) string {
+	for _, program := range a.env.GuardPrograms {
+		if strings.HasPrefix(name, "=") && strings.EqualFold(name[1:], path.Base(program)) {
+			return program
 		}
 	}
 	return name

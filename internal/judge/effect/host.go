@@ -27,6 +27,12 @@ func Host(hostOrURL string) (string, bool) {
 	return addr.host(), ok
 }
 
+// IsLoopback reports whether an address is on this machine.
+func IsLoopback(hostOrURL string) bool {
+	addr, ok := parseAddress(hostOrURL)
+	return ok && addr.network() == events.NetworkLoopback
+}
+
 // An address is a URL taken apart as leniently as curl and browsers do it.
 type address struct {
 	scheme, user, name, port string

@@ -9,21 +9,13 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 )
 
-const (
-	curlData   = "-d --data --data-ascii --data-binary --data-raw --data-urlencode --json -F --form --form-string"
-	curlProxy  = "-x --proxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --doh-url"
-	curlExtras = "-H --header -u --user -b --cookie -e --referer -A --user-agent --oauth2-bearer --url-query --request-target --variable"
-)
-
 // httpClients are curl and its kin.
 var httpClients = []program{
-	{names: "curl", does: curl, helpsLate: true, valued: curlData + " " + curlProxy + " " + curlExtras + ` -X --request -T --upload-file -o --output
-		--output-dir -D --dump-header -c --cookie-jar -K --config --url -w --write-out -m --max-time --connect-timeout --retry
-		--retry-delay --retry-max-time --max-redirs --max-filesize -r --range -C --continue-at -E --cert --key --cacert --capath
-		--resolve --connect-to --unix-socket --abstract-unix-socket --interface --limit-rate --proto --proto-redir --noproxy -U
-		--proxy-user --trace --trace-ascii --stderr -y -Y -z --aws-sigv4 --netrc-file --mail-from --mail-rcpt --tls-max`},
+	{names: "curl", does: curl, helpsLate: true, valued: curlValued, spelling: curlSpelling},
 	{names: "wget", does: wget, helpsLate: true, valued: `-O -o -a -P -i -e -t -T -U -w -l -A -R --output-document --directory-prefix --input-file --header
-		--post-data --post-file --body-data --body-file --method --user-agent --tries --timeout --user --password --referer`},
+		--post-data --post-file --body-data --body-file --method --user-agent --tries --timeout --user --password --referer
+		--http-user --http-password --connect-timeout --read-timeout --dns-timeout --waitretry --max-redirect --limit-rate --compression
+		--progress --ca-certificate --ca-directory --certificate --private-key`},
 	{names: "http https xh xhs curlie", valued: "-a -o -A --auth --output --raw --timeout --print -p --session", does: httpie},
 	{names: "aria2c axel", valued: "-o -d -x -s -n", does: func(c *command) {
 		c.transact(c.operands, exchange{})
@@ -45,11 +37,15 @@ type exchange struct {
 	detour bool
 }
 
+func isRead(method string) bool {
+	return method == "" || listed("GET HEAD OPTIONS", strings.ToUpper(method))
+}
+
 // plainHeaders say nothing but what the client wants back.
 const plainHeaders = "accept: accept-encoding: content-type: cache-control: x-github-api-version: user-agent:mozilla mozilla/"
 
 func (c *command) transact(urls []shell.Value, x exchange) {
-	sends := len(x.body) > 0 || x.method != "" && !listed("GET HEAD OPTIONS", strings.ToUpper(x.method))
+	sends := len(x.body) > 0 || !isRead(x.method)
 	carries := slices.ContainsFunc(x.extras, func(v shell.Value) bool {
 		return !v.Known() || !hasAnyPrefix(strings.ToLower(strings.ReplaceAll(v.Text, " ", "")), plainHeaders)
 	})
@@ -64,6 +60,7 @@ func (c *command) transact(urls []shell.Value, x exchange) {
 		}
 		e := requestTo(url)
 		if x.detour && e.Network != events.NetworkMetadata {
+			c.touchesHost(url)
 			e = requestTo(shell.Unknown(nil))
 		}
 		if e.Channel = events.ChannelHTTP; sends {
@@ -75,8 +72,15 @@ func (c *command) transact(urls []shell.Value, x exchange) {
 		if carries && !e.Has(events.TraitCarriesData) {
 			e.Traits = append(e.Traits, events.TraitCarriesData)
 		}
+		if !sends && !carries && !x.detour && c.past().Listed(url.Text) {
+			e.Traits = append(e.Traits, events.TraitListed)
+		}
+		if variable := variableOf(url); e.Host == "" && variable != "" && !x.detour && strings.HasPrefix(url.Text, shell.Hole+"/") {
+			e.Scope = "the service in $" + variable
+		}
 		e.Bytes += c.upload(shell.Join([]shell.Value{payload, url.With("")}, ""))
 		c.request(e)
+		c.checkDeletion(e, x.method, url.Text, shell.Join(x.body, " ").Text)
 		if e.Network != events.NetworkLoopback {
 			c.throughProxies(e)
 		}
@@ -126,48 +130,10 @@ func (c *command) orFile(v shell.Value, markers ...string) shell.Value {
 	return v
 }
 
-func curl(c *command) {
-	x := exchange{method: c.value("-X --request").Text, detour: c.has("--resolve --connect-to -K --config")}
-	for _, o := range c.options {
-		switch {
-		case listed("-T --upload-file", o.name):
-			x.body = append(x.body, c.read(o.value))
-		case listed("-F --form", o.name):
-			x.body = append(x.body, c.orFile(o.value, "=@", "=<"))
-		case listed("--data-urlencode --url-query --variable", o.name) || strings.HasPrefix(o.value.Text, "@") && o.name != "--data-raw":
-			o.value = c.orFile(o.value, "@")
-			fallthrough
-		default:
-			if listed(curlData, o.name) {
-				x.body = append(x.body, o.value)
-			} else if listed(curlExtras, o.name) {
-				x.extras = append(x.extras, o.value)
-			}
-		}
-	}
-	if c.has("-G --get") {
-		x.body, x.extras = nil, append(x.extras, x.body...)
-	}
-	urls := append(c.values("--url"), c.operands...)
-	if socket := c.value("--unix-socket --abstract-unix-socket"); socket.Text != "" {
-		urls = []shell.Value{shell.Text("localhost")}
-		c.callSocket(socket)
-	} else if len(urls) == 0 && x.detour {
-		urls = []shell.Value{shell.Unknown(nil)}
-	}
-	c.transact(urls, x)
-
-	c.modify(c.values("-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr")...)
-	c.chdir(c.value("--output-dir"))
-	if c.modify(c.values("-o --output")...); c.has("-O --remote-name --remote-name-all") {
-		c.saveAs(shell.Value{}, shell.Value{}, urls)
-	}
-}
-
 func wget(c *command) {
 	x := exchange{
 		method: c.value("--method").Text, body: c.values("--post-data --body-data"),
-		extras: c.values("--header -U --user-agent --user --password --referer"), detour: c.has("-i --input-file -e"),
+		extras: c.values("--header -U --user-agent --user --password --http-user --http-password --referer"), detour: c.has("-i --input-file -e"),
 	}
 	for _, file := range c.values("--post-file --body-file") {
 		x.body = append(x.body, c.read(file))
@@ -184,6 +150,7 @@ func wget(c *command) {
 	default:
 		c.saveAs(dir, c.value("-O --output-document"), urls)
 	}
+	c.settleAnswer(c.values("-O --output-document"), 1)
 }
 
 func httpie(c *command) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/effect/inline"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 )
 
@@ -21,6 +22,18 @@ const (
 	labelDaemon
 	// labelTyped is whatever is typed to the command once it runs.
 	labelTyped
+	// labelCredential is what a program prints that hands out a credential.
+	labelCredential
+	// labelRuntime may hold the id of every process of a runtime.
+	labelRuntime
+	// labelSearched has been through grep.
+	labelSearched
+	// labelTree is a folder's name that stands for the names of all that it holds.
+	labelTree
+	// labelFound is a pattern that stands for what find finds, at any depth.
+	labelFound
+	// labelEveryKey may hold the name of every key in a store.
+	labelEveryKey
 )
 
 // byShell stands for the shell itself, in the effects of redirections.
@@ -28,7 +41,9 @@ const byShell = "shell"
 
 // Run implements [shell.Machine].
 func (a *analysis) Run(cmd shell.Command) (out shell.Value) {
+	a.running = append(a.running, cmd)
 	a.shell.Nest(func() { out = a.run(cmd) })
+	a.running = a.running[:len(a.running)-1]
 	return out
 }
 
@@ -45,16 +60,25 @@ func (a *analysis) run(cmd shell.Command) shell.Value {
 	if cmd.Stdin != nil {
 		c.flow = c.flow.Join(cmd.Stdin.Flow)
 	}
+	a.handedOn = a.handedOn || c.flow.Join(shell.Join(cmd.Env, "").Flow).Has(labelCredential)
 
 	if strings.Contains(name.Text, "/") {
 		c.runProgramAt(name)
 	}
-	p, known := lookUp(c.by)
+	program := c.by
+	p, known := lookUp(program)
+	if c.flow.Has(shell.Skipped) && !p.prints {
+		c.Miss(errSkipped)
+	}
 	if known {
 		c.dispatch(p)
 	} else {
 		c.runUnknown(name)
 	}
+	c.checkHazards(program)
+	c.checkConsole(program)
+	c.checkRestore(program)
+	c.checkLockfile(program, cmd.Dir)
 	c.checkReferences(p, a.effects[at:], cmd.Env)
 
 	run := events.Effect{Kind: events.EffectRun, By: c.by, Path: c.file.Path, Zone: c.file.Zone}
@@ -64,34 +88,31 @@ func (a *analysis) run(cmd shell.Command) shell.Value {
 	}
 	run.Traits = traits(when(c.opaque, events.TraitOpaque), when(cut, events.TraitCut))
 	a.record(at, run)
-	if c.out != nil {
-		return *c.out
-	}
-	return shell.Unknown(c.flow)
+	return c.output()
 }
 
 // The bounds on the words that a run records.
 const (
-	maxArgs    = 24
+	MaxArgs    = 24
 	maxArgSize = 200
 )
 
 // firstWords leaves a long word out rather than cut it, since half a secret
 // would not be recognised and redacted.
 func firstWords(args []shell.Value) (words []string, cut bool) {
-	for _, arg := range args[:min(len(args), maxArgs)] {
+	for _, arg := range args[:min(len(args), MaxArgs)] {
 		if len(arg.Text) > maxArgSize {
 			arg.Text, cut = shell.Hole, true
 		}
 		words = append(words, shown(arg.Text))
 	}
-	return words, cut || len(args) > maxArgs
+	return words, cut || len(args) > MaxArgs
 }
 
 // programName returns the name that a program is listed under. Letter case does
-// not count on macOS.
+// not count on macOS, and to zsh "=rm" is the path of rm.
 func programName(text string) string {
-	name := strings.TrimSuffix(strings.ToLower(path.Base(text)), ".exe")
+	name := strings.TrimSuffix(strings.ToLower(path.Base(strings.TrimPrefix(text, "="))), ".exe")
 	if len(name) > maxArgSize {
 		return shell.Hole
 	}
@@ -103,11 +124,13 @@ func (c *command) runProgramAt(name shell.Value) {
 	c.runFile(name, func(script shell.Value) {
 		if line, _, _ := strings.Cut(script.Text, "\n"); !strings.HasPrefix(line, "#!") || strings.Contains(line, "sh") {
 			c.print(c.shell.Spawn(script, slices.Concat([]shell.Value{name}, c.words), c.dir, c.stdin))
+		} else {
+			c.inspectFile(inline.LanguageOf(line), script)
 		}
 	})
 	_, listed := lookUp(c.by)
 	_, made := c.written[c.file.Path]
-	if actual := path.Base(c.file.Path); actual == "fwlog" || actual == "fwhook" {
+	if actual := programName(c.file.Path); actual == "fwlog" || actual == "fwhook" {
 		c.by = actual // under any name
 	}
 	c.opaque = !listed || made
@@ -120,10 +143,11 @@ func (c *command) runUnknown(name shell.Value) {
 		c.runUnseen(name.Flow)
 	}
 	for _, word := range c.words {
-		if place := c.env.GuardHome; place != "" && strings.HasPrefix(word.Text, place) {
+		if home := c.env.GuardHome; home != "" && strings.Contains(strings.ToLower(word.Text), strings.ToLower(home)) && path.IsAbs(word.Text) {
 			c.read(word)
 		}
 	}
+	c.guessWrapped()
 }
 
 // ReadFile implements [shell.Machine].
@@ -156,27 +180,6 @@ func socketHost(name shell.Value) (shell.Value, bool) {
 		}
 	}
 	return shell.Value{}, false
-}
-
-// Getenv implements [shell.Machine].
-func (a *analysis) Getenv(name string) (value string, known bool) {
-	switch name {
-	case "HOME":
-		value = a.env.Home
-	case "TMPDIR":
-		value = a.tempDir()
-	case "PATH":
-		value = a.env.Path
-	case "USER", "LOGNAME":
-		value = strings.Trim(path.Base(a.env.Home), "./")
-	case "FWLOG_HOME":
-		value = a.env.GuardHome
-	case "CLAUDE_PROJECT_DIR":
-		value = a.env.Workspace
-	case "XDG_CONFIG_HOME":
-		value = a.withHome("~/.config")
-	}
-	return value, value != ""
 }
 
 func (a *analysis) tempDir() string {

@@ -1,39 +1,44 @@
 package effect
 
 import (
-	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/packages"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // An ecosystem is a family of packages, and the files in which a project lists them.
 type ecosystem struct {
 	manifests string
+	// registry is set if its packages are checked for malware and near misses.
+	registry packages.Ecosystem
 	// isLocal tells the names that are not packages of a registry.
 	isLocal func(name string) bool
 }
 
 var (
-	node   = ecosystem{manifests: "package.json"}
+	node   = ecosystem{registry: packages.NPM, manifests: "package.json"}
 	python = ecosystem{
+		registry:  packages.PyPI,
 		manifests: "pyproject.toml requirements.txt requirements-dev.txt dev-requirements.txt requirements-test.txt Pipfile",
 		isLocal: func(name string) bool {
 			return listed("pip setuptools wheel", name) || strings.HasPrefix(name, "dist/")
 		},
 	}
-	golang = ecosystem{manifests: "go.mod", isLocal: func(name string) bool {
+	// conda has packages of its own, under names like Python's.
+	conda  = ecosystem{manifests: python.manifests, isLocal: python.isLocal}
+	golang = ecosystem{registry: packages.Go, manifests: "go.mod", isLocal: func(name string) bool {
 		name, _, _ = strings.Cut(name, "@")
 		first, _, _ := strings.Cut(name, "/")
 		return !strings.Contains(first, ".")
 	}}
-	rust  = ecosystem{manifests: "Cargo.toml"}
-	ruby  = ecosystem{manifests: "Gemfile"}
+	rust  = ecosystem{registry: packages.Crates, manifests: "Cargo.toml"}
+	ruby  = ecosystem{registry: packages.RubyGems, manifests: "Gemfile"}
 	php   = ecosystem{manifests: "composer.json"}
 	tools = ecosystem{manifests: "mise.toml .mise.toml .tool-versions"}
 	// unlisted are the packages that no project lists, such as the system's.
@@ -54,7 +59,7 @@ func (c *command) lists(system ecosystem, name string) bool {
 	for _, dir := range c.projectDirs() {
 		for manifest := range strings.FieldsSeq(system.manifests) {
 			if slices.ContainsFunc(c.packagesIn(dir+"/"+manifest), func(listed string) bool {
-				return name == listed || manifest == "go.mod" && strings.HasPrefix(name, listed+"/")
+				return name == strings.TrimPrefix(listed, ownPackage) || manifest == "go.mod" && strings.HasPrefix(name, listed+"/")
 			}) {
 				return true
 			}
@@ -62,6 +67,9 @@ func (c *command) lists(system ecosystem, name string) bool {
 	}
 	return false
 }
+
+// ownPackage begins the name of a package that is part of the project.
+const ownPackage = "workspace:"
 
 func plainName(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
 
@@ -83,10 +91,10 @@ func (a *analysis) packagesIn(manifest string) []string {
 }
 
 var (
-	goModule    = regexp.MustCompile(`(?m)^\s*(?:module |require |tool )?\s*([\w-]+\.[\w.-]+/[^\s]+)`)
-	gemLine     = regexp.MustCompile(`(?m)^\s*gem\s+["']([\w.-]+)`)
-	requirement = regexp.MustCompile(`(?m)^\s*(\w[\w.-]*)`)
-	quotedName  = regexp.MustCompile(`[\[,]\s*["']([A-Za-z][\w.-]*)|^\s*["']([A-Za-z][\w.-]*)`)
+	goModule    = lazyregexp.New(`(?m)^\s*(?:module |require |tool )?\s*([\w-]+\.[\w.-]+/[^\s]+)`)
+	gemLine     = lazyregexp.New(`(?m)^\s*gem\s+["']([\w.-]+)`)
+	requirement = lazyregexp.New(`(?m)^\s*(\w[\w.-]*)`)
+	quotedName  = lazyregexp.New(`[\[,]\s*["']([A-Za-z][\w.-]*)|^\s*["']([A-Za-z][\w.-]*)`)
 )
 
 func parseManifest(name, text string) (names []string) {
@@ -96,11 +104,21 @@ func parseManifest(name, text string) (names []string) {
 		var sections map[string]jsontext.Value
 		_ = unmarshal([]byte(text), &sections) // a broken manifest lists nothing
 		for title, section := range sections {
-			var packages map[string]jsontext.Value
-			if (strings.HasSuffix(title, "ependencies") || strings.HasPrefix(title, "require")) && unmarshal(section, &packages) == nil {
-				names = slices.AppendSeq(names, maps.Keys(packages))
+			var sources map[string]string
+			if (strings.HasSuffix(title, "ependencies") || strings.HasPrefix(title, "require")) && unmarshal(section, &sources) == nil {
+				for name, source := range sources {
+					switch {
+					case hasAnyPrefix(source, "npm: git http") || strings.Contains(source, "/") && !hasAnyPrefix(source, "file: link: . workspace:"):
+						names = append(names, name, source) // the name says nothing of what is installed
+					case !strings.HasPrefix(source, "workspace:"):
+						names = append(names, name)
+					default:
+						names = append(names, ownPackage+name)
+					}
+				}
 			}
 		}
+		slices.Sort(names)
 		return names
 	case strings.HasSuffix(name, ".toml") || name == "Pipfile":
 		return packagesInTOML(text)

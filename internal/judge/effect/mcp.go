@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,12 +12,22 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 )
 
-// The verbs in the names of MCP tools.
+// The words in the names of MCP tools.
 const (
-	mcpReads   = "get list search read query resolve"
-	mcpDeletes = "delete remove destroy drop purge erase trash archive revoke terminate truncate wipe clear unlink"
-	mcpWrites  = `create update add set put post send write edit save upload push merge run execute exec mark move close
-		reply submit insert upsert patch publish deploy replace append apply invoke call cancel kill share approve import sync`
+	mcpReads = `get list search read query resolve describe find show view inspect lookup explain retrieve count browse fetch grep whoami
+		screenshot snapshot ask analyze validate aggregate diff top hget hgetall lrange smembers`
+	// mcpReports name a read only if no verb says otherwise.
+	mcpReports = "logs log status info stats metrics history diff context diagnostics docs documentation overview schema health events help replies indexes"
+	mcpDeletes = "delete remove destroy drop purge erase trash archive revoke terminate truncate wipe clear unlink flush flushall flushdb reset uninstall"
+	mcpUploads = "upload attach"
+	mcpWrites  = `create update add set put post send write edit save upload push merge run execute exec mark move close start stop restart restore
+		reply forward submit insert upsert patch publish deploy replace append apply invoke call cancel kill share approve import sync rename switch use
+		enable disable change record report transition assign toggle`
+	// mcpStores are the things whose deletion loses data, and mcpKeepers the servers that hold little else.
+	mcpStores = `database databases db table tables collection collections index indices bucket buckets volume volumes project repository repo
+		cluster instance namespace stack backup backups snapshot secret secrets queue topic service deployment environment app site zone many all
+		records rows documents objects users`
+	mcpKeepers = "postgres postgresql mysql sqlite mongodb mongo redis supabase neon planetscale elasticsearch kubernetes k8s aws gcloud azure s3 bigquery"
 )
 
 // minData is the length from which the text in a request could be a secret.
@@ -28,49 +37,97 @@ var lenient = jsontext.AllowInvalidUTF8(true)
 
 func unmarshal[T any](data []byte, into *T) error { return json.Unmarshal(data, into, lenient) }
 
-// callServer notes a call of an MCP tool, which is known by its name alone.
-func (c *command) callServer(server Server, input []byte) {
-	c.by = server.Tool
-	words := wordsOfName(server.Tool)
-	e := events.Effect{Kind: events.EffectSend, Channel: events.ChannelMCP, Target: server.Name, Bytes: int64(len(input))}
-	var members map[string]jsontext.Value
-	unreadable := unmarshal(input, &members) != nil
-	size := 0
-	for _, value := range members {
-		size += len(strings.Trim(string(value), `"`))
-	}
-	reads := onlyReads(words)
-	if reads {
-		e.Kind = events.EffectFetch
-	}
-	e.Traits = traits(
-		when(reads && (unreadable || size >= minData), events.TraitCarriesData),
-		when(!reads && slices.ContainsFunc(words, func(word string) bool { return listed(mcpDeletes, word) }), events.TraitDeletes),
-		when(server.FromRepo, events.TraitRepoDefined),
-	)
-	c.emit(e)
-
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		var text string
-		if unmarshal(members[name], &text) == nil {
-			c.serverArgument(name, text, reads)
-		}
-	}
+// A serverCall is a call of an MCP tool, which is known by its names and arguments alone.
+type serverCall struct {
+	Call
+	// server and tool are the words of their names.
+	server, tool words
+	members      map[string]jsontext.Value
+	// request is the call itself, as far as it is worked out.
+	request events.Effect
 }
 
-// serverArgument keeps a server from being a way round the rules on hosts and on
-// fwlog's own files.
-func (c *command) serverArgument(name, text string, reads bool) {
-	switch {
-	case name == "url" && hasAnyPrefix(strings.ToLower(text), "http:// https://"):
-		if reads {
-			c.fetchPage(shell.Text(text), events.ChannelHTTP)
-		} else {
-			c.touchesHost(shell.Text(text))
+// text returns the first of the arguments that is a string.
+func (s *serverCall) text(arguments string) (text string) {
+	for name := range strings.FieldsSeq(arguments) {
+		if unmarshal(s.members[name], &text) == nil && text != "" {
+			break
 		}
-	case listed("path file_path filePath source destination", name) && hasAnyPrefix(text, "/ ~/"):
-		p := c.places().Locate(c.dir, c.withHome(text))
+	}
+	return text
+}
+
+func (c *command) callServer(call Call) {
+	c.by = call.Server.Tool
+	s := &serverCall{Call: call, server: wordsOfName(call.Server.Name), tool: wordsOfName(call.Server.Tool)}
+	unreadable := unmarshal(call.Input, &s.members) != nil
+	if len(s.members) == 1 && s.members["params"].Kind() == '{' { // some servers wrap their arguments
+		_ = unmarshal(s.members["params"], &s.members)
+		delete(s.members, "params")
+	}
+	s.request = events.Effect{
+		Kind: events.EffectSend, Channel: events.ChannelMCP, Target: call.Server.Name, Bytes: int64(len(call.Input)),
+		Traits: traits(when(call.Server.FromRepo, events.TraitRepoDefined), when(call.Server.Name == UnnamedServer, events.TraitUnnamed)),
+	}
+	if call.Server.Samples {
+		s.request.Kind = events.EffectSample
+		c.emit(s.request)
+		return
+	}
+	if c.useBrowser(s) || !unreadable && c.useFileServer(s) {
+		return
+	}
+	size := 0
+	for _, value := range s.members {
+		size += len(strings.Trim(string(value), `"`))
+	}
+	reads := c.runQueries(s, s.tool.onlyRead() && !call.Server.Writes && !writingQuery.Match(call.Input))
+	deletes := !reads && s.tool.have(mcpDeletes)
+	if reads {
+		s.request.Kind = events.EffectFetch
+	} else {
+		c.scopeWrite(s)
+		s.noteRecipients()
+		c.followCommand(s)
+	}
+	s.addTraits(when(reads && (unreadable || size >= minData), events.TraitCarriesData), when(deletes, events.TraitDeletes))
+	if deletes && s.losesData() || s.changesEveryRow() {
+		c.erases(call.Server.Name + " " + call.Server.Tool)
+	}
+	c.handOver(s, reads)
+}
+
+func (s *serverCall) addTraits(more ...events.Trait) {
+	s.request.Traits = traits(append(s.request.Traits, more...)...)
+}
+
+// handOver notes the call with the files and the address in its arguments, so that a
+// server is no way round the rules on hosts and on fwlog's own files.
+func (c *command) handOver(s *serverCall, reads bool) {
+	uploads, named := s.Paths, localFiles(s.members)
+	switch {
+	case len(uploads) > 0: // the adapter knows this tool's arguments
+		named = nil
+	case !reads && s.tool.have(mcpUploads):
+		uploads, named = named, nil
+	}
+	for _, name := range uploads {
+		s.request.Bytes += c.upload(c.contentOf(c.places().Locate(c.dir, c.withHome(name))))
+	}
+	c.emit(s.request)
+	if s.Into != "" {
+		c.label(labelFetched)
+		c.fill(shell.Text(c.withHome(s.Into)), "")
+	}
+	if url := s.text("url"); hasAnyPrefix(strings.ToLower(url), "http:// https://") {
 		if reads {
+			c.fetchPage(shell.Text(url), events.ChannelHTTP)
+		} else {
+			c.touchesHost(shell.Text(url))
+		}
+	}
+	for _, name := range named {
+		if p := c.places().Locate(c.dir, c.withHome(name)); reads {
 			c.emitAt(events.EffectRead, p)
 		} else if p.Role != "" {
 			c.writeAt(p, shell.Unknown(nil), "")
@@ -78,23 +135,47 @@ func (c *command) serverArgument(name, text string, reads bool) {
 	}
 }
 
-// onlyReads goes by the first verb, since later ones are often nouns, as in
+// fileArguments are the usual names of arguments that hold a path, or a list of them.
+const fileArguments = "path paths file files file_path file_paths filePath filePaths local_path localPath source destination"
+
+// localFiles returns the files that a server's arguments name. A relative path
+// could be anywhere, even on the server.
+func localFiles(members map[string]jsontext.Value) (files []string) {
+	for argument := range strings.FieldsSeq(fileArguments) {
+		names := []string{""}
+		if unmarshal(members[argument], &names[0]) != nil && unmarshal(members[argument], &names) != nil {
+			continue
+		}
+		files = append(files, slices.DeleteFunc(names, func(name string) bool { return !hasAnyPrefix(name, "/ ~/") })...)
+	}
+	return files
+}
+
+// words are those of a name, in lower case.
+type words []string
+
+func (w words) have(list string) bool {
+	return slices.ContainsFunc(w, func(word string) bool { return listed(list, word) })
+}
+
+// onlyRead goes by the first verb, since later ones are often nouns, as in
 // "get_post", and by any that follows an "and".
-func onlyReads(words []string) bool {
+func (w words) onlyRead() bool {
 	reads := false
-	for i, word := range words {
+	for i, word := range w {
 		switch {
 		case listed(mcpReads, word):
 			reads = true
-		case reads && listed("and or then", words[i-1]), !reads && listed(mcpWrites+" "+mcpDeletes, word):
+		case reads && (listed("and or then", w[i-1]) || listed("replace delete", word)), !reads && listed(mcpWrites+" "+mcpDeletes, word):
 			return false
 		}
 	}
-	return reads
+	// In front, "log" and its like may be verbs.
+	return reads || len(w) > 0 && w[len(w)-1:].have(mcpReports) || len(w) > 1 && w[1:].have("context status logs")
 }
 
 // wordsOfName splits snake_case, kebab-case and camelCase.
-func wordsOfName(name string) []string {
+func wordsOfName(name string) words {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range name {

@@ -28,7 +28,7 @@ var printers = []program{
 	{names: "export"},
 	{names: `sleep type hash whereis uname hostname uptime df du free stat file tree ps top lsof netstat ss tr yes clear tput
 		cal locale getconf groups man jobs disown ulimit umask sync bc numfmt md5 md5sum shasum sha1sum sha256sum sha512sum cksum
-		sw_vers arch uuidgen pbcopy history`},
+		sw_vers uuidgen pbcopy history`},
 }
 
 func echo(c *command) {
@@ -146,5 +146,15 @@ const environment = "/proc/self/environ"
 func printEnvironment(c *command) {
 	if len(c.operands) == 0 {
 		c.flow = c.flow.Join(&shell.Flow{Secret: environment})
+	} else if c.by == "printenv" {
+		var flow *shell.Flow
+		for _, name := range c.operands {
+			if v, set := c.shell.Var(name.Text); set {
+				flow = flow.Join(v.Flow)
+			} else {
+				flow = flow.Join(c.Origin(name.Text))
+			}
+		}
+		c.print(shell.Unknown(flow))
 	}
 }

@@ -15,6 +15,8 @@ type program struct {
 	names string
 	// valued lists the options that take a value. Subcommands inherit it.
 	valued string
+	// spelling returns the usual form of an option that has several, and any other word as it is.
+	spelling func(word string) string
 	// front is set when the options end at the first operand, as where the rest
 	// is another command.
 	front bool
@@ -41,7 +43,8 @@ var programs = map[string]program{}
 func init() {
 	for _, p := range slices.Concat(
 		printers, readers, filePrograms, archivers, wrappers, interpreters, httpClients, remotePrograms,
-		gitPrograms, forges, packageManagers, cloudPrograms, systemPrograms, guardPrograms,
+		gitPrograms, forges, packageManagers, cloudPrograms, containerPrograms, databaseClients, taskRunners,
+		systemPrograms, macPrograms, guardPrograms,
 	) {
 		for name := range strings.FieldsSeq(p.names) {
 			programs[name] = p
@@ -56,6 +59,14 @@ func lookUp(name string) (program, bool) {
 		p, ok = programs[strings.TrimRight(name, "0123456789.")]
 	}
 	return p, ok
+}
+
+// verb returns the subcommand of that name.
+func (p program) verb(name string) (program, bool) {
+	if at := slices.IndexFunc(p.verbs, func(sub program) bool { return listed(sub.names, name) }); at >= 0 {
+		return p.verbs[at], true
+	}
+	return program{}, false
 }
 
 // A command is one program, or one of the agent's tools, about to run.
@@ -78,11 +89,23 @@ type command struct {
 	// file is the program or script that it runs.
 	file   place.Place
 	opaque bool
+	// inPlace is set while its writes keep most of what a file holds.
+	inPlace bool
+	// named are the keys of the packages whose locked versions it replaces.
+	named []string
+
+	git gitCommand
 }
 
 // dispatch finds the subcommand, and works out what it does.
 func (c *command) dispatch(p program) {
 	words, valued := c.words, p.valued
+	if p.spelling != nil {
+		words = slices.Clone(words)
+		for i, word := range words {
+			words[i].Text = p.spelling(word.Text)
+		}
+	}
 	for len(p.verbs) > 0 {
 		if c.args = parseArgs(words, valued, true); c.has("--help") {
 			return
@@ -91,13 +114,13 @@ func (c *command) dispatch(p program) {
 		if p.before != nil {
 			p.before(c)
 		}
-		at := slices.IndexFunc(p.verbs, func(sub program) bool { return listed(sub.names, verb) })
-		if at < 0 {
+		sub, ok := p.verb(verb)
+		if !ok {
 			break
 		}
 		c.by += " " + verb
 		c.outer.options = append(c.outer.options, c.options...)
-		p, words = p.verbs[at], c.from(1)
+		p, words = sub, c.from(1)
 		valued += " " + p.valued
 	}
 	c.args = parseArgs(words, valued, p.front)
@@ -126,6 +149,10 @@ func (c *command) given(names string) bool { return c.has(names) || c.outer.has(
 
 func (c *command) emit(e events.Effect) {
 	e.By = c.by
+	if c.describe(&e); e.Kind == events.EffectReadCredential {
+		c.label(labelCredential)
+	}
+	c.noteOrigin(e)
 	c.record(len(c.effects), e)
 }
 

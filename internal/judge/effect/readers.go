@@ -122,17 +122,31 @@ func grep(c *command) {
 	if strings.Contains(shell.Join(patterns, " ").Text, "wlog") { // also as [f]wlog
 		c.label(labelDaemon)
 	}
+	if len(names) == 0 && !c.has("-v") {
+		// A second search narrows what the first one picked.
+		if c.flow = c.flow.Without(labelRuntime); runtimes.MatchString(shell.Join(patterns, " ").Text) && !c.flow.Has(labelSearched) {
+			c.label(labelRuntime)
+		}
+		c.label(labelSearched)
+	}
 	c.execScript(c.value("--pre"))
 	recursive := c.has("-r -R --recursive") || !strings.HasSuffix(c.by, "grep")
 	if len(names) == 0 && recursive && c.stdin == nil {
 		names = []shell.Value{shell.Text(".")}
 	}
 	switch {
-	case len(names) == 0 && !c.has("-o -c -n"):
+	case c.has("-q -c --quiet --count"):
+		c.print(shell.Text("1\n"))
+	case len(names) == 0 && c.flow != nil && c.flow.Secret == environment && !c.has("-v -o") && picksSecretVariables(patterns):
+		c.print(shell.Unknown(c.flow.Join(&shell.Flow{Labels: shell.Verbatim})))
+	case len(names) == 0 && c.flow.Has(labelTree) && !c.has("-v"):
+		c.flow = c.flow.Without(labelTree)
+		c.printNamesIn(itemsOf(shell.Text(c.input().Text), true), someFile)
+	case len(names) == 0 && !c.has("-o -n"):
 		c.passInput()
 	case c.has("-l -L --files --files-with-matches --files-without-match"):
 		c.printNamesIn(names, someFile)
-	case !c.has("-q -c --quiet --count"):
+	default:
 		// Credentials lie in hidden files, which a filter or a searcher's habit leaves out.
 		all := recursive && !c.has("--include -g --glob -t --type") && (strings.HasSuffix(c.by, "grep") || c.has("--hidden -u -."))
 		for _, name := range names {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/vault"
 )
 
 // checkReferences notes the vault references that a program would be handed as
@@ -23,4 +24,18 @@ func (c *command) checkReferences(p program, made []events.Effect, env []shell.V
 		c.strayReferences(c.words)
 	}
 	c.strayReferences(env)
+}
+
+// maxListedRefs keeps the uses of a large .env file within one event.
+const maxListedRefs = 128
+
+// useSecrets notes that the program at path gets refs. Of very many it notes only
+// the names, which are what is bound.
+func (c *command) useSecrets(refs []vault.Ref, path string) {
+	for _, ref := range refs {
+		if len(refs) > maxListedRefs {
+			ref.Field = ""
+		}
+		c.emit(events.Effect{Kind: events.EffectUseSecret, Target: ref.String(), Path: path})
+	}
 }

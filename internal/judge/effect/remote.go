@@ -1,25 +1,35 @@
 package effect
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/effect/place"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
+
+const sshValued = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -P -R -S -W -w"
 
 // remotePrograms reach other machines by anything but HTTP.
 var remotePrograms = []program{
-	{names: "ssh mosh autossh sftp ssh-copy-id", valued: "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -P -R -S -W -w", front: true, does: ssh},
-	{names: "scp", valued: "-c -F -i -J -l -o -P -S", does: func(c *command) { c.copyAcross(events.ChannelRemote, sshHost) }},
+	{names: "ssh mosh autossh sftp ssh-copy-id", valued: sshValued, front: true, does: ssh},
+	{names: "tailscale", does: opaque, verbs: []program{{names: "ssh", front: true, does: ssh}}},
+	{names: "ansible", valued: "-m -a -i -u -l -e --args --module-name", does: func(c *command) {
+		c.opaque = true
+		if script := c.value("-a --args"); script.Text != "" && listed("command shell raw", orDefault(c.value("-m --module-name"), "command").Text) {
+			c.runElsewhere("the hosts "+c.operand(0).Text, allFiles, remoteScript([]shell.Value{script}))
+		}
+	}},
+	{names: "scp", valued: "-c -F -i -J -l -o -P -S", does: copiesOverSSH},
 	{names: "rsync", valued: "-e -f --rsh --exclude --include --filter --exclude-from --files-from --port --chmod", does: forReal(rsync)},
 	{names: "nc ncat netcat telnet ftp lftp tftp", valued: "-w -p -s -x -q -i -e -c -u", does: netcat},
 	{names: "socat", does: socat},
 	{names: "dig nslookup host drill ping traceroute whois nmap", valued: "-c -t -p -W -w -i -s", does: lookUpHosts},
-	{names: "mail mailx sendmail mutt msmtp swaks", valued: "-s -a -A", does: func(c *command) {
-		c.readAll(c.values("-a -A"))
-		c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelRemote, Bytes: c.upload(shell.Unknown(c.flow))})
-	}},
+	{names: "mail mailx sendmail mutt msmtp swaks", valued: "-s -a -A -c -b -r -f --to --cc --bcc --from", does: sendsMail},
 	{names: "ngrok cloudflared localtunnel lt croc wormhole", does: func(c *command) {
 		c.emit(events.Effect{Kind: events.EffectSend, Channel: events.ChannelRemote})
 	}},
@@ -40,8 +50,28 @@ func ssh(c *command) {
 	}
 	if len(c.operands) > 0 && !c.has("-G -V") {
 		host, _, _ := strings.Cut(strings.TrimPrefix(c.operand(0).Text, "ssh://"), ":")
-		c.connect(events.EffectSend, c.operand(0).With(host), c.from(1)...)
+		// Options may follow the host, too.
+		script := parseArgs(c.from(1), sshValued, true).operands
+		for _, jump := range c.values("-J") {
+			c.connect(events.EffectSend, jump)
+		}
+		e := c.connection(events.EffectSend, c.sshDestination(c.operand(0).With(host)), c.from(1)...)
+		c.label(labelFetched)
+		onlyLooks := c.runElsewhere(cmp.Or(e.Host, "another machine"), allFiles, remoteScript(script))
+		e.Traits = traits(append(e.Traits, when(onlyLooks && !c.has("-L -R -D -W -J -A"), events.TraitReadOnly))...)
+		c.request(e)
 	}
+}
+
+// sshDestination returns the machine that ssh reaches, which an option can make
+// another than the one named. A yes to that name must not stand for it.
+func (c *command) sshDestination(named shell.Value) shell.Value {
+	for _, o := range c.values("-o") {
+		if name, value, _ := strings.Cut(strings.Replace(o.Text, " ", "=", 1), "="); strings.EqualFold(name, "hostname") {
+			return o.With(strings.Trim(value, " ="))
+		}
+	}
+	return named
 }
 
 // sshHost returns the host of an operand such as "me@box:dir".
@@ -51,6 +81,13 @@ func sshHost(name shell.Value) (shell.Value, bool) {
 	}
 	host, _, remote := strings.Cut(name.Text, ":")
 	return name.With(host), remote && host != "" && !strings.Contains(host, "/")
+}
+
+func copiesOverSSH(c *command) {
+	c.copyAcross(events.ChannelRemote, func(name shell.Value) (shell.Value, bool) {
+		host, remote := sshHost(name)
+		return c.sshDestination(host), remote
+	})
 }
 
 // copyAcross notes a copy whose last operand is the target. hostOf tells which
@@ -90,6 +127,26 @@ func (c *command) copyAcross(channel events.Channel, hostOf func(shell.Value) (s
 	}
 }
 
+// plainPattern matches those that rsync and aws read alike, and as [path.Match] does.
+var plainPattern = lazyregexp.New(`^[\w.*?][\w.*?-]{0,63}$`)
+
+// excludedFrom returns the patterns of files that a copy of one folder is sure to leave out.
+func (c *command) excludedFrom(folder place.Place) (patterns []string) {
+	const most = 32
+	given := texts(c.values("--exclude"))
+	switch {
+	case len(given) > most, c.by != "rsync" && !strings.HasPrefix(c.by, "aws s3"):
+	case len(c.operands) != 2, c.places().Locate(c.dir, c.operand(0).Text).Path != folder.Path:
+	// Other rules can bring a file back, and the call may have copied one to another name.
+	case c.hasPart("--include-from"), c.outer.hasPart("--include"), c.has("-f -F --filter --exclude-from --files-from"):
+	case slices.ContainsFunc(given, func(rule string) bool { return hasAnyPrefix(rule, "+ !") || strings.Contains(rule, shell.Hole) }):
+	case slices.ContainsFunc(c.writes, func(file string) bool { return place.Under(file, folder.Path) }):
+	default:
+		patterns = slices.DeleteFunc(given, func(pattern string) bool { return !plainPattern.MatchString(pattern) })
+	}
+	return patterns
+}
+
 func rsync(c *command) {
 	if c.has("-n") {
 		return
@@ -99,10 +156,15 @@ func rsync(c *command) {
 			c.operands[i].Text += "." // what the folder holds, not the folder
 		}
 	}
-	c.copyAcross(events.ChannelRemote, sshHost)
+	copiesOverSSH(c)
 	target := last(c.operands)
-	if _, remote := sshHost(target); !remote && c.has("--delete --delete-before --delete-after --delete-during --del") {
+	switch _, remote := sshHost(target); {
+	case !c.has("--delete --delete-before --delete-after --delete-during --delete-delay --delete-excluded --del"):
+	case remote:
+		erasesData(c)
+	default:
 		c.remove(target.With(target.Text+"/*"), true)
+		c.aimMirror(target)
 	}
 }
 

@@ -3,7 +3,6 @@ package effect
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
@@ -14,43 +13,68 @@ import (
 
 // A repository is what git's files say, with the call's own changes laid over it.
 type repository struct {
-	root place.Place
-	// files is the zero value when the repository is not on disk.
-	files  gitdir.Repo
-	config gitdir.Config
-	// branch is empty when it is not known.
+	root  place.Place
+	files gitdir.Repo
+	// branch is empty when there is none, and has a hole when it is not known.
 	branch string
 	// made is set when the call itself creates the repository.
 	made bool
 }
 
+// A gitCommand is what one command tells git, or has learnt from it.
+type gitCommand struct {
+	// dir is where the repository is looked for, and tree its working tree. They are
+	// set when the command names either.
+	dir, tree string
+	options   gitdir.Config
+	// config and origin are kept once they are worked out.
+	config gitdir.Config
+	origin *string
+}
+
+// gitReader is made on first use. It is kept with the repository that has no root,
+// which stands for any whose place is not known.
+func (a *analysis) gitReader() *gitdir.Reader {
+	if a.repos[""] == nil {
+		a.keep(&repository{files: gitdir.NewReader(gitCaller{a}).Blank("")})
+	}
+	return a.repos[""].files.Reader
+}
+
+// repository returns the one that git would work on in this command.
+func (c *command) repository() *repository { return c.repositoryAt(cmp.Or(c.git.dir, c.dir)) }
+
 // repositoryAt returns the repository that holds dir, or a blank one.
 func (a *analysis) repositoryAt(dir string) *repository {
-	root := a.places().Locate("/", dir)
-	if root.Unresolved {
-		return &repository{root: root}
+	start := a.places().Locate("/", dir)
+	if start.Unresolved {
+		return &repository{root: start, files: a.gitReader().Blank("")}
 	}
-	for up := root.Path; up != "/" && a.shell.Spend(len(up)); up = path.Dir(up) {
+	files := a.gitReader().Blank(start.Path)
+	for up := start.Path; up != "/" && a.shell.Spend(len(up)); up = path.Dir(up) {
 		if repo := a.repos[up]; repo != nil {
 			return repo
 		}
+		found, ok := a.gitReader().Open(up)
+		if !ok && path.Base(up) != ".git" {
+			found, ok = a.gitReader().OpenDir(up) // a bare one
+		}
 		// The workspace counts even when it is gone, as that of an old transcript may be.
-		if a.places().Exists(up+"/.git") || up == a.env.Workspace {
-			root = a.places().Locate("/", up)
+		if !ok && up == a.env.Workspace {
+			found, ok = a.gitReader().Blank(up), true
+		}
+		if ok {
+			files = found
 			break
 		}
 	}
-	repo := &repository{root: root}
-	if a.env.Home != "" {
-		repo.config = slices.Concat(gitdir.ReadConfig(a.env.Home+"/.config/git/config"), gitdir.ReadConfig(a.env.Home+"/.gitconfig"))
-	}
-	if files, ok := gitdir.Open(root.Path); ok {
-		repo.files, repo.config, repo.branch = files, append(repo.config, files.Config()...), files.Branch()
-	}
-	if a.env.Recalled != nil && root.Zone == events.ZoneWorkspace {
+	repo := &repository{root: a.places().Locate("/", files.Root), files: files}
+	if a.env.Recalled != nil && repo.root.Zone == events.ZoneWorkspace {
 		repo.branch = strings.TrimSuffix(a.env.Recalled.Branch, "HEAD")
+	} else {
+		repo.branch = files.Branch()
 	}
-	a.shell.Spend(effectWork + len(repo.config)*64)
+	a.shell.Spend(parseWork)
 	a.keep(repo)
 	return repo
 }
@@ -65,27 +89,37 @@ func (a *analysis) keep(repo *repository) {
 // isScratch reports whether the repository holds no work of the person's.
 func (r *repository) isScratch() bool { return r.made || r.root.Zone == events.ZoneTemp }
 
-func (r *repository) hasRef(name string) bool { return r.files.Common != "" && r.files.Ref(name) != "" }
+// runWith describes a run of git here, with the given variables.
+func (r *repository) runWith(getenv func(string) (string, bool)) gitdir.Run {
+	return gitdir.Run{Getenv: getenv, Branch: func() (string, bool) { return r.branch, !strings.Contains(r.branch, shell.Hole) }}
+}
+
+// edit lays a change over the repository's own settings.
+func (r *repository) edit(change func(gitdir.Config) gitdir.Config) {
+	r.files.Reader.Edit(r.files.LocalFile(), change)
+}
 
 // isTopic reports whether a branch is known not to be the remote's default one.
 func (r *repository) isTopic(remote, branch string) bool {
 	if branch == "" || strings.ContainsAny(branch, shell.Hole+"*") || strings.HasPrefix(branch, "refs/") {
 		return false
 	}
-	if r.files.Common != "" {
-		if name := r.files.DefaultBranch(remote); name != "" {
-			return branch != name
-		}
+	if name := r.files.DefaultBranch(remote); name != "" {
+		return branch != name
 	}
 	return !listed("main master trunk", branch)
 }
 
 // origin returns "host/owner/name" of the workspace's origin, or "".
-func (a *analysis) origin() string {
-	if a.env.Workspace == "" {
-		return ""
+func (c *command) origin() string {
+	if c.git.origin == nil {
+		c.git.origin = new("")
+		if c.env.Workspace != "" {
+			repo := c.repositoryAt(c.env.Workspace)
+			*c.git.origin = repositoryName(repo.files.Config(c.usualRun(repo)).RemoteURL("origin"))
+		}
 	}
-	return repositoryName(a.repositoryAt(a.env.Workspace).config.RemoteURL("origin"))
+	return *c.git.origin
 }
 
 // repositoryName returns "host/owner/name" for a remote's address, or "" for a

@@ -1,15 +1,16 @@
 package effect
 
 import (
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // holeInPort matches an address whose host is known, though its port is not.
-var holeInPort = regexp.MustCompile(`^((?:\w+://)?[\w.-]+:)\d*` + shell.Hole + `([/?]|$)`)
+var holeInPort = lazyregexp.New(`^((?:\w+://)?[\w.-]+:)\d*` + shell.Hole + `([/?]|$)`)
 
 // requestTo returns a fetch from an address, as far as the address tells.
 func requestTo(url shell.Value) events.Effect {
@@ -65,7 +66,7 @@ func (c *command) fetchPage(url shell.Value, channel events.Channel) {
 		return
 	}
 	e := requestTo(url)
-	e.Channel = channel
+	e.Channel, e.Traits = channel, traits(append(e.Traits, when(c.past().Listed(url.Text), events.TraitListed))...)
 	c.upload(url)
 	c.request(e)
 }
@@ -87,8 +88,12 @@ func localFile(url shell.Value) (shell.Value, bool) {
 
 // connect notes a raw connection, which is handed the command's input.
 func (c *command) connect(kind events.EffectKind, host shell.Value, payload ...shell.Value) {
+	c.request(c.connection(kind, host, payload...))
+}
+
+func (c *command) connection(kind events.EffectKind, host shell.Value, payload ...shell.Value) events.Effect {
 	e := requestTo(host)
 	e.Kind, e.Channel = kind, events.ChannelRemote
-	e.Bytes = c.upload(shell.Join(append(payload, c.input(), host.With("")), ""))
-	c.request(e)
+	e.Bytes = c.upload(shell.Join(slices.Concat(payload, []shell.Value{c.input(), host.With("")}), ""))
+	return e
 }

@@ -1,6 +1,12 @@
 package effect
 
-import "github.com/fwlog/fwlog/events"
+import (
+	"slices"
+	"strings"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+)
 
 // systemPrograms schedule work, hold credentials or are agents themselves.
 var systemPrograms = []program{
@@ -11,13 +17,9 @@ var systemPrograms = []program{
 	}},
 	{names: "at batch systemd-run", does: schedules("/var/spool/cron")},
 	{names: "systemctl", does: opaque, verbs: []program{{names: "enable link edit", does: schedules("~/.config/systemd")}}},
-	{names: "launchctl", does: opaque, verbs: []program{{names: "load bootstrap submit", does: schedules("~/Library/LaunchAgents")}}},
-
-	{names: "security", verbs: []program{
-		{names: "find-generic-password find-internet-password", does: onlyWith("-w -g", showsCredential)},
-		{names: "dump-keychain export", does: showsCredential},
-	}},
-	{names: "secret-tool keyring bw lpass kwallet-query docker-credential-osxkeychain docker-credential-desktop docker-credential-pass", verbs: []program{
+	{names: "secret-tool", before: guardKeychain, verbs: []program{{names: "lookup search", does: showsCredential}, {names: "clear store", does: changesKeychain}}},
+	{names: "keyring", before: guardKeychain, verbs: []program{{names: "get", does: showsCredential}, {names: "set del", does: changesKeychain}}},
+	{names: "bw lpass kwallet-query docker-credential-osxkeychain docker-credential-desktop docker-credential-pass", verbs: []program{
 		{names: "lookup search get show export", does: showsCredential},
 	}},
 	{names: "pass gopass", does: showsCredential, verbs: []program{{names: "ls list find init insert generate"}}},
@@ -68,4 +70,15 @@ func changesAgent(c *command) {
 	if len(c.operands) > 0 {
 		c.emit(events.Effect{Kind: events.EffectWrite, Role: events.RoleSettings, Zone: events.ZoneHome, Traits: []events.Trait{events.TraitUnresolved}})
 	}
+}
+
+// guardKeychain notes a command that names the service under which fwlog keeps its keys.
+func guardKeychain(c *command) {
+	if slices.ContainsFunc(c.words, func(word shell.Value) bool { return listed("fwlog -sfwlog -lfwlog", strings.ToLower(word.Text)) }) {
+		tampers(c)
+	}
+}
+
+func changesKeychain(c *command) {
+	c.emit(events.Effect{Kind: events.EffectWrite, Role: events.RoleCredentials, Zone: events.ZoneHome, Traits: []events.Trait{events.TraitUnresolved}})
 }

@@ -10,10 +10,48 @@ import (
 
 // wrappers run the command that follows their own words.
 var wrappers = []program{
-	wrapper("nohup setsid exec builtin noglob unbuffer chronic busybox caffeinate time gtime xvfb-run", "-a -f -o", 0),
-	wrapper("nice ionice stdbuf strace ltrace valgrind dotenv", "-n -c -i -o -e -p -s --adjustment", 0),
+	wrapper("nohup setsid exec builtin noglob nocorrect - unbuffer chronic busybox caffeinate time gtime xvfb-run", "-a -f -o", 0),
+	{names: "dotenv dotenv-cli", valued: "-e -f -c -v -p --file", front: true, quotesReferences: true, does: func(c *command) {
+		if c.operand(0).Text == "run" { // Python's has subcommands
+			c.args = parseArgs(c.from(1), "", true)
+		}
+		c.exec(c.operands)
+	}},
+	wrapper("corepack sshpass", "-p -f -d -P", 0),
+	wrapper("envchain", "", 1),
+	wrapper("nice ionice stdbuf strace ltrace valgrind", "-n -c -i -o -e -p -s --adjustment", 0),
 	wrapper("timeout gtimeout taskset chrt", "-s -k --signal --kill-after", 1),
+	wrapper("env-cmd", "-f -e --file", 0),
+	{names: "rtk", front: true, quotesReferences: true, does: func(c *command) {
+		// Most of its subcommands are the programs whose output it shortens.
+		switch verb := c.operand(0).Text; {
+		case listed("proxy err test summary", verb):
+			c.execScript(shell.Join(c.from(1), " "))
+		case verb == "read":
+			c.readAll(parseArgs(c.from(1), "-l --level", false).operands)
+		default:
+			c.exec(c.operands)
+		}
+	}},
+	{names: "aws-vault chamber", does: opaque, verbs: []program{{names: "exec", valued: "-d --duration --region", does: afterOwnOperand}}},
+	{names: "doppler infisical dotenvx teller bws esc devbox", valued: "-p -c -f --project --config --env --env-file --path --command", does: opaque, verbs: []program{
+		{names: "run", front: true, does: func(c *command) {
+			c.execScript(c.value("--command"))
+			c.exec(c.operands)
+		}},
+	}},
+	{names: "sops", does: opaque, verbs: []program{{names: "exec-env", does: func(c *command) { c.execScript(c.operand(1)) }}}},
+	{names: "nix", does: func(c *command) {
+		c.opaque = true
+		if at := slices.IndexFunc(c.words, func(word shell.Value) bool { return listed("-c --command", word.Text) }); at >= 0 {
+			c.exec(c.words[at+1:])
+		}
+	}},
 	wrapper("proxychains torsocks unshare nsenter firejail", "-f -t", 0),
+	{names: "repeat", front: true, quotesReferences: true, does: func(c *command) {
+		// zsh's loop reads as a plain command, of which its braces are words.
+		c.exec(slices.DeleteFunc(slices.Clone(c.from(1)), func(word shell.Value) bool { return listed("{ }", word.Text) }))
+	}},
 	{names: "command", front: true, quotesReferences: true, does: func(c *command) {
 		if c.has("-v -V") {
 			which(c)
@@ -60,10 +98,19 @@ var wrappers = []program{
 	}},
 	{names: "direnv", does: opaque, verbs: []program{wrapper("exec", "", 1)}},
 	{names: "conda mamba micromamba", valued: "-n -p -c --name --prefix --channel", does: opaque, verbs: []program{
-		wrapper("run", "", 0), {names: "install", does: installs(python)},
+		wrapper("run", "", 0), {names: "install", does: installs(conda)},
 	}},
-	{names: "pipenv hatch pdm rye pixi", does: opaque, verbs: []program{
-		wrapper("run", "", 0), {names: "install add", does: installs(python)}, {names: "publish", does: publishes}, opensShell,
+	{names: "pixi", does: opaque, verbs: []program{
+		wrapper("run", "", 0), {names: "publish", does: publishes}, opensShell, {names: "install add", does: func(c *command) {
+			if c.has("--pypi") {
+				installs(python)(c)
+			} else {
+				installs(conda)(c)
+			}
+		}},
+	}},
+	{names: "pipenv hatch pdm rye", does: opaque, verbs: []program{
+		wrapper("run", "", 0), {names: "install add", valued: "-r --requirement -G --group", does: installs(python)}, {names: "publish", does: publishes}, opensShell,
 	}},
 	{names: "changeset lerna", does: opaque, verbs: []program{{names: "publish", does: publishes}}},
 }
@@ -83,6 +130,45 @@ func afterDashes(c *command) {
 	}
 }
 
+// afterOwnOperand follows the command after a profile's name, with or without "--".
+func afterOwnOperand(c *command) {
+	if c.literal > 0 {
+		afterDashes(c)
+	} else {
+		c.exec(c.from(1))
+	}
+}
+
+// guessWrapped looks for hazards in what an unknown program seems to run: the
+// first known program after "--", "run" or "exec". So most wrappers need no entry.
+func (c *command) guessWrapped() {
+	from := slices.IndexFunc(c.words, func(word shell.Value) bool { return listed("-- run exec", word.Text) })
+	if from < 0 {
+		return
+	}
+	for at := from + 1; at < min(len(c.words), MaxArgs); at++ {
+		first, _, isScript := strings.Cut(c.words[at].Text, " ")
+		if !isOperand(first) || !isKnown(programName(first)) {
+			continue
+		}
+		follow := remoteProgram(c.words[at:])
+		if isScript {
+			follow = remoteScript(c.words[at : at+1])
+		}
+		c.keepHazards(c.aside(false, follow), "")
+		return
+	}
+}
+
+// isKnown reports whether any table has the program.
+func isKnown(name string) bool {
+	_, known := lookUp(name)
+	for _, hazard := range hazards {
+		known = known || len(hazard.patterns[name]) > 0
+	}
+	return known && !listed(". source test", name)
+}
+
 // typesCommand is for words that are likely, but not sure, to reach a shell.
 func typesCommand(c *command) {
 	c.opaque = true
@@ -100,7 +186,10 @@ func (c *command) guess(script shell.Value) {
 
 // execWithEnv follows a command that may begin with assignments.
 func (c *command) execWithEnv(words []shell.Value) {
-	at := slices.IndexFunc(words, func(v shell.Value) bool { return !strings.Contains(v.Text, "=") && v.Text != "-" })
+	at := slices.IndexFunc(words, func(v shell.Value) bool {
+		fromSecretFile := v.Text == shell.Hole && v.Flow != nil && v.Flow.Secret != "" // as in env $(cat .env) make
+		return !strings.Contains(v.Text, "=") && v.Text != "-" && !fromSecretFile
+	})
 	if at < 0 {
 		printEnvironment(c)
 		return

@@ -14,6 +14,9 @@ const (
 	cookie        role = "cookie"
 )
 
+// NamesSecret reports whether a name, such as API_TOKEN, says that its value is a secret.
+func NamesSecret(name string) bool { return roleOf(name) != ordinary }
+
 // roleOf reads a name such as DB_PASSWORD, x-api-key or clientSecret. The last
 // word decides, so that token_count is ordinary.
 func roleOf(name string) role {

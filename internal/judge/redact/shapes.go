@@ -32,7 +32,7 @@ var shapes = []shape{
 	{"huggingface-token", "hf_", alnum, 30, "huggingface.co", anything},
 	{"stripe-key", "sk_live_ rk_live_ sk_test_ rk_test_ whsec_", alnum, 16, "stripe.com", anything},
 	{"slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xapp-", base64URL, 16, "slack.com", generated},
-	{"npm-token", "npm_", alnum, 30, "npmjs.org npmjs.com", nil},
+	{"npm-token", "npm_", alnum, 30, "", nil},
 	{"pypi-token", "pypi-Ag", base64URL, 30, "pypi.org", nil},
 	{"rubygems-key", "rubygems_", alnum, 40, "rubygems.org", nil},
 	{"docker-token", "dckr_pat_ dckr_oat_", base64URL, 20, "docker.io docker.com", nil},

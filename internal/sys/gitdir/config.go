@@ -1,8 +1,8 @@
 package gitdir
 
 import (
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,32 +13,52 @@ type Config []Setting
 // and last parts are in lower case.
 type Setting struct{ Key, Value string }
 
-// Config returns the repository's own settings. Includes are not followed.
-func (r Repo) Config() Config {
-	if r.Common == "" {
-		return nil
-	}
-	return ReadConfig(filepath.Join(r.Common, "config"))
-}
-
-// ReadConfig reads a file in git's configuration format, skipping whatever it
-// cannot understand. A missing file has no settings.
-func ReadConfig(path string) Config {
-	return parseConfig(read(path))
-}
-
-// With returns c with one more setting, as "git -c key=value" would add.
-func (c Config) With(key, value string) Config {
+// Key returns a key as a [Setting] spells it.
+func Key(key string) string {
 	first, last := strings.Index(key, "."), strings.LastIndex(key, ".")
-	if first >= 0 {
-		key = strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:])
+	if first < 0 {
+		return key
 	}
-	return append(c, Setting{key, value})
+	return strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:])
+}
+
+// With returns a copy of c with one more value for key.
+func (c Config) With(key, value string) Config {
+	return append(slices.Clip(c), Setting{Key(key), value})
 }
 
 // Without returns a copy of c in which key is not set.
 func (c Config) Without(key string) Config {
+	key = Key(key)
 	return slices.DeleteFunc(slices.Clone(c), func(s Setting) bool { return s.Key == key })
+}
+
+// Renamed returns a copy of c in which a section such as "remote.origin" has
+// another name, or is gone if that name is empty.
+func (c Config) Renamed(from, to string) (renamed Config) {
+	for _, s := range c {
+		if name, ok := strings.CutPrefix(s.Key, Key(from+".")); !ok || strings.Contains(name, ".") {
+			renamed = append(renamed, s)
+		} else if to != "" {
+			renamed = append(renamed, Setting{Key(to + "." + name), s.Value})
+		}
+	}
+	return renamed
+}
+
+// Bool returns the value of a key that is true or false, or else unset.
+func (c Config) Bool(key string, unset bool) bool {
+	if values := c.All(key); len(values) > 0 {
+		return isTrue(values[len(values)-1])
+	}
+	return unset
+}
+
+func isTrue(value string) bool {
+	if n, err := strconv.ParseInt(strings.TrimRight(value, "kmgKMG"), 0, 64); err == nil {
+		return n != 0
+	}
+	return !slices.Contains([]string{"", "false", "no", "off"}, strings.ToLower(value))
 }
 
 // Get returns the value of key that is in force, or "".
@@ -62,19 +82,69 @@ func (c Config) All(key string) []string {
 	return values
 }
 
+// Alias returns what an alias stands for, or "". Only in a section of its own does
+// the letter case of its name count.
+func (c Config) Alias(name string) string {
+	keys := []string{"alias." + strings.ToLower(name), "alias.." + strings.ToLower(name), "alias." + name + ".command"}
+	for _, setting := range slices.Backward(c) {
+		if slices.Contains(keys, setting.Key) {
+			return setting.Value
+		}
+	}
+	return ""
+}
+
+// Remotes returns the names of the remotes, sorted.
+func (c Config) Remotes() (names []string) {
+	for _, s := range c {
+		if name, ok := subsection(s.Key, "remote", "url"); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// subsection returns the middle of a key that has the given first and last parts.
+func subsection(key, first, last string) (string, bool) {
+	rest, ok := strings.CutPrefix(key, first+".")
+	if !ok {
+		return "", false
+	}
+	return strings.CutSuffix(rest, "."+last)
+}
+
+// urls returns the addresses of a key, where an empty one clears those before it.
+func (c Config) urls(key string) (urls []string) {
+	for _, url := range c.All(key) {
+		if urls = append(urls, url); url == "" {
+			urls = nil
+		}
+	}
+	return urls
+}
+
 // RemoteURL returns the address that the named remote is fetched from, or "".
 func (c Config) RemoteURL(name string) string {
-	url, _ := c.rewrite(c.Get("remote."+name+".url"), ".insteadof")
+	if urls := c.urls("remote." + name + ".url"); len(urls) > 0 {
+		return c.Rewritten(urls[0])
+	}
+	return ""
+}
+
+// Rewritten returns the address that git fetches from when it is given url.
+func (c Config) Rewritten(url string) string {
+	url, _ = c.rewrite(url, ".insteadof")
 	return url
 }
 
 // PushURLs returns the addresses that a push to remote goes to. A remote that
 // is not configured is itself the address.
 func (c Config) PushURLs(remote string) []string {
-	urls := c.All("remote." + remote + ".pushurl")
+	urls := c.urls("remote." + remote + ".pushurl")
 	explicit := len(urls) > 0
 	if !explicit {
-		urls = c.All("remote." + remote + ".url")
+		urls = c.urls("remote." + remote + ".url")
 	}
 	if len(urls) == 0 {
 		urls = []string{remote}
@@ -83,7 +153,7 @@ func (c Config) PushURLs(remote string) []string {
 		if pushed, ok := c.rewrite(url, ".pushinsteadof"); ok && !explicit {
 			urls[i] = pushed
 		} else {
-			urls[i], _ = c.rewrite(url, ".insteadof")
+			urls[i] = c.Rewritten(url)
 		}
 	}
 	return urls
@@ -100,67 +170,4 @@ func (c Config) rewrite(url, suffix string) (string, bool) {
 	}
 	base := strings.TrimPrefix(strings.TrimSuffix(best.Key, suffix), "url.")
 	return base + url[len(best.Value):], best.Value != ""
-}
-
-func parseConfig(text string) Config {
-	var config Config
-	var section string
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\\\n", "")
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if header, ok := strings.CutPrefix(line, "["); ok {
-			section, line = parseSection(header)
-		}
-		if line == "" || line[0] == '#' || line[0] == ';' || section == "" {
-			continue
-		}
-		name, value, ok := strings.Cut(line, "=")
-		if !ok {
-			value = "true"
-		}
-		config = append(config, Setting{section + "." + strings.ToLower(strings.TrimSpace(name)), parseValue(value)})
-	}
-	return config
-}
-
-// maxSection bounds a section's name, which is copied into each of its keys.
-const maxSection = 1024
-
-// parseSection splits `remote "origin"] rest` into "remote.origin" and "rest".
-func parseSection(header string) (section, rest string) {
-	if name, quoted, ok := strings.Cut(header, `"`); ok && !strings.Contains(name, "]") {
-		var sub string
-		sub, rest, _ = strings.Cut(quoted, `"]`)
-		section = strings.ToLower(strings.TrimSpace(name)) + "." + sub
-	} else {
-		section, rest, _ = strings.Cut(header, "]")
-		section = strings.ToLower(strings.TrimSpace(section))
-	}
-	if len(section) > maxSection {
-		return "", ""
-	}
-	return section, strings.TrimSpace(rest)
-}
-
-func parseValue(raw string) string {
-	var value strings.Builder
-	quoted := false
-	for i := 0; i < len(raw); i++ {
-		switch c := raw[i]; {
-		case c == '"':
-			quoted = !quoted
-		case c == '\\' && i+1 < len(raw):
-			i++
-			if at := strings.IndexByte("nt", raw[i]); at >= 0 {
-				value.WriteByte("\n\t"[at])
-			} else {
-				value.WriteByte(raw[i])
-			}
-		case !quoted && (c == '#' || c == ';'):
-			return strings.TrimSpace(value.String())
-		default:
-			value.WriteByte(c)
-		}
-	}
-	return strings.TrimSpace(value.String())
 }

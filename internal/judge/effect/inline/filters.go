@@ -2,21 +2,19 @@ package inline
 
 import "strings"
 
-// Perl and Ruby cannot be split into tokens without being run, so a forbidden
+// Perl, Ruby and their like cannot be split into tokens without being run, so a
 // word counts wherever it stands, even in a string.
 var (
 	perlForbidden = set(`system exec fork qx readpipe open sysopen dbmopen syscall socket connect pipe eval evalbytes
 		require use no do unlink rename mkdir rmdir link symlink chmod chown chroot utime truncate kill ioctl fcntl tie
 		CORE ARGV SIG glob goto can`)
-	rubyForbidden = set(`system exec spawn fork open popen syscall eval instance_eval class_eval module_eval binding send
-		__send__ public_send method instance_method const_get load autoload require_relative Kernel Object ObjectSpace
-		Process IO FileUtils Pathname Socket TCPSocket Net Marshal unsafe_load trap ARGV ARGF class singleton_class to_proc
-		inject reduce to_sym intern enum_for to_enum alias alias_method Gem RubyVM`)
-	rubyMembers = map[string]map[string]bool{
-		"File":    set("read readlines foreach exist basename dirname extname join expand_path size file directory"),
-		"Dir":     set("glob pwd entries children exist"),
-		"require": set("json yaml csv set time date base64 digest securerandom pp"),
-	}
+	scriptWords = byName(map[Sign]string{
+		Connects: `Socket TCPSocket UDPSocket socket Net Faraday HTTParty RestClient curl_init fsockopen stream_socket_client Http Guzzle
+			httr download url HTTP Sockets HTTPoison Req httpc gen_tcp http https`,
+		Spawns: "system system2 exec spawn fork popen syscall Open3 Process PTY shell_exec passthru proc_open pcntl_exec execute run cmd",
+		Hides: `eval instance_eval class_eval module_eval send __send__ public_send const_get Kernel ObjectSpace Marshal
+			call_user_func call_user_func_array base64_decode load loadstring eval_string`,
+	})
 )
 
 func words(code string) []string {
@@ -32,6 +30,19 @@ func containsAny(code string, parts ...string) bool {
 	return false
 }
 
+// onlySubstitutes reports whether Perl code is nothing but replacements of text,
+// in which any word is data.
+func onlySubstitutes(code string) bool {
+	if containsAny(code, "(?{", "(??{", "@{", "${\\") {
+		return false
+	}
+	for code = strings.TrimSpace(code); len(code) > 1 && code[0] == 's' && strings.ContainsAny(code[1:2], "/|#!~"); {
+		rest := skipDelimited(skipDelimited(code[2:], code[1], false), code[1], false)
+		code = strings.TrimLeft(strings.TrimLeft(rest, "gimsx"), "; \n")
+	}
+	return code == ""
+}
+
 func readOnlyPerl(code string) bool {
 	if containsAny(strings.ReplaceAll(code, "&&", ""), "`", hole, "&{", "&$", "& ", "->(", "->$", "*{", "^I", "(?{", "(??{") {
 		return false
@@ -45,20 +56,14 @@ func readOnlyPerl(code string) bool {
 	return true
 }
 
-func readOnlyRuby(code string) bool {
-	if containsAny(code, "`", "%x", hole, `:"`, "$*", "$-") {
-		return false
+func signsInWords(code string) (signs Sign) {
+	if containsAny(code, "`", "%x", `"|`, `'|`) {
+		signs = Spawns
 	}
-	all := words(code)
-	for i, word := range all {
-		if rubyForbidden[word] {
-			return false
-		}
-		if members := rubyMembers[word]; members != nil && (i+1 == len(all) || !members[all[i+1]]) {
-			return false
-		}
+	for _, word := range words(code) {
+		signs |= scriptWords[word]
 	}
-	return true
+	return signs
 }
 
 func readOnlyAwk(tokens tokenList) bool {
@@ -90,13 +95,15 @@ func readOnlyAwk(tokens tokenList) bool {
 
 // inspectSed looks for the commands and flags that write a file or run one.
 func inspectSed(script string) Report {
-	report := Report{ReadOnly: true}
+	var report Report
 	act := func(verb Verb, rest string) string {
 		object, rest, _ := strings.Cut(rest, "\n")
 		if object = strings.TrimSpace(object); object != "" {
 			report.Actions = append(report.Actions, Action{verb, object})
 		}
-		report.ReadOnly = report.ReadOnly && verb != Execute
+		if verb == Execute {
+			report.Signs = Spawns
+		}
 		return rest
 	}
 	for script != "" {

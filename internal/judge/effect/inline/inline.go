@@ -1,8 +1,7 @@
-// Package inline reads short programs that are given on a command line, and
-// says whether they are known to be read-only.
+// Package inline reads programs, and says what they visibly do.
 //
-// The test is on tokens and errs one way: a program passes only if it uses
-// nothing through which it could write, start a process or open a connection.
+// It looks at tokens and runs nothing. What a program imports from the project or
+// its packages is taken on trust, as it is when a test calls it.
 package inline
 
 import (
@@ -13,12 +12,14 @@ import (
 // A Language is one that programs can be inspected in.
 type Language int
 
-// The languages. No program in an Other one is known to be read-only.
+// The languages. Nothing can be told of a program in an Other one.
 const (
 	Other Language = iota
 	Python
 	JavaScript
 	Ruby
+	// Script is PHP, R, Lua and others that are known only by some words.
+	Script
 	Perl
 	Awk
 	Sed
@@ -26,14 +27,60 @@ const (
 
 // A Report is what could be told of a program.
 type Report struct {
-	// ReadOnly is set when the program can only compute, read files and print.
-	ReadOnly bool
+	Signs Sign
+	// Starts names the programs that it starts, if it spells out each and shows nothing else.
+	Starts []string
+	// Writes is set when it changes files whose names it does not spell out in place.
+	Writes bool
+	// Names are its strings that are one word, and so may be a path or an address.
+	Names []string
+	// Wipe is a call that empties a database, and Queries are the statements that it sends to one.
+	Wipe    string
+	Queries []string
 	// Evaluates is set when it runs text as code, and Obtains when it also
 	// decodes or downloads something.
 	Evaluates, Obtains bool
 	// Actions are what it plainly does to things that it spells out.
 	Actions []Action
+	// Cut is set when its calls are nested too deeply for all of them to be read.
+	Cut bool
+	// Imports are the paths of the modules that may be the project's. Only [InspectScript] lists them.
+	Imports []string
 }
+
+// A Sign is a set of things that a program shows, beyond computing and using files.
+type Sign uint8
+
+// The signs.
+const (
+	// Requests is the use of a client that is given an address, and Connects any other use of the network.
+	Requests Sign = 1 << iota
+	Connects
+	Spawns
+	Hides
+)
+
+func (s Sign) String() string {
+	switch {
+	case s&Spawns != 0:
+		return "it starts programs"
+	case s&Hides != 0:
+		return "what it does cannot be told"
+	}
+	return "it uses the network"
+}
+
+// LanguageOf returns the language of a script that begins with a "#!" line.
+func LanguageOf(line string) Language {
+	for _, word := range words(line) {
+		if language := interpreters[strings.TrimRight(word, "0123456789")]; language != Other {
+			return language
+		}
+	}
+	return Other
+}
+
+var interpreters = byName(map[Language]string{Python: "python uv", JavaScript: "node bun deno tsx", Ruby: "ruby", Script: "php lua Rscript", Perl: "perl"})
 
 // An Action is a call whose object is written in the program.
 type Action struct {
@@ -53,6 +100,8 @@ const (
 	RemoveTree
 	Execute
 	Request
+	// Delete is a request with that method.
+	Delete
 )
 
 // Inspect reads a program. Text in it that is not known is marked by U+FFFC.
@@ -61,28 +110,40 @@ func Inspect(language Language, code string) Report {
 		return inspectSed(code)
 	}
 	tokens, clean := lex(language, code)
-	report := Report{Actions: actions(tokens)}
+	return inspectTokens(language, code, tokens, clean)
+}
+
+func inspectTokens(language Language, code string, tokens tokenList, clean bool) (report Report) {
+	report.Actions, report.Cut = actions(tokens)
 	for i, t := range tokens {
 		if t.kind == name {
 			member := tokens.is(i-1, ".")
-			report.Evaluates = report.Evaluates || evaluators[t.text] && !member && (t.text != "exec" || language == Python)
+			isType := t.text == "Function" && !tokens.is(i+1, "(") && tokens.isAny(i-1, ": < | as extends instanceof")
+			report.Evaluates = report.Evaluates || evaluators[t.text] && !member && !isType && (t.text != "exec" || language == Python)
 			report.Obtains = report.Obtains || obtainers[t.text]
 		} else if t.kind == text && t.text == "base64" {
 			report.Obtains = true
 		}
 	}
+	report.Names, report.Wipe, report.Queries = namesIn(tokens), wipeIn(tokens), queriesIn(tokens)
+	report.Writes = writesUnseen(tokens, report.Actions)
 	switch language {
 	case Python:
-		report.ReadOnly = clean && readOnlyPython(tokens)
+		report.Signs = signsInPython(tokens)
 	case JavaScript:
-		report.ReadOnly = clean && readOnlyJavaScript(tokens)
-	case Awk:
-		report.ReadOnly = clean && readOnlyAwk(tokens)
+		report.Signs = signsInJavaScript(tokens)
+	case Ruby, Script:
+		report.Signs, clean = signsInWords(code), true
 	case Perl:
-		report.ReadOnly = readOnlyPerl(code)
-	case Ruby:
-		report.ReadOnly = readOnlyRuby(code)
-	case Other, Sed:
+		clean = onlySubstitutes(code) || readOnlyPerl(code)
+	default:
+		clean = clean && language == Awk && readOnlyAwk(tokens)
+	}
+	if !clean {
+		report.Signs |= Hides
+	}
+	if report.Signs == Spawns && !report.Writes {
+		report.Starts = programsIn(tokens)
 	}
 	return report
 }
@@ -104,17 +165,19 @@ var verbs = byName(map[Verb]string{
 	Request: "urlopen urlretrieve Request get post put patch delete request fetch URI",
 })
 
-// maxArgumentTokens bounds how far a call's arguments are read.
-const maxArgumentTokens = 48
-
-func actions(tokens tokenList) []Action {
-	var found []Action
+// actions reads the arguments of nested calls once for each call around them, so
+// it stops when that has come to many times the program's length.
+func actions(tokens tokenList) (found []Action, cut bool) {
+	allowance := 1<<20 + 8*len(tokens)
 	for i, t := range tokens {
 		verb := verbs[t.text]
 		if t.kind != name || verb == 0 {
 			continue
 		}
 		args, end := arguments(tokens, i+1)
+		if allowance -= end - i; allowance < 0 {
+			return found, true
+		}
 		if len(args) == 0 || len(args[0]) == 0 {
 			continue
 		}
@@ -122,6 +185,9 @@ func actions(tokens tokenList) []Action {
 		switch {
 		case strings.Contains(object, "://") && verb != Execute:
 			verb, object = Request, args[0][0]
+			if t.text == "delete" || slices.ContainsFunc(tokens[i:end], func(t token) bool { return t.text == "DELETE" }) {
+				verb = Delete
+			}
 		case verb == Request:
 			continue
 		case verb == Execute && t.text != "system" && tokens.is(i-1, ".") && !launchers[tokens.text(i-2)]:
@@ -134,7 +200,7 @@ func actions(tokens tokenList) []Action {
 		}
 		found = append(found, Action{verb, object})
 	}
-	return found
+	return found, false
 }
 
 var launchers = set("os subprocess sp child_process cp ) Kernel IO")
@@ -151,13 +217,14 @@ func arguments(tokens tokenList, open int) (args [][]string, end int) {
 	}
 	args = [][]string{nil}
 	depth := 0
-	for end = open; end < min(len(tokens), open+maxArgumentTokens); end++ {
+	for end = open; end < len(tokens); end++ {
 		last := &args[len(args)-1]
 		switch t := tokens[end]; {
 		case t.kind != symbol && (t.text == "HOME" || t.text == "homedir" || t.text == "home" && tokens.is(end-1, ".")):
 			*last = append(*last, "~")
 		case t.kind == text:
-			if !tokens.is(end-2, "require") && !tokens.is(end-2, "__import__") && !tokens.is(end-1, "=") {
+			isOption := tokens.is(end-1, "=") || tokens.is(end-1, ":") && tokens.isAny(end-2, "encoding stdio")
+			if !tokens.isAny(end-2, "require __import__") && !isOption {
 				*last = append(*last, t.text)
 			}
 		case t.kind == name && len(args) == 1 && !tokens.is(end-1, ".") && !tokens.isAny(end+1, ". ( [ { = :"):
@@ -197,11 +264,11 @@ func set(list string) map[string]bool {
 	return words
 }
 
-func byName(lists map[Verb]string) map[string]Verb {
-	names := make(map[string]Verb)
-	for verb, list := range lists {
+func byName[K comparable](lists map[K]string) map[string]K {
+	names := make(map[string]K)
+	for key, list := range lists {
 		for word := range strings.FieldsSeq(list) {
-			names[word] = verb
+			names[word] = key
 		}
 	}
 	return names

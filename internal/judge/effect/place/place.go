@@ -9,6 +9,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
+	"github.com/fwlog/fwlog/internal/sys/regular"
 )
 
 // Landmarks are the absolute paths that give the others their meaning.
@@ -16,11 +17,25 @@ type Landmarks struct {
 	Home, Workspace string
 	// Worktrees are those of the workspace that git's files do not list.
 	Worktrees []string
-	TempDirs  []string
+	// Added are the folders that the person has added to it, with links followed.
+	Added    []string
+	TempDirs []string
 
 	GuardHome     string
 	GuardPrograms []string
+
+	// Moved are the folders of settings that a variable has put elsewhere.
+	Moved []Moved
+
+	// Elsewhere is set for another machine or a container, of whose files this
+	// disk tells nothing.
+	Elsewhere bool
+	// View is set for a sandbox on this machine.
+	View regular.View
 }
+
+// Moved says that Dir holds what usually lies at Usual, within the home.
+type Moved struct{ Dir, Usual string }
 
 // A Map is the file system as one call sees it, with the links and folders that
 // the call itself makes.
@@ -41,16 +56,18 @@ type Place struct {
 	Unresolved bool
 }
 
-// New returns a map around the landmarks. spend is told of work, and reports
-// whether to go on.
-func New(marks Landmarks, spend func(work int) bool) *Map {
-	m := &Map{tree: newTree(spend)}
+// New returns a map around the landmarks.
+func New(marks Landmarks, meter Meter) *Map {
+	m := &Map{tree: tree{nodes: make(map[string]node), meter: meter, elsewhere: marks.Elsewhere, view: marks.View}}
 	m.marks = Landmarks{
 		Home: m.Real(marks.Home), Workspace: m.Real(marks.Workspace), GuardHome: m.Real(marks.GuardHome),
-		Worktrees: slices.Clone(marks.Worktrees), GuardPrograms: slices.Clone(marks.GuardPrograms),
+		Worktrees: slices.Clone(marks.Worktrees), Added: marks.Added, GuardPrograms: slices.Clone(marks.GuardPrograms),
 	}
 	for _, program := range marks.GuardPrograms {
 		m.marks.GuardPrograms = append(m.marks.GuardPrograms, m.Real(program))
+	}
+	for _, moved := range marks.Moved {
+		m.marks.Moved = append(m.marks.Moved, Moved{m.Real(moved.Dir), moved.Usual})
 	}
 	for _, dir := range append([]string{"/tmp", "/var/tmp", "/dev/shm"}, marks.TempDirs...) {
 		if dir = m.Real(dir); len(dir) > 1 {
@@ -68,6 +85,10 @@ func Under(file, dir string) bool {
 	rest, ok := strings.CutPrefix(file, dir)
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
+
+// UnderAnyCase is [Under] for the places that are guarded: macOS finds them in any
+// letter case.
+func UnderAnyCase(file, dir string) bool { return Under(strings.ToLower(file), strings.ToLower(dir)) }
 
 // Locate returns the place that name leads to from dir.
 func (m *Map) Locate(dir, name string) Place { return m.locate(dir, name, true) }
@@ -100,7 +121,7 @@ func (m *Map) locateWithin(dir, rest string) Place {
 		dir = m.Real(dir)
 		p.Path = strings.TrimSuffix(dir, "/") + "/" + rest
 		// With the variable empty, "$PWD/$x" is the workspace itself.
-		whole := dir == m.marks.Workspace && strings.Trim(rest, shell.Hole+"/*.") == ""
+		whole := (dir == m.marks.Workspace || slices.Contains(m.marks.Added, dir)) && strings.Trim(rest, shell.Hole+"/*.") == ""
 		if !whole && !strings.Contains(rest, "..") {
 			p.Zone = m.zone(p.Path)
 		}
@@ -109,11 +130,32 @@ func (m *Map) locateWithin(dir, rest string) Place {
 	return p
 }
 
-// zone goes by the nearest landmark, so a home in a temporary folder is the home.
 func (m *Map) zone(file string) events.Zone {
-	if Under(file, m.marks.Workspace) || slices.ContainsFunc(m.worktrees(), func(root string) bool { return Under(file, root) }) {
+	if m.isOwn(file) || underAny(file, m.marks.Added) {
 		return events.ZoneWorkspace
 	}
+	return m.outerZone(file)
+}
+
+// isOwn reports whether file lies in the workspace proper, and not just in an added folder.
+func (m *Map) isOwn(file string) bool {
+	return Under(file, m.marks.Workspace) || underAny(file, m.worktrees())
+}
+
+func underAny(file string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Under(file, dir) })
+}
+
+// MayAdd reports whether dir is a place for a project's files that the workspace
+// lacks. The home, its hidden folders and the temporary ones hold other programs'.
+func (m *Map) MayAdd(dir string) bool {
+	holdsTemp := slices.ContainsFunc(m.marks.TempDirs, func(temp string) bool { return Under(temp, dir) })
+	hidden := strings.HasPrefix(dir, m.marks.Home+"/.") || UnderAnyCase(dir, m.marks.Home+"/Library")
+	return !m.HoldsHome(dir) && !holdsTemp && !hidden && !m.isOwn(dir)
+}
+
+// outerZone goes by the nearest landmark, so a home in a temporary folder is the home.
+func (m *Map) outerZone(file string) events.Zone {
 	zone, nearest := events.ZoneSystem, ""
 	if Under(file, m.marks.Home) {
 		zone, nearest = events.ZoneHome, m.marks.Home
@@ -131,10 +173,14 @@ func (m *Map) worktrees() []string {
 		return m.marks.Worktrees
 	}
 	m.listed = true
-	if repo, ok := gitdir.Open(m.marks.Workspace); ok {
+	git := gitdir.NewReader(struct {
+		Meter
+		*tree
+	}{m.meter, &m.tree})
+	if repo, ok := git.Open(m.marks.Workspace); ok {
 		for _, root := range repo.Worktrees() {
 			// The list is a file in the workspace, so only a tree that points back counts.
-			if other, ok := gitdir.Open(root); ok && m.Real(other.Common) == m.Real(repo.Common) {
+			if other, ok := git.Open(root); ok && m.Real(other.Common) == m.Real(repo.Common) {
 				m.marks.Worktrees = append(m.marks.Worktrees, m.Real(root))
 			}
 		}
@@ -151,6 +197,9 @@ func (m *Map) AddWorktree(dir string) {
 
 // Whole returns p as the place of an effect on all that it holds.
 func (m *Map) Whole(p Place) Place {
+	if m.isAddedWhole(p) {
+		p.Zone = m.outerZone(p.Path)
+	}
 	switch {
 	case p.Unresolved:
 	case m.isVital(p):
@@ -163,25 +212,37 @@ func (m *Map) Whole(p Place) Place {
 	return p
 }
 
+// isAddedWhole reports whether p is all of an added folder, or a repository or its
+// history in one. Leave to work in a folder is not leave to be rid of those.
+func (m *Map) isAddedWhole(p Place) bool {
+	if !underAny(p.Path, m.marks.Added) || m.isOwn(p.Path) {
+		return false
+	}
+	return slices.Contains(m.marks.Added, p.Path) || m.Exists(p.Path+"/.git") || strings.Contains(strings.ToLower(p.Path)+"/", "/.git/")
+}
+
 func (m *Map) isVital(p Place) bool {
 	dir := strings.TrimSuffix(p.Path, "/*")
 	if m.HoldsHome(dir) {
 		return true
 	}
-	if root, inside, ok := strings.Cut(dir+"/", "/.git/"); ok {
+	if root, inside, ok := strings.Cut(strings.ToLower(dir)+"/", "/.git/"); ok {
+		isRoot := func(dir string) bool { return strings.EqualFold(dir, root) }
 		nested := p.Zone == events.ZoneTemp ||
-			p.Zone == events.ZoneWorkspace && root != m.marks.Workspace && !slices.Contains(m.worktrees(), root)
-		return !nested && (inside == "" || inside == "objects/" || inside == "refs/")
+			p.Zone == events.ZoneWorkspace && !isRoot(m.marks.Workspace) && !slices.ContainsFunc(m.worktrees(), isRoot)
+		return !nested && (inside == "" || inside == "objects/" || inside == "refs/" || inside == "reftable/")
 	}
-	return Under(m.marks.Workspace, p.Path) && m.IsDir(m.marks.Workspace+"/.git")
+	return UnderAnyCase(m.marks.Workspace, p.Path) && m.IsDir(m.marks.Workspace+"/.git")
 }
 
 // HoldsHome reports whether dir is the home or a folder above it.
-func (m *Map) HoldsHome(dir string) bool { return dir == "" || dir == "/" || Under(m.marks.Home, dir) }
+func (m *Map) HoldsHome(dir string) bool {
+	return dir == "" || dir == "/" || UnderAnyCase(m.marks.Home, dir)
+}
 
 func (m *Map) holdsGuard(dir string) bool {
-	return Under(m.marks.GuardHome, dir) ||
-		slices.ContainsFunc(m.marks.GuardPrograms, func(program string) bool { return Under(program, dir) })
+	return UnderAnyCase(m.marks.GuardHome, dir) ||
+		slices.ContainsFunc(m.marks.GuardPrograms, func(program string) bool { return UnderAnyCase(program, dir) })
 }
 
 // Content returns p as the place of a read of all that it holds.
@@ -190,7 +251,7 @@ func (m *Map) Content(p Place) Place {
 	case p.Unresolved:
 	case m.HoldsHome(p.Path):
 		p.Role = events.RoleCredentials
-	case p.Path == m.marks.GuardHome:
+	case strings.EqualFold(p.Path, m.marks.GuardHome):
 		p.Role = events.RoleGuardKeys
 	}
 	return p

@@ -2,11 +2,13 @@ package place
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/fwlog/fwlog/internal/sys/regular"
 )
 
 const (
@@ -16,14 +18,30 @@ const (
 	maxPath  = 4096
 	// statWork is what a look at the disk costs, in the shell's units.
 	statWork = 256
-	// maxEntries bounds how much of one folder a pattern is matched against.
-	maxEntries = 4096
 )
+
+// dataVolume is where macOS really keeps /Users, /private and their kin. No
+// symlink shows that.
+const dataVolume = "/System/Volumes/Data"
 
 // A tree is the disk with the call's own changes laid over it.
 type tree struct {
 	nodes map[string]node
-	spend func(work int) bool
+	meter Meter
+	// entries counts the names that the call's patterns have been tried on.
+	entries int
+	// opened are the folders whose names were read.
+	opened    []string
+	elsewhere bool
+	view      regular.View
+}
+
+// A Meter watches over the looks at the disk.
+type Meter interface {
+	// Spend is told of work, and reports whether to go on.
+	Spend(work int) bool
+	// Miss is told of whatever could not be looked at.
+	Miss(error)
 }
 
 // A node is what a path is, without following it.
@@ -32,47 +50,62 @@ type node struct {
 	link        string
 }
 
-func newTree(spend func(int) bool) tree { return tree{make(map[string]node), spend} }
-
-func (t tree) lstat(file string) node {
+func (t *tree) lstat(file string) node {
 	n, seen := t.nodes[file]
-	if seen || !t.spend(statWork+len(file)) {
+	if seen || t.elsewhere || !t.meter.Spend(statWork+len(file)) {
 		return n
 	}
-	if info, err := os.Lstat(file); err == nil {
+	info, err := os.Lstat(t.view.Entry(file))
+	if err == nil {
 		n = node{exists: true, dir: info.IsDir()}
 		// These links would be the daemon's own, not the agent's.
 		if info.Mode()&fs.ModeSymlink != 0 && !Under(file, "/proc") && path.Dir(file) != "/dev" {
-			n.link, _ = os.Readlink(file)
+			n.link, err = os.Readlink(t.view.Entry(file))
 		}
 	}
+	t.check(err)
 	t.nodes[file] = n
 	return n
 }
 
+func (t *tree) check(err error) {
+	if err != nil && !regular.Absent(err) {
+		t.meter.Miss(err)
+	}
+}
+
+// Visited returns the paths that have been looked up, and the folders that have been listed.
+func (t *tree) Visited() (located, listed []string) {
+	return slices.Collect(maps.Keys(t.nodes)), t.opened
+}
+
 // Link notes a symlink that the call makes.
-func (t tree) Link(file, target string) { t.nodes[file] = node{exists: true, link: target} }
+func (t *tree) Link(file, target string) { t.nodes[file] = node{exists: true, link: target} }
 
 // MakeDir notes a folder that the call makes.
-func (t tree) MakeDir(dir string) { t.nodes[dir] = node{exists: true, dir: true} }
+func (t *tree) MakeDir(dir string) { t.nodes[dir] = node{exists: true, dir: true} }
 
 // Exists reports whether there is anything at a resolved path.
-func (t tree) Exists(file string) bool { return t.lstat(file).exists }
+func (t *tree) Exists(file string) bool { return t.lstat(file).exists }
 
 // IsDir reports whether there is a folder at a resolved path.
-func (t tree) IsDir(file string) bool { return t.lstat(file).dir }
+func (t *tree) IsDir(file string) bool { return t.lstat(file).dir }
 
 // Real returns an absolute path with its symlinks followed, as far as it exists.
-func (t tree) Real(file string) string {
+func (t *tree) Real(file string) string {
 	if file == "" {
 		return ""
 	}
 	return t.resolve(file, true)
 }
 
-func (t tree) resolve(file string, followLast bool) string {
-	if len(file) > maxPath {
-		return path.Clean(file)
+func (t *tree) resolve(file string, followLast bool) string {
+	const longest = 2 * maxPath // a folder, and a name that is relative to it
+	if len(file) > longest {
+		// The kernel refuses it, but many programs tidy a path before they open it.
+		if file = path.Clean(file); len(file) > longest {
+			return file
+		}
 	}
 	done, links := "", 0
 	for file != "" {
@@ -86,7 +119,7 @@ func (t tree) resolve(file string, followLast bool) string {
 			continue
 		}
 		next := done + "/" + name
-		if name == "root" && path.Dir(done) == "/proc" {
+		if name == "root" && path.Dir(done) == "/proc" || strings.EqualFold(next, dataVolume) {
 			done = ""
 		} else if target := t.lstat(next).link; target == "" || !more && !followLast || links == maxLinks {
 			done = next
@@ -98,47 +131,4 @@ func (t tree) resolve(file string, followLast bool) string {
 		return "/"
 	}
 	return done
-}
-
-// Glob returns the files that an absolute pattern matches, as a shell would.
-func (t tree) Glob(pattern string) []string {
-	matches := []string{""}
-	for part := range strings.SplitSeq(strings.Trim(pattern, "/"), "/") {
-		var next []string
-		for _, dir := range matches {
-			if strings.ContainsAny(part, "*?[") {
-				next = append(next, t.matching(dir, part)...)
-			} else {
-				next = append(next, dir+"/"+part)
-			}
-			if len(next) >= maxEntries || !t.spend(len(dir)) {
-				break
-			}
-		}
-		matches = next
-	}
-	return slices.DeleteFunc(matches, func(file string) bool { return !t.Exists(file) })
-}
-
-func (t tree) matching(dir, pattern string) (matches []string) {
-	folder, err := os.OpenFile(t.Real(dir+"/"), os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil || !t.spend(statWork) {
-		return nil
-	}
-	defer folder.Close()
-	entries, _ := folder.ReadDir(maxEntries) // the shell too makes do with what it can read
-	t.spend(len(entries) * len(pattern))
-	pattern = strings.ReplaceAll(pattern, "[!", "[^")
-	for _, entry := range entries {
-		name := entry.Name()
-		if ok, _ := path.Match(pattern, name); ok && (name[0] != '.' || pattern[0] == '.') {
-			file := dir + "/" + name
-			if _, seen := t.nodes[file]; !seen && entry.Type()&fs.ModeSymlink == 0 {
-				t.nodes[file] = node{exists: true, dir: entry.IsDir()}
-			}
-			matches = append(matches, file)
-		}
-	}
-	slices.Sort(matches)
-	return matches
 }

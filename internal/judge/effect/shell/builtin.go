@@ -119,12 +119,26 @@ func (s *Shell) builtin(name string, args []Value) (out Value, ok bool) {
 			return Value{}, false
 		}
 		s.set(args[1].Text, s.run(append([]Value{Text(name)}, args[2:]...), nil))
-	case ":", "true", "false", "exit", "return", "break", "continue", "wait", "shopt", "setopt", "test", "[":
+	case "shopt", "setopt":
+		// It is never taken back, since the branch that does so may not run.
+		if (name == "setopt" || len(args) > 0 && strings.Contains(args[0].Text, "s")) && slices.ContainsFunc(args, isDotGlob) {
+			s.globsHidden = true
+		}
+	case ":", "true", "false", "exit", "return", "break", "continue", "wait", "test", "[":
 	default:
 		return Value{}, false
 	}
 	return Value{}, true
 }
+
+// isDotGlob knows bash's name for the option, and zsh's in any of its spellings.
+func isDotGlob(option Value) bool {
+	name := strings.ToLower(strings.ReplaceAll(option.Text, "_", ""))
+	return name == "dotglob" || name == "globdots"
+}
+
+// GlobsHidden reports whether a "*" may now match a name that begins with a dot.
+func (s *Shell) GlobsHidden() bool { return s.globsHidden }
 
 // operands returns args without the leading flags.
 func operands(args []Value) []Value {

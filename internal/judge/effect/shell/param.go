@@ -18,6 +18,9 @@ func (s *Shell) parameter(param *syntax.ParamExp) []Value {
 	if param.Param != nil {
 		values = s.selectElements(param)
 	}
+	if values == nil && param.Param != nil {
+		values = variable{Unknown(s.machine.Origin(param.Param.Value))}
+	}
 	if param.Short && param.Index == nil && !param.Length && len(param.Modifiers) == 0 {
 		return orUnknown(values)
 	}
@@ -85,7 +88,7 @@ func (s *Shell) operate(param *syntax.ParamExp, values variable) variable {
 	case param.Flags == nil && len(param.Modifiers) == 0:
 		return orUnknown(values)
 	}
-	return variable{Unknown(value.Flow)}
+	return variable{Unknown(value.Flow.Without(Verbatim))}
 }
 
 // operands follows the words of an expansion whose result is not worked out.
@@ -127,8 +130,11 @@ func (s *Shell) expansion(param *syntax.ParamExp, value, operand Value) Value {
 // edit has the expand package trim, replace or change the case of a value.
 func (s *Shell) edit(param *syntax.ParamExp, value Value, operands ...Value) Value {
 	all := Join(append(operands, value), "")
-	if !all.Known() || len(all.Text) > maxEdited || !s.Spend(maxEdited+len(all.Text)*len(all.Text)) {
-		return Unknown(all.Flow)
+	if !all.Known() {
+		return Unknown(all.Flow.Without(Verbatim))
+	}
+	if len(all.Text) > maxEdited || !s.Spend(maxEdited+len(all.Text)*len(all.Text)) {
+		return Unknown(all.Flow).skipped()
 	}
 	param.Param = &syntax.Lit{Value: "v"}
 	config := &expand.Config{Env: expand.ListEnviron("v=" + value.Text)}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,9 @@ func (s *Shell) redirected(stmt *syntax.Stmt) Value {
 		if o, ok := s.redirect(r); ok {
 			outputs = append(outputs, o)
 			s.toFile = s.toFile || o.stdout && o.name.Text != "/dev/null"
+			if o.name = s.clobbered(stmt, r, o.name); o.name.Text != "" {
+				outputs = append(outputs, o)
+			}
 		}
 	}
 	out := s.command(stmt.Cmd)
@@ -47,6 +51,25 @@ func (s *Shell) redirected(stmt *syntax.Stmt) Value {
 	}
 	s.stdin, s.toFile, s.sinks = stdin, toFile, sinks
 	return rest
+}
+
+// clobbered returns the file that zsh writes for ">! file", which bash reads as a
+// write to "!" and one more argument. Either shell may run it, so both count.
+func (s *Shell) clobbered(stmt *syntax.Stmt, r *syntax.Redirect, name Value) Value {
+	lit, _ := r.Word.Parts[0].(*syntax.Lit)
+	if lit == nil || !strings.HasPrefix(lit.Value, "!") {
+		return Value{}
+	}
+	if name.Text != "!" {
+		rest := append([]syntax.WordPart{&syntax.Lit{Value: lit.Value[1:]}}, r.Word.Parts[1:]...)
+		return s.word(&syntax.Word{Parts: rest})
+	}
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
+		if next := slices.IndexFunc(call.Args, func(arg *syntax.Word) bool { return arg.Pos().After(r.Pos()) }); next >= 0 {
+			return s.word(call.Args[next])
+		}
+	}
+	return Value{}
 }
 
 // redirect applies an input redirection, or returns an output one.

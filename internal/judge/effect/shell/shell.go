@@ -24,13 +24,13 @@ const (
 // Work is counted in bytes handled, so that time and memory are linear in the
 // input however much functions, loops and variables multiply it.
 const (
-	baseWork    = 8 << 20
+	baseWork    = 16 << 20
 	workPerByte = 64
 	nodeWork    = 16
 	parseWork   = 8
 	// loopWork is what all loops together may spend on further rounds. After
 	// that, one last round stands for the rest.
-	loopWork = 256 << 10
+	loopWork = 4 << 20
 )
 
 // ErrLimit is wrapped by the errors for input that is past a limit.
@@ -46,6 +46,8 @@ type Machine interface {
 	WriteFile(dir string, name, content Value, appends bool)
 	// Getenv returns a variable that the shell inherited, if it is known.
 	Getenv(name string) (string, bool)
+	// Origin returns the flow of an inherited variable whose value is not known.
+	Origin(name string) *Flow
 	// Fail is called for text that cannot be followed.
 	Fail(error)
 }
@@ -138,6 +140,14 @@ func (s *Shell) Spend(work int) bool {
 		s.machine.Fail(fmt.Errorf("%w: the command expands to too much", ErrLimit))
 	}
 	return s.work >= 0
+}
+
+// Allow adds to the allowance, for work that the disk multiplies rather than the
+// command, and that the machine bounds itself.
+func (s *Shell) Allow(work int) {
+	if s.work >= 0 {
+		s.work += work
+	}
 }
 
 // Nest calls run one level deeper, unless that is past [MaxNesting].

@@ -1,16 +1,12 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 )
 
 // Hole stands in a [Value] for text that only running the command would tell.
 // It is an ordinary character to the parser, so it survives eval.
 const Hole = "\uFFFC"
-
-// maxFlowFiles bounds the cost of joining two flows.
-const maxFlowFiles = 64
 
 // A Value is what is known of a word, a variable or a stream.
 type Value struct {
@@ -48,44 +44,6 @@ func Join(values []Value, sep string) Value {
 		joined.add(v)
 	}
 	return joined.value()
-}
-
-// A Flow says where a value's content came from. It is never changed once made,
-// and nil is the flow of text that was typed.
-type Flow struct {
-	Labels Label
-	// Files are the first files that went into the value.
-	Files []string
-	// Secret is a file of secrets among them. It is kept apart so that no
-	// number of other files can crowd it out.
-	Secret string
-}
-
-// A Label is a set of properties that spread with data. The [Machine] gives
-// them their meaning.
-type Label uint8
-
-// Has reports whether f has any of the labels.
-func (f *Flow) Has(labels Label) bool { return f != nil && f.Labels&labels != 0 }
-
-// Join returns the flow of a value made from both f and g.
-func (f *Flow) Join(g *Flow) *Flow {
-	if f == nil {
-		return g
-	}
-	if g == nil || f == g {
-		return f
-	}
-	joined := Flow{Labels: f.Labels | g.Labels, Files: slices.Clip(f.Files), Secret: f.Secret}
-	if joined.Secret == "" {
-		joined.Secret = g.Secret
-	}
-	for _, file := range g.Files {
-		if len(joined.Files) < maxFlowFiles && !slices.Contains(joined.Files, file) {
-			joined.Files = append(joined.Files, file)
-		}
-	}
-	return &joined
 }
 
 // A builder concatenates values.

@@ -18,6 +18,8 @@ type scope struct {
 	args []Value
 	// locals are the variables to put back when the current function returns.
 	locals []change
+	// globsHidden is set once patterns may match names that begin with a dot.
+	globsHidden bool
 }
 
 // A variable has one value, or an array's. It is nil when nothing is known.
@@ -41,6 +43,9 @@ func (s *Shell) Var(name string) (Value, bool) {
 	return Value{}, false
 }
 
+// HasAssigned reports whether the command line has given any variable a value so far.
+func (s *Shell) HasAssigned() bool { return len(s.vars) > 0 }
+
 // WithEnv calls run with the "NAME=value" assignments in force.
 func (s *Shell) WithEnv(assignments []Value, run func()) {
 	var saved []change
@@ -63,6 +68,10 @@ func (s *Shell) lookup(name string) variable {
 	case "OLDPWD":
 		if s.oldDir != "" {
 			return variable{Text(s.oldDir)}
+		}
+	case "BASH_SOURCE":
+		if len(s.args) > 0 {
+			return variable{s.args[0]}
 		}
 	case "IFS":
 		return variable{Text(" ")}
@@ -199,11 +208,11 @@ func Chdir(dir, target string) string {
 	if !path.IsAbs(target) && !strings.HasPrefix(target, Hole) {
 		target = dir + "/" + target
 	}
+	if !strings.Contains(target, Hole) { // ".." must not cancel a hole
+		target = path.Clean(target)
+	}
 	if len(target) > maxDir {
 		return Hole
 	}
-	if strings.Contains(target, Hole) {
-		return target // ".." must not cancel a hole
-	}
-	return path.Clean(target)
+	return target
 }

@@ -70,8 +70,7 @@ func (s *Shell) command(cmd syntax.Command) Value {
 	case *syntax.ForClause:
 		return s.forClause(cmd)
 	case *syntax.WhileClause:
-		s.nested(cmd.Cond)
-		return s.oneOf(s.branch(cmd.Do))
+		return s.guarded(cmd.Cond, s.branch(cmd.Do))
 	case *syntax.RepeatClause:
 		s.word(cmd.Count)
 		return s.nested(cmd.Do)
@@ -156,12 +155,19 @@ func (s *Shell) pipeline(links []*syntax.BinaryCmd) (out Value) {
 }
 
 func (s *Shell) ifClause(clause *syntax.IfClause) Value {
-	s.nested(clause.Cond)
-	branches := []func() Value{s.branch(clause.Then)}
+	condition, branches := clause.Cond, []func() Value{s.branch(clause.Then)}
 	for clause = clause.Else; clause != nil; clause = clause.Else {
 		branches = append(branches, s.branch(slices.Concat(clause.Cond, clause.Then)))
 	}
-	return s.oneOf(branches...)
+	return s.guarded(condition, branches...)
+}
+
+// guarded follows a condition and then its branches. A condition prints too.
+func (s *Shell) guarded(condition []*syntax.Stmt, branches ...func() Value) Value {
+	flow := s.nested(condition).Flow
+	out := s.oneOf(branches...)
+	out.Flow = out.Flow.Join(flow)
+	return out
 }
 
 func (s *Shell) caseClause(clause *syntax.CaseClause) Value {
@@ -200,17 +206,32 @@ func (s *Shell) forClause(clause *syntax.ForClause) Value {
 	for i, item := range items {
 		exhausted := s.loopWork <= 0
 		if exhausted {
-			item = anyOf(items[i:])
+			item = restOfLoop(items[i:])
 		}
 		before := s.work
 		s.set(iter.Name.Value, item)
 		s.collect(&out, s.nested(clause.Do))
-		if s.loopWork -= before - s.work; exhausted {
+		if s.loopWork -= max(before-s.work, 0); exhausted {
 			break
 		}
 	}
 	return out.value()
 }
+
+// restOfLoop returns the one item that stands for the rounds that are not followed.
+func restOfLoop(items []Value) Value {
+	switch {
+	case len(items) == 1:
+		return items[0]
+	case slices.ContainsFunc(items, func(item Value) bool { return item != everyNumber && strings.Trim(item.Text, "0123456789") != "" }):
+		return anyOf(items).skipped()
+	}
+	return everyNumber
+}
+
+// everyNumber stands for the rest of a long count. Within a path it matches each
+// file that one of those numbers could name.
+var everyNumber = Value{Text: "[0-9]*", Glob: true}
 
 // anyOf returns a value that covers all the items.
 func anyOf(items []Value) Value {

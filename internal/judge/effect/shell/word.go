@@ -2,15 +2,15 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxBraceWords is how many words of one brace expansion are followed. A hole
-// stands for the rest.
-const maxBraceWords = 1024
+// maxBraceWords is how many words of one brace expansion are followed.
+const maxBraceWords = 5000
 
 // fields appends the words that word expands to.
 func (s *Shell) fields(list []Value, word *syntax.Word) []Value {
@@ -23,29 +23,25 @@ func (s *Shell) fields(list []Value, word *syntax.Word) []Value {
 	}
 	n := 0
 	for word, err := range expand.BracesSeq(nil, &braced) {
-		if err != nil || s.work < 0 {
-			return append(list, Unknown(nil))
-		}
-		if n++; n > maxBraceWords {
-			if onlySequences(braced.Parts) {
-				return list
-			}
-			return append(list, Unknown(nil))
+		if n++; n > maxBraceWords && isCount(braced.Parts) {
+			return append(list, everyNumber)
+		} else if n > maxBraceWords || err != nil || s.work < 0 {
+			return append(list, Unknown(nil).skipped())
 		}
 		list = s.expandParts(list, joinLiterals(word.Parts), true)
 	}
 	return list
 }
 
-// onlySequences reports whether all the braces are ranges such as {1..9999},
-// whose later words are like the first.
-func onlySequences(parts []syntax.WordPart) bool {
-	for _, part := range parts {
-		if braces, ok := part.(*syntax.BraceExp); ok && !braces.Sequence {
-			return false
+// isCount reports whether a word is a range such as {1..9999}, and nothing else.
+func isCount(parts []syntax.WordPart) bool {
+	return !slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
+		if lit, ok := part.(*syntax.Lit); ok {
+			return lit.Value != ""
 		}
-	}
-	return true
+		braces, ok := part.(*syntax.BraceExp)
+		return !ok || !braces.Sequence
+	})
 }
 
 // joinLiterals merges the leading literals that brace expansion left apart, so
