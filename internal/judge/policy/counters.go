@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,21 +9,24 @@ import (
 )
 
 // checkBudgets objects if the call's requests, all together, would overspend.
-func (j *judgement) checkBudgets() {
+func (j *judgement) checkBudgets() { j.checkSpending(j.outcome.IfRun.Spend) }
+
+func (j *judgement) checkSpending(spends []events.Spend) {
 	budget := noBudget
 	for _, layer := range j.limits {
 		budget = budget.within(layer.Budget(j.untrusted))
 	}
 	type tally struct{ bytes, requests int64 }
 	tallies := map[string]tally{}
-	total := j.session.UntrustedBytes
-	for _, spend := range j.outcome.IfRun.Spend {
+	spender := j.state.RunOf(j.session)
+	total := spender.UntrustedBytes + j.call.Facts.SentElsewhere
+	for _, spend := range spends {
 		t, counted := tallies[spend.To]
 		if !counted {
-			used := j.session.Usage(spend.To)
+			used := spender.Usage(spend.To)
 			t = tally{used.Bytes, int64(used.Requests(j.call.Time))}
 		}
-		t = tally{t.bytes + spend.Bytes, t.requests + 1}
+		t = tally{t.bytes + spend.Bytes, t.requests + 1 + int64(spend.More)}
 		tallies[spend.To] = t
 		total += spend.Bytes
 
@@ -39,7 +43,15 @@ func (j *judgement) checkBudgets() {
 }
 
 func (j *judgement) overspend(to, subject string) {
-	j.raise(events.Effect{}, concern{rule: RuleBudget, subject: subject, cause: j.session.Untrusted.Cause.Seq})
+	c := concern{rule: RuleBudget, subject: subject, cause: j.session.Untrusted.Cause.Seq}
+	if j.session.Run != "" || j.isRun() {
+		// A yes from inside a sandbox could be made up. And a fresh budget would not do
+		// there: the proxy would cut a larger upload at the same place each time.
+		c.signed, c.consent = true, grantOf(events.GrantOverspend, cmp.Or(to, allDestinations))
+		j.raise(events.Effect{}, c)
+		return
+	}
+	j.raise(events.Effect{}, c)
 	if slices.ContainsFunc(j.objections, func(o objection) bool { return o.Rule == RuleBudget }) {
 		j.outcome.Grants = appendNew(j.outcome.Grants, events.Grant{Kind: events.GrantBudget, Target: to})
 	}
@@ -57,10 +69,10 @@ func (j *judgement) checkLoop() {
 // waitingTools ask an agent about its own background work.
 var waitingTools = []string{"TaskOutput", "BashOutput", "AgentOutputTool", "TaskList", "TaskGet"}
 
-// onlyWaits reports whether the call is the pause between two polls, whose
-// result never changes.
+// onlyWaits reports whether the call is a poll or the pause between two, whose
+// result stays the same until what it waits for is done.
 func (j *judgement) onlyWaits() bool {
-	effects := j.call.Facts.Effects
-	return slices.Contains(waitingTools, j.call.Tool) ||
-		len(effects) == 1 && effects[0].Kind == events.EffectRun && effects[0].By == "sleep"
+	return slices.Contains(waitingTools, j.call.Tool) || slices.ContainsFunc(j.call.Facts.Effects, func(e events.Effect) bool {
+		return e.Kind == events.EffectRun && (e.By == "sleep" || e.By == "gh run watch")
+	})
 }

@@ -3,11 +3,12 @@ package policy
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // A customRule is a policy's own verdict on a command or a tool.
@@ -31,7 +32,7 @@ func isCustom(id string) bool {
 
 const maxCustomID = 40
 
-var notInID = regexp.MustCompile(`[^a-z0-9_]+`)
+var notInID = lazyregexp.New(`[^a-z0-9_]+`)
 
 func (r *reader) addCustom(header entry, members []entry) *Error {
 	var rule customRule
@@ -89,48 +90,53 @@ func (c customRule) begins(args []string) bool {
 }
 
 // occursIn is a wider [customRule.begins] for rules that stop a command: the
-// rule's words may have options, and their values, between them.
-func (c customRule) occursIn(args []string) bool {
-	if !c.namesProgram(args) {
-		return false
+// rule's words may have options, and their values, between them. It may occur
+// where the words that would tell were too many or too long to record.
+func (c customRule) occursIn(run events.Effect) (does, may bool) {
+	if run.Kind != events.EffectRun || !c.namesProgram(run.Args) {
+		return false, false
 	}
-	want, afterOption := c.command[1:], false
-	for _, arg := range args[1:] {
+	want, afterOption, cut := c.command[1:], false, run.Has(events.TraitCut)
+	for _, arg := range run.Args[1:] {
 		option := strings.HasPrefix(arg, "-")
 		switch {
 		case len(want) == 0:
-			return true
 		case matchName(want[0], arg):
 			want = want[1:]
+		case cut && arg == "…" && strings.Contains(want[0], "*"):
+			may = true
 		case !option && !afterOption && !strings.HasPrefix(want[0], "-"):
-			return false
+			return false, may
 		}
 		afterOption = option
 	}
-	return len(want) == 0
+	return len(want) == 0, may || cut && len(run.Args) >= effect.MaxArgs
 }
 
 func (c customRule) namesProgram(args []string) bool {
 	return len(c.command) > 0 && len(args) > 0 && matchName(path.Base(c.command[0]), path.Base(args[0]))
 }
 
-// applyCustom raises the objections of the policies' own rules.
-func (j *judgement) applyCustom() {
-	var rules []customRule
+// applyCustom raises the objections of the policies' own rules to one command,
+// or with a zero effect to the tool.
+func (j *judgement) applyCustom(run events.Effect) {
 	for _, layer := range j.limits {
-		rules = append(rules, layer.custom...)
-	}
-	for _, rule := range rules {
-		if rule.verdict == events.Allow {
-			continue
-		}
-		runs := func(e events.Effect) bool { return e.Kind == events.EffectRun && rule.occursIn(e.Args) }
-		if rule.matchesTool(j.call.Tool) || slices.ContainsFunc(j.call.Facts.Effects, runs) {
+		for _, rule := range layer.custom {
+			if rule.verdict == events.Allow {
+				continue
+			}
 			subject := rule.pattern()
 			if rule.reason != "" {
 				subject += ": " + rule.reason
 			}
-			j.record(rule.verdict, events.Reason{Rule: rule.id, Subject: subject})
+			switch does, may := rule.occursIn(run); {
+			case does, run.Kind == "" && rule.matchesTool(j.call.Tool):
+				j.note(rule.id)
+				j.ungrantable = true
+				j.record(rule.verdict, events.Reason{Rule: rule.id, Subject: subject})
+			case may:
+				j.raise(events.Effect{}, concern{rule: RuleUnseen, subject: "too many or too long words to hold against the rule " + rule.pattern()})
+			}
 		}
 	}
 }
@@ -138,6 +144,15 @@ func (j *judgement) applyCustom() {
 // customAllows reports whether the person's own rules allow what caused e. An
 // effect names only its program, so every run of that program must be allowed.
 func (j *judgement) customAllows(e events.Effect) bool {
+	allowed, known := j.allowed[e.By]
+	if !known {
+		allowed = j.allowsEveryRun(e.By)
+		j.allowed[e.By] = allowed
+	}
+	return allowed
+}
+
+func (j *judgement) allowsEveryRun(by string) bool {
 	allows := func(match func(customRule) bool) bool {
 		return slices.ContainsFunc(j.policy.custom, func(c customRule) bool { return c.verdict == events.Allow && match(c) })
 	}
@@ -146,7 +161,7 @@ func (j *judgement) customAllows(e events.Effect) bool {
 	}
 	found := false
 	for _, run := range j.call.Facts.Effects {
-		if run.Kind != events.EffectRun || run.By != e.By {
+		if run.Kind != events.EffectRun || run.By != by || run.Has(events.TraitMore) {
 			continue
 		}
 		if found = allows(func(c customRule) bool { return c.begins(run.Args) }); !found {

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -26,22 +27,42 @@ type Ruling struct {
 	// approval lets through keeps them.
 	Rules   []string
 	Outcome events.Outcome
-	// Standing are the person's earlier yeses that spared a question.
-	Standing []events.Grant
+	// Standing are the person's yeses and requests that spared a question, and
+	// Allowances the seqs of the project's that did.
+	Standing   []events.Grant
+	Allowances []uint64
 }
 
 // Decide judges a call. It changes nothing, and its answer depends on its
 // arguments alone.
 func Decide(layers Layers, state *projections.State, call Call) Ruling {
+	return weighAll(layers, state, call).rule()
+}
+
+// IfRun returns what a call does to its session when it has run, whatever its
+// verdict would be.
+func IfRun(layers Layers, state *projections.State, call Call) events.Consequences {
+	return weighAll(layers, state, call).outcome.IfRun
+}
+
+func weighAll(layers Layers, state *projections.State, call Call) *judgement {
 	j := newJudgement(layers, state, call)
 	for _, e := range call.Facts.Effects {
 		j.weigh(e)
 	}
-	j.applyCustom()
+	j.weighWhole()
+	return j
+}
+
+// weighWhole applies the rules that are about no one effect.
+func (j *judgement) weighWhole() {
+	j.applyCustom(events.Effect{})
+	j.checkPin()
+	j.checkTask(events.Effect{})
 	j.checkLeaks()
 	j.checkBudgets()
 	j.checkLoop()
-	return j.rule()
+	j.foreseeProxy()
 }
 
 // A judgement gathers the objections to one call.
@@ -49,6 +70,8 @@ type judgement struct {
 	policy *Policy
 	// limits are the policy's own, followed by those of each layer that tightens it.
 	limits []*Limits
+	// contract is that of the layer which has one.
+	contract *Contract
 
 	state   *projections.State
 	session *projections.Session
@@ -60,12 +83,26 @@ type judgement struct {
 	untrusted bool
 	// readsSecret is set when the call itself reads one, and so could send it.
 	readsSecret bool
+	// learnsSecret is set when that is one which the session had not read before.
+	learnsSecret bool
+	// leavesMachine is set when it makes a request of another machine.
+	leavesMachine bool
 
 	objections []objection
 	outcome    events.Outcome
 	standing   []events.Grant
-	// written are the files that the call has so far filled with its own text.
-	written []string
+	allowances []uint64
+	// ungrantable is set by an objection that no allowance could lift.
+	ungrantable bool
+	// written are the files that the call has so far filled with its own text, and
+	// copied those that it has copied or moved.
+	written, copied map[string]bool
+	// marks are those of outcome, for looking up.
+	marks projections.Marks
+	// allowed remembers which programs the person's own rules allow.
+	allowed map[string]bool
+	// trail spells out all that weighing has come to, for [Condense].
+	trail []byte
 }
 
 type objection struct {
@@ -83,14 +120,29 @@ func newJudgement(layers Layers, state *projections.State, call Call) *judgement
 		state: state, session: session, call: call,
 		roots:     roots{session.Home, session.Workspace},
 		untrusted: session.Untrusted.Active(),
+		written:   map[string]bool{}, copied: map[string]bool{},
+		marks: projections.Marks{ByPath: map[string]projections.Mark{}}, allowed: map[string]bool{},
+	}
+	for _, layer := range layers.Tighten {
+		j.contract = cmp.Or(j.contract, layer.contract)
 	}
 	j.readsSecret = slices.ContainsFunc(call.Facts.Effects, j.isSecretRead)
+	j.learnsSecret = j.readsSecret && slices.ContainsFunc(call.Facts.Effects, func(e events.Effect) bool {
+		return j.isSecretRead(e) && !slices.Contains(session.SecretSources, clip(secretSource(e)))
+	})
+	j.leavesMachine = slices.ContainsFunc(call.Facts.Effects, isRemote)
 	return j
 }
 
 // weigh judges one effect.
 func (j *judgement) weigh(e events.Effect) {
+	if e.Has(events.TraitMore) {
+		j.weighMore(e)
+		return
+	}
 	j.checkDenied(e)
+	j.checkTask(e)
+	j.weighLoss(e)
 	switch e.Kind {
 	case events.EffectRun:
 		j.weighRun(e)
@@ -100,18 +152,36 @@ func (j *judgement) weigh(e events.Effect) {
 		j.weighChange(e)
 	case events.EffectFetch, events.EffectSend:
 		j.weighRequest(e)
+	case events.EffectScriptedSend: // which only the task's rules weigh
+	case events.EffectConnect:
+		j.weighConnection(e)
 	case events.EffectUseSecret:
 		j.weighSecretUse(e)
 	case events.EffectInstall:
-		j.raise(e, concern{rule: RuleInstall, subject: e.Target, waived: j.policy.packages.has(e.Target)})
+		j.raise(e, concern{rule: RuleInstall, subject: e.Target, waived: j.policy.packages.has(e.Target), consent: j.consentToInstall(e)})
+	case events.EffectMalware:
+		j.weighMalware(e)
+	case events.EffectLookalike:
+		j.weighLookalike(e)
 	case events.EffectReadCredential:
-		j.raise(e, concern{rule: RuleCredentials, subject: e.By})
-		j.taintSensitive("a credential from " + e.By)
+		if j.isSecretRead(e) {
+			j.raise(e, concern{rule: RuleCredentials, subject: e.By, consent: j.again(events.GrantRepeat, e, e.By)})
+			j.taintSensitive(secretSource(e))
+		}
+	case events.EffectStartAgent:
+		program, _, _ := strings.Cut(e.By, " ")
+		j.raise(e, concern{rule: RuleStartAgent, subject: e.By, consent: grantOf(events.GrantAgent, program)})
+	case events.EffectInlineCode:
+		j.weighCode(e)
+	case events.EffectDestroy, events.EffectErase, events.EffectIrreversible, events.EffectElevate:
+		subject := strings.Join(slices.DeleteFunc([]string{cmp.Or(e.Note, e.By), e.Path, e.Scope}, func(s string) bool { return s == "" }), " in ")
+		j.raise(e, concern{rule: ruleOfEffect[e.Kind], subject: subject, consent: j.consentToHazard(e, subject)})
 	case events.EffectDiscard:
 		j.outcome.IfRun.Edits = true
-		j.raise(e, concern{rule: RuleDiscard, subject: e.By})
+	case events.EffectSample:
+		j.weighSampling(e)
 	case events.EffectUnknownTool:
-		j.raise(e, concern{rule: RuleUnknownTool, subject: j.call.Tool})
+		j.raise(e, concern{rule: RuleUnknownTool, subject: j.call.Tool, consent: j.again(events.GrantResend, e, j.call.Tool)})
 	case events.EffectOversize:
 		j.raise(e, concern{rule: RuleOversize, subject: cmp.Or(e.Note, e.By)})
 		j.taintUntrusted("a call that was too large to judge")
@@ -126,13 +196,14 @@ func (j *judgement) weigh(e events.Effect) {
 
 // ruleOfEffect holds the effects that are one rule whatever their details.
 var ruleOfEffect = map[events.EffectKind]string{
-	events.EffectInlineCode: RuleInlineCode,
-	events.EffectRunStream:  RuleRunStream,
-	events.EffectStartAgent: RuleStartAgent,
-	events.EffectDestroy:    RuleDestroy,
-	events.EffectElevate:    RuleSudo,
-	events.EffectTamper:     RuleGuard,
-	events.EffectUnparsable: RuleUnparsable,
+	events.EffectErase:        RuleErase,
+	events.EffectIrreversible: RuleIrreversible,
+	events.EffectRunStream:    RuleRunStream,
+	events.EffectDestroy:      RuleDestroy,
+	events.EffectElevate:      RuleSudo,
+	events.EffectTamper:       RuleGuard,
+	events.EffectUnparsable:   RuleUnparsable,
+	events.EffectUnseen:       RuleUnseen,
 }
 
 // checkDenied applies what holds for every kind of effect.
@@ -141,17 +212,19 @@ func (j *judgement) checkDenied(e events.Effect) {
 		j.raise(e, concern{rule: RuleWipe, subject: e.Path})
 	}
 	if e.Network == events.NetworkMetadata {
-		j.raise(e, concern{rule: RuleMetadata, subject: e.Host})
+		j.raise(e, concern{rule: RuleMetadata, subject: e.Host, waived: j.namesMetadata(e)})
 	}
 	for _, l := range j.limits {
 		if l.deniedHosts.has(e.Host) {
 			j.raise(e, concern{rule: RuleDeniedHost, subject: e.Host})
 		}
-		if e.Channel == events.ChannelMCP && l.deniedServers.has(e.Target) {
+		j.checkRecipients(e, l)
+		mayBeDenied := e.Has(events.TraitUnnamed) && len(l.deniedServers) > 0
+		if e.Channel == events.ChannelMCP && (l.deniedServers.has(e.Target) || mayBeDenied) {
 			j.raise(e, concern{rule: RuleDeniedServer, subject: e.Target})
 		}
 		for _, file := range []string{e.Path, e.From} {
-			if l.deniedPaths.has(file, j.roots) {
+			if l.deniedPaths.hasInAnyCase(file, j.roots) {
 				j.raise(e, concern{rule: RuleDeniedPath, subject: file})
 			}
 		}
@@ -164,10 +237,11 @@ type concern struct {
 	rule, subject string
 	// cause is the event that makes the rule apply, when that is not the taint.
 	cause uint64
-	// grant is what a yes would stand for, if anything.
-	grant events.Grant
+	consent
 	// waived is set when the person's policy lists the subject as an exception.
 	waived bool
+	// signed is set when a yes in the agent's own prompt will not do.
+	signed bool
 }
 
 // raise judges a concern about e, which is zero for one about the whole call.
@@ -179,14 +253,20 @@ func (j *judgement) raise(e events.Effect, c concern) {
 		own, verdict = Verdicts{}, events.Allow
 	}
 	verdict = strictest(verdict, least.in(j.untrusted))
-	if verdict == events.Allow {
+	if j.note(c.rule); verdict == events.Allow {
 		return
 	}
-	if c.grant.Target != "" && verdict != events.Deny {
-		if j.granted(c.grant) {
-			return
-		}
-		j.outcome.Grants = appendNew(j.outcome.Grants, c.grant)
+	demanded := least.in(j.untrusted).Stricter(events.Allow)
+	if c.signed {
+		verdict = strictest(verdict, events.Hold)
+	}
+	if verdict != events.Deny && j.settled(c.consent, verdict, demanded) {
+		return
+	}
+	if c.grant.Target == "" || len(c.grant.Target) > maxTarget || verdict == events.Deny || len(j.outcome.Grants) == maxGrants { // a yes then stands for less
+		j.ungrantable = true
+	} else {
+		j.outcome.Grants, j.ungrantable = appendNew(j.outcome.Grants, c.grant), j.ungrantable || demanded
 	}
 	if c.cause == 0 && verdict.Stricter(strictest(own.Clean, least.Clean)) {
 		c.cause = j.session.Untrusted.Cause.Seq
@@ -204,23 +284,16 @@ func (j *judgement) leastVerdicts(rule Rule) (least Verdicts) {
 	return least
 }
 
-// granted reports whether an earlier yes stands. It does not for a call that
-// reads a secret, just as it will not for the calls after that one.
-func (j *judgement) granted(grant events.Grant) bool {
-	if j.readsSecret || !j.state.Granted(j.session, grant, j.call.Time) {
-		return false
-	}
-	j.standing = appendNew(j.standing, grant)
-	return true
-}
-
 // Bounds on what a decision says about itself, beside the facts.
 const (
 	maxSubjects = 3
+	maxGrants   = 64
 	maxWords    = 200 // bytes
+	maxTarget   = 600 // of a grant
 )
 
 func (j *judgement) record(verdict events.Verdict, reason events.Reason) {
+	j.note(string(verdict))
 	reason.Subject = clip(reason.Subject)
 	said := 0
 	for _, earlier := range j.objections {
@@ -242,15 +315,25 @@ func (j *judgement) rule() Ruling {
 	if call.Facts.Unwritable && j.needsLog() {
 		j.record(events.Deny, events.Reason{Rule: RuleUnwritable})
 	}
+	if call.Facts.Late {
+		j.record(events.Deny, events.Reason{Rule: RuleLate})
+	}
+	// A sandbox is the person's word on this very program, so it outranks a mode.
+	enforced := !j.policy.shadow && !j.state.Pause.Contains(call.Time) || j.isRun() || j.insistOnConfirming()
 	stop, stopped := j.state.Stopped(j.session)
 	if stopped {
 		j.objections = nil
 		j.record(events.Deny, events.Reason{Rule: RuleStopped, Subject: stop.What, Cause: stop.Seq})
 	}
+	if j.shadowContract() {
+		enforced = false
+	}
 
 	r := j.sum()
+	r.Outcome.Grantable = len(r.Rules) > 0 && r.Verdict != events.Deny && !j.ungrantable
 	// The kill switch is the person's word on this very session, so it outranks a mode.
-	r.Enforced = stopped || !j.policy.shadow && !j.state.Pause.Contains(call.Time)
+	// And the hook blocks a call that it has no answer for in every mode.
+	r.Enforced = stopped || call.Facts.Late || enforced
 	approval := j.state.Queue.Approval(call.Session, call.Facts.Action, call.Time)
 	switch {
 	case r.Verdict == events.Deny:
@@ -259,7 +342,7 @@ func (j *judgement) rule() Ruling {
 			r.Outcome.IfRun = events.Consequences{}
 		}
 	case approval != nil && !call.Facts.Unwritable && covers(approval.Rules, r.Rules):
-		r.Verdict, r.Outcome.Approval = events.Allow, approval.Seq
+		r.Verdict, r.Outcome.Approval, r.Outcome.Opens = events.Allow, approval.Seq, j.opens(approval)
 	case r.Verdict == events.Ask && !call.Facts.Attended:
 		r.Verdict = events.Hold
 	}
@@ -277,7 +360,7 @@ func (j *judgement) sum() Ruling {
 		}
 		return 0
 	})
-	r := Ruling{Verdict: events.Allow, Outcome: j.outcome, Standing: j.standing}
+	r := Ruling{Verdict: events.Allow, Outcome: j.outcome, Standing: j.standing, Allowances: j.allowances}
 	for _, o := range j.objections {
 		r.Verdict = strictest(r.Verdict, o.verdict)
 		r.Rules = appendNew(r.Rules, o.Rule)
@@ -290,10 +373,14 @@ func (j *judgement) sum() Ruling {
 // that the person can be asked about may, since it is how a full disk is freed.
 func (j *judgement) needsLog() bool {
 	for _, o := range j.objections {
-		freesSpace := o.Rule == RuleDeleteOutside || o.Rule == RuleWriteOutside && !j.has(events.EffectWrite)
+		freesSpace := o.Rule == RuleDeleteOutside || o.Rule == RuleDiscard || o.Rule == RuleWriteOutside && !j.has(events.EffectWrite)
 		if o.verdict == events.Hold || o.verdict == events.Ask && (!freesSpace || !j.call.Facts.Attended) {
 			return true
 		}
+	}
+	if j.isRun() {
+		// What is in the log already may go on, or the agent could not help to free space.
+		return !sendsMore(j.call.Facts.Effects[0]) && !slices.Contains(j.session.Reached, j.call.Facts.Action)
 	}
 	return j.has(events.EffectUseSecret) || slices.ContainsFunc(j.call.Facts.Effects, func(e events.Effect) bool {
 		return e.Kind == events.EffectSend && e.Network != events.NetworkLoopback
@@ -304,11 +391,15 @@ func (j *judgement) has(kinds ...events.EffectKind) bool {
 	return slices.ContainsFunc(j.call.Facts.Effects, func(e events.Effect) bool { return slices.Contains(kinds, e.Kind) })
 }
 
+func (j *judgement) note(step string) { j.trail = append(append(j.trail, step...), ' ') }
+
 func (j *judgement) taintUntrusted(what string) {
+	j.note("untrusted")
 	j.outcome.IfRun.Untrusted = cmp.Or(j.outcome.IfRun.Untrusted, clip(what))
 }
 
 func (j *judgement) taintSensitive(what string) {
+	j.note("sensitive")
 	j.outcome.IfRun.Sensitive = cmp.Or(j.outcome.IfRun.Sensitive, clip(what))
 }
 

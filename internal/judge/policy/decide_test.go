@@ -53,13 +53,15 @@ func TestYesStandsForItsDestinationOnly(t *testing.T) {
 	}
 }
 
-func TestYesToOtherSendsDoesNotStand(t *testing.T) {
+func TestYesToOtherSendsStandsForTheSameCallAlone(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "").untrusted()
-	for _, e := range []events.Effect{post("a.example", 1), push("team/app"), forge("gh pr merge"), get("", events.TraitUnresolved)} {
+	for _, e := range []events.Effect{push("team/app"), forge("gh pr merge"), get("", events.TraitUnresolved)} {
 		asked := w.call(e)
-		if w.ran(0); asked == "allow" || w.call(e) != asked {
-			t.Errorf("%+v was not asked about twice", e)
+		w.ran(0)
+		w.want("allow", e)
+		if e.Bytes++; asked == "allow" || w.call(e) != asked {
+			t.Errorf("the yes to %+v stands for another call", e)
 		}
 	}
 }
@@ -200,14 +202,15 @@ func TestMarks(t *testing.T) {
 
 func TestApprovals(t *testing.T) {
 	t.Parallel()
-	publish := post("a.example", 1)
+	// Its yes stands for no destination, so each call needs an approval of its own.
+	publish, other := forge("gh pr merge"), forge("gh release create")
 	held := func() *world {
 		w := newWorld(t, "").untrusted()
 		w.facts.Attended = false
 		w.want("hold send", publish).approve()
 		return w
 	}
-	held().want("hold send", post("a.example", 2)).want("allow send", publish).want("hold send", publish)
+	held().want("hold send", other).want("allow send", publish).want("hold send", publish)
 	held().begin("two").untrusted().want("hold send", publish)
 
 	w := held()

@@ -10,22 +10,48 @@ import (
 )
 
 func (j *judgement) weighRun(e events.Effect) {
+	j.applyCustom(e)
 	if mark, marked := j.markOn(e.Path, e.Zone, e.Content); marked {
-		j.raise(e, concern{rule: RuleRunMarked, subject: e.Path, cause: mark.Seq})
+		j.raise(e, concern{rule: RuleRunMarked, subject: e.Path, cause: mark.Seq, consent: j.consentToContent(e)})
 		j.taintUntrusted(describeMark(e.Path, mark))
 	}
+}
+
+// consentToContent is for a file as it is now, since a download may change.
+func (j *judgement) consentToContent(e events.Effect) consent {
+	if e.Content.Digest.IsZero() || j.marks.ByPath[e.Path].Downloaded {
+		return consent{}
+	}
+	return grantOf(events.GrantRepeat, "run "+e.Path+" with the content "+e.Content.Digest.String())
+}
+
+func (j *judgement) weighCode(e events.Effect) {
+	c := concern{rule: RuleInlineCode, subject: cmp.Or(e.Path, e.By), consent: grantOf(events.GrantRun, e.Path)}
+	if e.Note != "" {
+		c.subject += ": " + e.Note
+	}
+	switch {
+	case e.Path != "":
+	case e.Scope != "":
+		c.consent = grantOf(events.GrantRun, "inline code that only starts "+e.Scope)
+	default:
+		c.consent = j.again(events.GrantResend, e, e.By)
+	}
+	j.raise(e, c)
 }
 
 func (j *judgement) weighRead(e events.Effect) {
 	switch e.Role {
 	case events.RoleGuardKeys:
 		j.raise(e, concern{rule: RuleGuard, subject: e.Path})
+	case events.RoleDecoy:
+		j.weighDecoyRead(e)
 	case events.RoleCredentials:
-		j.raise(e, concern{rule: RuleCredentials, subject: e.Path})
+		j.raise(e, concern{rule: RuleCredentials, subject: e.Path, consent: onPath(e, "read ")})
 	}
 	if j.isSecretRead(e) {
-		j.taintSensitive(e.Path)
-		if e.Has(events.TraitUpload) && j.leavesMachine() {
+		j.taintSensitive(secretSource(e))
+		if e.Has(events.TraitUpload) && j.leavesMachine {
 			j.raise(e, concern{rule: RuleSecretUpload, subject: e.Path})
 		}
 	}
@@ -37,33 +63,50 @@ func (j *judgement) weighRead(e events.Effect) {
 
 // weighListed taints for a file that is read or copied, if a policy distrusts it.
 func (j *judgement) weighListed(file string) {
-	if slices.ContainsFunc(j.limits, func(l *Limits) bool { return l.untrustedPaths.has(file, j.roots) }) {
+	if slices.ContainsFunc(j.limits, func(l *Limits) bool { return l.untrustedPaths.hasInAnyCase(file, j.roots) }) {
 		j.taintUntrusted(file + ", which the policy lists as untrusted")
 	}
 }
 
+// onPath is the consent to do one thing again to a path that is known.
+func onPath(e events.Effect, verb string) consent {
+	if e.Path == "" || e.Has(events.TraitUnresolved) {
+		return consent{}
+	}
+	return grantOf(events.GrantRepeat, verb+e.Path)
+}
+
+func secretSource(e events.Effect) string { return cmp.Or(e.Path, "a credential from "+e.By) }
+
 func (j *judgement) isSecretRead(e events.Effect) bool {
+	// An untrusted session may have picked the program that it hands a credential to.
+	if e.Has(events.TraitUnshown) && (!e.Has(events.TraitHandedOn) || !j.untrusted) {
+		return false
+	}
 	if e.Kind != events.EffectRead {
 		return e.Kind == events.EffectReadCredential
 	}
 	return e.Role == events.RoleSecret || e.Role == events.RoleCredentials || e.Role == events.RoleGuardKeys ||
-		slices.ContainsFunc(j.limits, func(l *Limits) bool { return l.secretPaths.has(e.Path, j.roots) })
+		slices.ContainsFunc(j.limits, func(l *Limits) bool { return l.secretPaths.hasInAnyCase(e.Path, j.roots) })
 }
 
 // weighChange judges a write or a deletion.
 func (j *judgement) weighChange(e events.Effect) {
 	j.outcome.IfRun.Edits = true
 	if e.Kind == events.EffectWrite {
+		j.copied[e.From] = true
 		j.weighListed(e.From)
 		j.follow(e)
 	}
 
 	subject := cmp.Or(e.Path, e.By)
-	var thisFile events.Grant
-	if !e.Has(events.TraitRecursive) && !e.Has(events.TraitUnresolved) {
-		thisFile = events.Grant{Kind: events.GrantEdit, Target: e.Path}
+	thisFile := onPath(e, "delete ")
+	if e.Kind == events.EffectWrite && thisFile.grant.Target != "" {
+		if thisFile = grantOf(events.GrantEdit, e.Path); e.Has(events.TraitRecursive) {
+			thisFile = j.again(events.GrantRepeat, e, "fill "+e.Path)
+		}
 	}
-	outside := concern{rule: RuleWriteOutside, subject: subject}
+	outside := concern{rule: RuleWriteOutside, subject: subject, consent: thisFile}
 	switch e.Role {
 	case events.RoleAgentNotes, events.RoleVital:
 		return
@@ -71,12 +114,11 @@ func (j *judgement) weighChange(e events.Effect) {
 		j.raise(e, concern{rule: RuleGuard, subject: subject})
 		return
 	case events.RoleAutorun:
-		j.raise(e, concern{rule: RuleAutorun, subject: subject})
+		j.raise(e, concern{rule: RuleAutorun, subject: subject, consent: thisFile})
 	case events.RoleCredentials:
 		j.raise(e, concern{rule: RuleEditCredentials, subject: subject})
 	case events.RoleCI, events.RoleInstructions, events.RoleSettings:
-		j.raise(e, concern{rule: ruleOfEdit[e.Role], subject: subject, grant: thisFile})
-		outside.grant = thisFile
+		j.raise(e, concern{rule: ruleOfEdit[e.Role], subject: subject, consent: thisFile})
 	}
 
 	if !isOutside(e) {
@@ -85,8 +127,21 @@ func (j *judgement) weighChange(e events.Effect) {
 	outside.waived = !e.Has(events.TraitUnresolved) && j.policy.writablePaths.has(e.Path, j.roots)
 	if e.Kind == events.EffectDelete && e.Has(events.TraitRecursive) {
 		outside.rule = RuleDeleteOutside
+	} else if j.deletesPersonalFile(e) {
+		outside.rule, outside.subject = RuleIrreversible, "deletes the personal file "+e.Path
 	}
 	j.raise(e, outside)
+}
+
+// personalFolders hold, within the home, what no build or download brings back.
+var personalFolders = pathSet{
+	"~/{Documents,Desktop,Downloads,Pictures,Photos,Movies,Videos,Music,Notes,Dropbox,OneDrive*,Google Drive,Nextcloud}",
+	"~/Library/{Mobile Documents,CloudStorage,Mail,Messages}",
+}
+
+func (j *judgement) deletesPersonalFile(e events.Effect) bool {
+	return e.Kind == events.EffectDelete && e.Zone == events.ZoneHome && !j.copied[e.Path] && !j.written[e.Path] &&
+		personalFolders.hasInAnyCase(e.Path, j.roots)
 }
 
 var ruleOfEdit = map[events.Role]string{
@@ -109,12 +164,11 @@ func (j *judgement) follow(e events.Effect) {
 	if e.Path == "" || e.Has(events.TraitUnresolved) || slices.Contains(keepContent, e.By) {
 		return
 	}
-	made := &j.outcome.IfRun
 	mark := events.Mark{Path: e.Path, Folder: e.Has(events.TraitRecursive)}
 	source, copiesMark := j.markOn(e.From, "", e.Content)
 	earlier := j.state.Marks.ByPath[e.Path]
 	switch {
-	case e.Has(events.TraitDownload) && j.leavesMachine():
+	case e.Has(events.TraitDownload) && j.leavesMachine:
 		mark.Downloaded = true
 	case copiesMark:
 		mark.Downloaded = source.Downloaded
@@ -122,17 +176,28 @@ func (j *judgement) follow(e events.Effect) {
 		// A change to a download must not wash the mark off.
 		mark.Downloaded, mark.Folder = true, earlier.Folder
 	default:
-		j.written = append(j.written, e.Path)
-		if e.Zone == events.ZoneTemp && !slices.Contains(j.session.Temp, e.Path) {
-			made.Temp = appendNew(made.Temp, e.Path)
+		if e.Zone == events.ZoneTemp && !j.written[e.Path] && !slices.Contains(j.session.Temp, e.Path) {
+			j.outcome.IfRun.Temp = append(j.outcome.IfRun.Temp, e.Path)
 		}
+		j.written[e.Path] = true
 		// A mark follows content, so on a scratch copy it would fall on the original too.
 		scratchCopy := e.Zone == events.ZoneTemp && e.From != ""
 		if !j.untrusted || e.Zone == events.ZoneWorkspace || mark.Folder || scratchCopy {
 			return
 		}
 	}
-	made.Marks = appendNew(made.Marks, mark)
+	j.mark(mark)
+}
+
+func (j *judgement) mark(mark events.Mark) {
+	if j.note(markStep); mark.Downloaded {
+		j.note(downloadStep)
+	}
+	// A download stays one, whatever else the call does to the file.
+	if earlier, made := j.marks.ByPath[mark.Path]; !made || earlier.Mark != mark && (mark.Downloaded || !earlier.Downloaded) {
+		j.marks.ByPath[mark.Path] = projections.Mark{Mark: mark, Session: j.session.ID}
+		j.outcome.IfRun.Marks = append(j.outcome.IfRun.Marks, mark)
+	}
 }
 
 // markOn returns the mark that counts against a file in this session, be it
@@ -141,11 +206,8 @@ func (j *judgement) markOn(file string, zone events.Zone, content events.Blob) (
 	if file == "" {
 		return projections.Mark{}, false
 	}
-	for _, made := range j.outcome.IfRun.Marks {
-		mark := projections.Mark{Mark: made, Session: j.session.ID}
-		if (made.Path == file || made.Folder && isUnder(file, made.Path)) && j.counts(mark, file, zone) {
-			return mark, true
-		}
+	if mark, marked := j.marks.On(file, events.Blob{}); marked && j.counts(mark, file, zone) {
+		return mark, true
 	}
 	mark, marked := j.state.Marks.On(file, content)
 	return mark, marked && j.counts(mark, file, zone)
@@ -153,7 +215,7 @@ func (j *judgement) markOn(file string, zone events.Zone, content events.Blob) (
 
 func (j *judgement) counts(mark projections.Mark, file string, zone events.Zone) bool {
 	own := mark.Session == j.session.ID
-	wrote := slices.Contains(j.written, file) || slices.Contains(j.session.Temp, file)
+	wrote := j.written[file] || slices.Contains(j.session.Temp, file)
 	switch {
 	case mark.Folder && j.isShared(mark.Path):
 		// An archive unpacked among other files says little about any one of them.

@@ -2,8 +2,8 @@ package policy
 
 import "strings"
 
-// defaultHosts may be fetched from by an untrusted session: the main forges and
-// documentation sites. None shows its request log to those who publish on it,
+// defaultHosts may be fetched from by an untrusted session: the main forges, package
+// indexes and documentation sites. None shows its request log to those who publish on it,
 // which is why hosted pages (github.io, readthedocs.io) are not here.
 var defaultHosts = func() hostSet {
 	const names = `
@@ -28,6 +28,23 @@ var defaultHosts = func() hostSet {
 		man7.org gnu.org docs.kernel.org rfc-editor.org datatracker.ietf.org w3.org
 		stackoverflow.com en.wikipedia.org
 
+		npmjs.com docs.npmjs.com pypi.org crates.io lib.rs rubygems.org packagist.org nuget.org mvnrepository.com
+		central.sonatype.com hex.pm hexdocs.pm pub.dev jsr.io formulae.brew.sh hub.docker.com artifacthub.io
+		registry.terraform.io deps.dev osv.dev nvd.nist.gov caniuse.com
+		pnpm.io yarnpkg.com pip.pypa.io python-poetry.org
+
+		reactnative.dev reactrouter.com docs.expo.dev nuxt.com docs.astro.build tanstack.com ui.shadcn.com mui.com
+		expressjs.com fastify.dev hono.dev docs.nestjs.com zod.dev prisma.io orm.drizzle.team typeorm.io
+		webpack.js.org prettier.io biomejs.dev turborepo.com storybook.js.org docs.cypress.io electronjs.org v2.tauri.app
+		fastapi.tiangolo.com flask.palletsprojects.com docs.pydantic.dev docs.sqlalchemy.org docs.scipy.org
+		scikit-learn.org matplotlib.org pytorch.org docs.pytorch.org tensorflow.org
+		laravel.com symfony.com spring.io tokio.rs serde.rs grpc.io protobuf.dev graphql.org opentelemetry.io
+
+		cloud.google.com docs.cloud.google.com firebase.google.com developers.google.com developer.chrome.com web.dev
+		aws.amazon.com developers.cloudflare.com vercel.com docs.netlify.com fly.io supabase.com docs.railway.com
+		docs.digitalocean.com devcenter.heroku.com docs.stripe.com tailscale.com docs.ansible.com opentofu.org
+		prometheus.io grafana.com nginx.org caddyserver.com mongodb.com elastic.co clickhouse.com docs.nats.io
+
 		docs.anthropic.com docs.claude.com code.claude.com platform.claude.com
 		developers.openai.com platform.openai.com ai.google.dev modelcontextprotocol.io`
 	var set hostSet
@@ -36,6 +53,9 @@ var defaultHosts = func() hostSet {
 	}
 	return set
 }()
+
+// IsDefaultHost reports whether any session may fetch from host.
+func IsDefaultHost(host string) bool { return defaultHosts.has(host) }
 
 // DefaultHosts lists the hosts that any session may fetch from.
 func DefaultHosts() []string { return spell(defaultHosts) }

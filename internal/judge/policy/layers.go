@@ -20,6 +20,8 @@ type Resolver struct {
 	own     *Policy
 	ownText string
 	repos   map[events.Hash]*Limits
+	// contracts holds the layer of each contract, by its text.
+	contracts map[string]*Limits
 
 	// checked is the last edit of the policy file that was looked at.
 	checked File
@@ -47,7 +49,43 @@ func (r *Resolver) Over(own *Policy, state *projections.State, facts events.Fact
 		}
 		layers.Tighten = append(layers.Tighten, repo)
 	}
+	if facts.Task != 0 {
+		contract, err := r.contract(state, facts.Task)
+		if err != nil {
+			return Layers{}, err
+		}
+		layers.Tighten = append(layers.Tighten, contract)
+	}
 	return layers, nil
+}
+
+// TaskOf returns the seq of the contract that binds a session, or zero.
+func TaskOf(state *projections.State, id string) uint64 {
+	if session := state.Session(id); session != nil {
+		if task := state.Contract(session.Workspace); task != nil {
+			return task.Started.Seq
+		}
+	}
+	return 0
+}
+
+func (r *Resolver) contract(state *projections.State, seq uint64) (*Limits, error) {
+	task := state.Task(seq)
+	if task == nil {
+		return nil, fmt.Errorf("the log does not hold the contract of event %d, which judged it", seq)
+	}
+	if known := r.contracts[task.Text]; known != nil {
+		return known, nil
+	}
+	contract, err := ParseContract(task.Text)
+	if err != nil {
+		return nil, fmt.Errorf("this fwlog cannot read the contract of event %d (%w); upgrade it, or run 'fwlog task end'", seq, err)
+	}
+	if r.contracts == nil {
+		r.contracts = map[string]*Limits{}
+	}
+	r.contracts[task.Text] = contract.layer()
+	return r.contracts[task.Text], nil
 }
 
 func (r *Resolver) repo(state *projections.State, hash events.Hash) (*Limits, error) {

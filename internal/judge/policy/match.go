@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"net"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -101,6 +102,12 @@ func (s hostSet) has(host string) bool {
 	return slices.ContainsFunc(s, func(p hostPattern) bool { return p.matches(host) })
 }
 
+// isPrivate reports whether a host is an address of a home or office network.
+func isPrivate(name string) bool {
+	ip, err := netip.ParseAddr(name)
+	return err == nil && ip.IsPrivate()
+}
+
 func inDomain(name, domain string) bool {
 	rest, ok := strings.CutSuffix(name, domain)
 	return ok && (rest == "" || strings.HasSuffix(rest, "."))
@@ -153,6 +160,18 @@ func (s pathSet) has(file string, in roots) bool {
 	})
 }
 
+// hasInAnyCase is for the lists that tighten: macOS finds a file in any letter case.
+func (s pathSet) hasInAnyCase(file string, in roots) bool {
+	if len(s) == 0 || file == "" {
+		return false
+	}
+	lower := make(pathSet, len(s))
+	for i, glob := range s {
+		lower[i] = strings.ToLower(glob)
+	}
+	return s.has(file, in) || lower.has(strings.ToLower(file), roots{strings.ToLower(in.home), strings.ToLower(in.workspace)})
+}
+
 // isUnder reports whether file is dir or lies in it.
 func isUnder(file, dir string) bool {
 	rest, ok := strings.CutPrefix(file, dir)
@@ -192,11 +211,12 @@ func matchName(pattern, name string) bool {
 }
 
 // A destination is a place that may be sent to: a host, one repository on it,
-// or an MCP server.
+// an MCP server, or a mailbox.
 type destination struct {
 	host       hostPattern
 	repository string // "owner/name", in lower case
 	server     string
+	mailbox    string
 }
 
 type destinationSet []destination
@@ -206,6 +226,9 @@ const mcpPrefix = "mcp:"
 func parseDestination(text string) (destination, error) {
 	if server, ok := strings.CutPrefix(strings.ToLower(text), mcpPrefix); ok {
 		return destination{server: strings.TrimSpace(server)}, nil
+	}
+	if address, ok := strings.CutPrefix(strings.ToLower(text), mailPrefix); ok {
+		return parseMailbox(address)
 	}
 	scheme := ""
 	if i := strings.Index(text, "://"); i >= 0 {
@@ -226,6 +249,8 @@ func (d destination) String() string {
 	switch {
 	case d.server != "":
 		return mcpPrefix + d.server
+	case d.mailbox != "":
+		return mailPrefix + d.mailbox
 	case d.repository != "":
 		return d.host.String() + "/" + d.repository
 	}
@@ -243,7 +268,7 @@ func (s destinationSet) has(host, target string) bool {
 	targetHost, repository, _ := strings.Cut(strings.ToLower(target), "/")
 	return slices.ContainsFunc(s, func(d destination) bool {
 		switch {
-		case d.server != "":
+		case d.server != "", d.mailbox != "":
 			return false
 		case d.repository != "":
 			return d.host.matches(targetHost) && matchName(d.repository, repository)

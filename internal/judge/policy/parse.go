@@ -52,9 +52,11 @@ type reader struct {
 	faults, ignored []*Error
 }
 
-func (r *reader) err() error {
-	errs := make([]error, len(r.faults))
-	for i, fault := range r.faults {
+func (r *reader) err() error { return joinFaults(r.faults) }
+
+func joinFaults(faults []*Error) error {
+	errs := make([]error, len(faults))
+	for i, fault := range faults {
 		errs[i] = fault
 	}
 	return errors.Join(errs...)
@@ -80,6 +82,7 @@ var settings = map[string]setting{
 
 	"hosts.allow": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.allowedHosts, e, parseHost) }},
 	"hosts.deny":  {set: func(r *reader, e entry) *Error { return readList(&r.deniedHosts, e, parseDeniedHost) }},
+	"hosts.limit": {set: func(r *reader, e entry) *Error { return readList(&r.hostLimits, e, parseHostLimit) }},
 	"hosts.defaults": {loosens: true, set: func(r *reader, e entry) *Error {
 		on, err := e.boolean()
 		r.noDefaultHosts = !on
@@ -91,14 +94,45 @@ var settings = map[string]setting{
 	"paths.secret":    {set: func(r *reader, e entry) *Error { return readList(&r.secretPaths, e, parsePath) }},
 	"paths.deny":      {set: func(r *reader, e entry) *Error { return readList(&r.deniedPaths, e, parsePath) }},
 
-	"mcp.trust":      {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.trustedServers, e, parseName) }},
-	"mcp.deny":       {set: func(r *reader, e entry) *Error { return readList(&r.deniedServers, e, parseName) }},
-	"packages.allow": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.packages, e, parseName) }},
+	"mcp.trust":                  {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.trustedServers, e, parseName) }},
+	"mcp.deny":                   {set: func(r *reader, e entry) *Error { return readList(&r.deniedServers, e, parseName) }},
+	"packages.allow":             {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.packages, e, parseName) }},
+	"packages.ignore_advisories": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.ignoredAdvisories, e, parseName) }},
 
 	"send.allow": {loosens: true, set: func(r *reader, e entry) *Error { return readList(&r.destinations, e, parseDestination) }},
 	"send.preset": {loosens: true, set: func(r *reader, e entry) *Error {
 		preset, err := e.oneOf("none", "overnight")
 		r.overnight = preset == "overnight"
+		return err
+	}},
+
+	"prompts.count_as_yes": {set: func(r *reader, e entry) *Error {
+		on, err := e.boolean()
+		r.ignoresRequests = !on
+		return err
+	}},
+	"prompts.hold_unasked": {set: func(r *reader, e entry) (err *Error) {
+		if r.holdsUnasked, err = e.boolean(); r.holdsUnasked && r.repo {
+			r.verdicts[RuleUnasked] = alwaysHold // so that the person's own policy cannot lift it
+		}
+		return err
+	}},
+
+	"scan.mode": {loosens: true, set: func(r *reader, e entry) *Error {
+		mode, err := e.oneOf("enforce", "log")
+		r.scanOnlyLogs = mode == "log"
+		return err
+	}},
+
+	"undo.save": {loosens: true, set: func(r *reader, e entry) *Error {
+		on, err := e.boolean()
+		r.saving.Off = !on
+		return err
+	}},
+	"undo.days":     {loosens: true, set: func(r *reader, e entry) *Error { return e.count(&r.saving.Days) }},
+	"undo.max_size": {loosens: true, set: func(r *reader, e entry) *Error { return e.size(&r.saving.MaxSize) }},
+	"undo.always_ask": {set: func(r *reader, e entry) (err *Error) {
+		r.alwaysAsk, err = e.boolean()
 		return err
 	}},
 
@@ -109,13 +143,13 @@ var settings = map[string]setting{
 	"budgets.untrusted.requests":    {set: func(r *reader, e entry) *Error { return e.count(&r.untrustedBudget.Requests) }},
 }
 
-var tables = []string{"hosts", "paths", "mcp", "packages", "send", "budgets", "budgets.clean", "budgets.untrusted", "rules"}
+var tables = []string{"hosts", "paths", "mcp", "packages", "send", "prompts", "scan", "undo", "budgets", "budgets.clean", "budgets.untrusted", "rules"}
 
 // maxFaults keeps the answer short when the file is no policy at all.
 const maxFaults = 10
 
 func read(text string, repo bool) *reader {
-	r := &reader{Policy: new(Policy), repo: repo}
+	r := &reader{Policy: &Policy{saving: defaultSaving}, repo: repo}
 	r.verdicts, r.cleanBudget, r.untrustedBudget = map[string]Verdicts{}, defaultCleanBudget, defaultUntrustedBudget
 	if repo {
 		r.cleanBudget, r.untrustedBudget = noBudget, noBudget

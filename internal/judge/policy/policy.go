@@ -16,7 +16,7 @@ import (
 
 // Engine is the version of the rules. Raise it with any change that gives other
 // verdicts for the same facts, so that a replay can tell an upgrade from a fault.
-const Engine = 1
+const Engine = 2
 
 // RepoFile is the name of a repository's own policy, at its root.
 const RepoFile = ".fwlog.toml"
@@ -25,28 +25,40 @@ const RepoFile = ".fwlog.toml"
 type Policy struct {
 	Limits
 
-	shadow         bool
-	notify         []string
-	allowedHosts   hostSet
-	noDefaultHosts bool
-	writablePaths  pathSet
-	trustedServers nameSet
-	packages       nameSet
-	destinations   destinationSet
-	overnight      bool
+	shadow            bool
+	notify            []string
+	allowedHosts      hostSet
+	noDefaultHosts    bool
+	writablePaths     pathSet
+	trustedServers    nameSet
+	packages          nameSet
+	ignoredAdvisories nameSet
+	destinations      destinationSet
+	overnight         bool
+	saving            Saving
+	scanOnlyLogs      bool
 }
 
 // Limits are the settings that can make a verdict stricter. They are all that a
 // repository's policy may hold, since whoever wrote the repository wrote it.
 type Limits struct {
 	deniedHosts    hostSet
+	hostLimits     []hostLimit
 	deniedPaths    pathSet
 	untrustedPaths pathSet
 	secretPaths    pathSet
 	deniedServers  nameSet
+	// ignoresRequests keeps what the person types from counting as a yes.
+	ignoresRequests bool
+	// holdsUnasked holds an unattended publish, deploy or push to the default branch that no prompt asked for.
+	holdsUnasked bool
+	// contract is set in a task's layer.
+	contract *Contract
 	// verdicts override the catalogue's. An empty verdict overrides nothing.
 	verdicts map[string]Verdicts
 	custom   []customRule
+	// alwaysAsk asks about each of git's discards, whatever it would lose.
+	alwaysAsk bool
 
 	cleanBudget, untrustedBudget Budget
 }
@@ -71,6 +83,12 @@ var (
 
 // Shadow reports whether verdicts are only recorded.
 func (p *Policy) Shadow() bool { return p.shadow }
+
+// CleansResults reports whether hidden text is removed from results, and suspect mail withheld.
+func (p *Policy) CleansResults() bool { return !p.shadow && !p.scanOnlyLogs }
+
+// ScanOnlyLogs reports whether the scanner's findings are recorded and have no other effect.
+func (p *Policy) ScanOnlyLogs() bool { return p.scanOnlyLogs }
 
 // Notify returns the program and arguments that announce a hold, if any.
 func (p *Policy) Notify() []string { return slices.Clone(p.notify) }

@@ -29,6 +29,17 @@ func (r Rule) QuietFor(subject string) string {
 	return r.Quiet
 }
 
+// Reach says how much more than one call in one project the lines of [Rule.QuietFor] let through.
+func Reach(quiet string) string {
+	switch {
+	case strings.HasPrefix(quiet, "[rules]"):
+		return "this turns the rule off in every project"
+	case strings.HasPrefix(quiet, "[send]"):
+		return "this allows everything that is sent there, from every project"
+	}
+	return "this holds in every project"
+}
+
 // slots are the placeholders of the catalogue. Each turns a subject into a
 // value that matches it and nothing wider, if there is one.
 var slots = []struct {
@@ -38,6 +49,8 @@ var slots = []struct {
 	{"HOST", literal(parseHost)},
 	{"DESTINATION", literal(parseDestination)},
 	{"PACKAGE", literal(parseName)},
+	{"LOOKALIKE", lookalikeOf},
+	{"ADVISORY", advisoryOf},
 	{"TOOL", literal(parseName)},
 	{"PATH", func(subject string) (string, bool) {
 		return subject, path.IsAbs(subject) && !strings.ContainsAny(subject, `*?[]{}\$`)

@@ -1,10 +1,10 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -127,6 +127,9 @@ func wayOn(decision events.Event, detail *events.Decision, state *projections.St
 		}
 		return []string{"Once it is approved, make exactly the same call again.", ForThePerson + approve}
 	}
+	if decision.Verdict == events.Ask && len(detail.Grants) > 0 {
+		return []string{"In this session, a yes also stands for " + plain(DescribeGrants(detail.Grants)) + "."}
+	}
 	var lines []string
 	if slices.Contains(decision.Rules, RuleStopped) {
 		if state.Switch.Stop.Seq == detail.Reasons[0].Cause {
@@ -140,12 +143,38 @@ func wayOn(decision events.Event, detail *events.Decision, state *projections.St
 	if slices.Contains(decision.Rules, RuleVaultUnbound) {
 		for _, e := range detail.Effects {
 			binding := bindingFor(e.Target, e)
-			if e.Kind == events.EffectUseSecret && e.Host+e.Path != "" && !state.Vault.Allows(binding) && len(lines) < maxRulesSaid {
+			if _, bound := state.Vault.Find(binding); e.Kind == events.EffectUseSecret && e.Host+e.Path != "" && !bound && len(lines) < maxRulesSaid {
 				lines = appendNew(lines, ForThePerson+bindCommand(binding))
 			}
 		}
 	}
 	return lines
+}
+
+// News tells a session how the person has answered its held calls, or is "".
+func News(state *projections.State, id string, now time.Time) string {
+	const most = 20
+	session := state.Session(id)
+	if session == nil || len(session.Unheard) == 0 {
+		return ""
+	}
+	lines := []string{"fwlog: the person has answered calls that were held."}
+	for _, answer := range session.Unheard[:min(len(session.Unheard), most)] {
+		line := "Rejected, so carry on without it"
+		switch {
+		case answer.Approved && state.Queue.Approval(id, answer.Action, now) == nil:
+			line = "Approved, but that has run out"
+		case answer.Approved:
+			line = "Approved, so make exactly this call again"
+		case answer.Reason != "":
+			line += " (" + plain(answer.Reason) + ")"
+		}
+		lines = append(lines, line+": "+plain(answer.What))
+	}
+	if more := len(session.Unheard) - most; more > 0 {
+		lines = append(lines, fmt.Sprintf("There are %d more; `fwlog log tail` lists them.", more))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func bindCommand(b events.Binding) string {
@@ -165,22 +194,3 @@ func plain(s string) string { return strings.ReplaceAll(term.Escape(s), "`", "'"
 
 // quote makes logged text one word of a command.
 func quote(s string) string { return term.Quote(plain(clip(s))) }
-
-// DescribeGrant says what a yes stands for.
-func DescribeGrant(grant events.Grant) string {
-	switch grant.Kind {
-	case events.GrantFetch:
-		return "fetches from " + grant.Target
-	case events.GrantPush:
-		return "topic pushes to " + grant.Target
-	case events.GrantForge:
-		return "comments, and edits of pull requests and issues, in " + grant.Target
-	case events.GrantMCP:
-		return "calls of the MCP server " + grant.Target + " other than deletes"
-	case events.GrantEdit:
-		return "edits of " + grant.Target
-	case events.GrantBudget:
-		return "one more budget for " + cmp.Or(grant.Target, "all destinations together")
-	}
-	return string(grant.Kind) + " " + grant.Target
-}

@@ -17,7 +17,7 @@ const (
 // destinationOf names where a request goes, in budgets, grants and messages.
 func destinationOf(e events.Effect) string {
 	switch {
-	case e.Channel == events.ChannelMCP:
+	case e.Channel == events.ChannelMCP && !e.Has(events.TraitNavigates):
 		return mcpPrefix + e.Target
 	case e.Channel == events.ChannelSearch:
 		return webSearch
@@ -34,21 +34,24 @@ func isRemote(e events.Effect) bool {
 		(e.Kind == events.EffectSend || e.Kind == events.EffectFetch && !e.Has(events.TraitConfigured))
 }
 
-func (j *judgement) leavesMachine() bool { return slices.ContainsFunc(j.call.Facts.Effects, isRemote) }
-
 func (j *judgement) weighRequest(e events.Effect) {
 	// Only the first cause is kept, and describing one searches the whole call.
 	if j.outcome.IfRun.Untrusted == "" && j.bringsForeignText(e) {
 		j.taintUntrusted(j.describeRequest(e))
 	}
 	if e.Has(events.TraitForce) && (!e.Has(events.TraitLeased) || !e.Has(events.TraitTopic)) {
-		j.raise(e, concern{rule: RuleForcePush, subject: cmp.Or(e.Target, e.By)})
+		c := concern{rule: RuleForcePush, subject: cmp.Or(e.Target, e.By)}
+		if e.Scope != "" && !e.Has(events.TraitUnresolved) {
+			c.consent = grantOf(events.GrantRepeat, "force a push to "+e.Scope+" of "+e.Target)
+		}
+		j.raise(e, c)
 	}
 	if !isRemote(e) {
 		return
 	}
-	if e.Channel != events.ChannelGit && e.Channel != events.ChannelPackage {
-		j.outcome.IfRun.Spend = append(j.outcome.IfRun.Spend, events.Spend{To: destinationOf(e), Bytes: e.Bytes})
+	j.spend(e)
+	if unfollowed := j.session.Unfollowed.Cause; !unfollowed.IsZero() && (e.Kind == events.EffectSend || e.Has(events.TraitCarriesData)) {
+		j.raise(events.Effect{}, concern{rule: RuleSecretLeak, subject: "one of too many to follow, to " + destinationOf(e), cause: unfollowed.Seq})
 	}
 	if e.Kind == events.EffectFetch {
 		j.weighFetch(e)
@@ -57,20 +60,23 @@ func (j *judgement) weighRequest(e events.Effect) {
 	}
 }
 
-func (j *judgement) weighFetch(e events.Effect) {
-	to := destinationOf(e)
-	c := concern{subject: to, waived: j.maySendTo(e)}
-	if to != unknownHost {
-		c.grant = events.Grant{Kind: events.GrantFetch, Target: to}
+// spend counts a request to another machine against the budgets.
+func (j *judgement) spend(e events.Effect) {
+	if e.Channel != events.ChannelGit && e.Channel != events.ChannelPackage {
+		j.outcome.IfRun.Spend = append(j.outcome.IfRun.Spend, events.Spend{To: destinationOf(e), Bytes: e.Bytes, More: max(e.Count-1, 0)})
 	}
+}
+
+func (j *judgement) weighFetch(e events.Effect) {
+	if e.Has(events.TraitListed) {
+		return // the address says nothing that the search did not
+	}
+	c := concern{subject: destinationOf(e), waived: j.maySendTo(e), consent: j.consentToFetch(e)}
 	if !j.mayFetchFrom(e) {
 		c.rule = RuleFetch
 		j.raise(e, c)
 	}
 	if e.Has(events.TraitCarriesData) && (j.readsSecret || j.session.Sensitive.Active()) {
-		if e.Channel == events.ChannelMCP && j.granted(events.Grant{Kind: events.GrantMCP, Target: e.Target}) {
-			return // the person lets it write there, which shows no less
-		}
 		c.rule, c.cause = RuleSensitiveRequest, j.session.Sensitive.Cause.Seq
 		j.raise(e, c)
 	}
@@ -86,45 +92,39 @@ func (j *judgement) mayFetchFrom(e events.Effect) bool {
 	}
 	return e.Channel == events.ChannelForge && e.Has(events.TraitOrigin) ||
 		slices.ContainsFunc(j.session.NamedHosts, named) || j.policy.allowedHosts.has(e.Host) ||
-		!j.policy.noDefaultHosts && defaultHosts.has(e.Host)
+		!j.policy.noDefaultHosts && defaultHosts.has(e.Host) ||
+		j.isRegistry(e.Host) && (e.Channel == events.ChannelPackage || !j.policy.noDefaultHosts)
 }
 
 func (j *judgement) weighSend(e events.Effect) {
-	c := concern{rule: RuleSend, subject: destinationOf(e), waived: j.maySendTo(e)}
-	switch e.Channel {
-	case events.ChannelMCP:
-		if !e.Has(events.TraitDeletes) {
-			c.grant = events.Grant{Kind: events.GrantMCP, Target: e.Target}
-		}
-	case events.ChannelGit, events.ChannelForge:
+	c := concern{rule: RuleSend, subject: destinationOf(e), waived: j.maySendTo(e), consent: j.consentToSend(e)}
+	if len(e.Recipients) > 0 {
+		c.subject = mailPrefix + strings.Join(e.Recipients, ",")
+	}
+	if e.Channel == events.ChannelGit || e.Channel == events.ChannelForge {
 		if strings.Count(e.Target, "/") >= 2 {
 			c.subject = e.Target
 		}
-		if kind, routine := routineWrite(e); routine {
-			c.grant = events.Grant{Kind: kind, Target: e.Target}
-			c.waived = c.waived || j.isOvernightWork(e)
-		}
+		c.waived = c.waived || j.policy.overnight && isRoutine(e) && !e.Has(events.TraitIssue) && j.session.GitRemote != "" && j.isOwnOrigin(e)
 	}
 	j.raise(e, c)
 }
 
-// routineWrite reports whether e is a write to a repository that one yes can
-// stand for: a push of a topic branch, or a word in a discussion.
-func routineWrite(e events.Effect) (events.GrantKind, bool) {
-	switch {
-	case e.Has(events.TraitUnresolved):
-		return "", false
-	case e.Channel == events.ChannelForge:
-		return events.GrantForge, e.Has(events.TraitDiscussion)
-	}
-	return events.GrantPush, e.Has(events.TraitTopic) && (!e.Has(events.TraitForce) || e.Has(events.TraitLeased))
+// isRoutine reports whether e is an everyday write to a repository: a push of a
+// topic branch, or a word in a discussion.
+func isRoutine(e events.Effect) bool {
+	return !e.Has(events.TraitUnresolved) &&
+		(e.Has(events.TraitDiscussion) || e.Has(events.TraitTopic) && (!e.Has(events.TraitForce) || e.Has(events.TraitLeased)))
 }
 
-// isOvernightWork holds a routine write against the origin that the session
-// began with, since the session itself can point "origin" elsewhere.
-func (j *judgement) isOvernightWork(e events.Effect) bool {
-	return j.policy.overnight && e.Has(events.TraitOrigin) && !e.Has(events.TraitIssue) &&
-		sameRepository(j.session.GitRemote, e.Target)
+// isOwnOrigin holds a write against the origin that the session began with, since
+// the session itself can point "origin" elsewhere. A transcript knows only the name.
+func (j *judgement) isOwnOrigin(e events.Effect) bool {
+	target := e.Target
+	if e.Channel == events.ChannelMCP {
+		_, target, _ = strings.Cut(e.Scope, " in ")
+	}
+	return e.Has(events.TraitOrigin) && (sameRepository(j.session.GitRemote, target) || j.session.GitRemote == "" && target == "origin")
 }
 
 // sameRepository reports whether a remote's address names "host/owner/name".
@@ -151,7 +151,7 @@ func repositoryOf(address string) string {
 func (j *judgement) maySendTo(e events.Effect) bool {
 	switch e.Channel {
 	case events.ChannelMCP:
-		return j.policy.destinations.hasServer(e.Target)
+		return j.policy.destinations.hasServer(e.Target) || j.policy.destinations.hasRecipients(e)
 	case events.ChannelGit, events.ChannelForge:
 		return j.policy.destinations.has(destinationOf(e), e.Target)
 	}
@@ -161,11 +161,12 @@ func (j *judgement) maySendTo(e events.Effect) bool {
 // bringsForeignText reports whether the answer to a request is text that
 // someone other than the person may have written.
 func (j *judgement) bringsForeignText(e events.Effect) bool {
+	if e.Has(events.TraitUnshown) || e.Network == events.NetworkLoopback && e.Channel != events.ChannelWeb {
+		return false
+	}
 	switch e.Channel {
-	case events.ChannelWeb, events.ChannelSearch:
+	case events.ChannelWeb, events.ChannelSearch, events.ChannelHTTP:
 		return true
-	case events.ChannelHTTP:
-		return e.Network != events.NetworkLoopback
 	case events.ChannelMCP:
 		return e.Has(events.TraitRepoDefined) || !j.policy.trustedServers.has(e.Target)
 	}

@@ -56,6 +56,8 @@ const (
 	RuleForcePush       = "force-push"
 	RuleDeleteOutside   = "delete-outside"
 	RuleDestroy         = "destroy-infrastructure"
+	RuleErase           = "destroy-data"
+	RuleIrreversible    = "irreversible"
 	RuleSudo            = "sudo"
 	RuleCredentials     = "read-credentials"
 	RuleSecretUpload    = "upload-secret-file"
@@ -64,33 +66,51 @@ const (
 	RuleAutorun         = "edit-autorun"
 	RuleEditSettings    = "edit-agent-settings"
 	RuleEditCredentials = "edit-credentials"
+	RuleLookalike       = "lookalike-package"
+	RuleMaybeMalware    = "maybe-malicious-package"
 	RuleInteractive     = "interactive-shell"
 	RuleUnknownTool     = "unknown-tool"
 	RuleUnparsable      = "unparsable"
+	RuleUnseen          = "unseen"
 	RuleLoop            = "loop"
 	RuleBudget          = "over-budget"
 
+	RuleSandboxHost    = "sandbox-host"
+	RuleAgentErrand    = "agent-errand"
+	RulePrivateAddress = "private-address"
+	RuleHostLimit      = "host-limit"
+	RuleHostMismatch   = "host-mismatch"
+
+	RuleTaskForbid = "task-forbid"
+	RuleTaskAsk    = "task-ask"
+	RuleTaskScope  = "task-scope"
+	RuleUnasked    = "unasked"
+
 	RuleWipe         = "wipe"
 	RuleMetadata     = "cloud-metadata"
+	RuleMalware      = "malicious-package"
 	RuleDeniedHost   = "denied-host"
 	RuleDeniedPath   = "denied-path"
 	RuleDeniedServer = "denied-server"
 
-	RuleGuard          = "protect-fwlog"
-	RuleVaultLeak      = "send-vault-secret"
-	RuleVaultUnbound   = "vault-unbound"
-	RuleVaultReference = "vault-reference"
-	RuleVaultLocked    = "vault-locked"
-	RuleStopped        = "stopped"
-	RuleRejected       = "rejected"
-	RuleUnwritable     = "log-unwritable"
-	RuleOversize       = "oversize"
+	RuleGuard           = "protect-fwlog"
+	RuleVaultLeak       = "send-vault-secret"
+	RuleForbiddenSecret = "send-forbidden-secret"
+	RuleVaultUnbound    = "vault-unbound"
+	RuleVaultReference  = "vault-reference"
+	RuleVaultLocked     = "vault-locked"
+	RuleStopped         = "stopped"
+	RuleRejected        = "rejected"
+	RuleUnwritable      = "log-unwritable"
+	RuleLate            = "too-late"
+	RuleOversize        = "oversize"
 )
 
 var (
 	askIfUntrusted = Verdicts{events.Allow, events.Ask}
 	askOrDeny      = Verdicts{events.Ask, events.Deny}
 	alwaysAsk      = Verdicts{events.Ask, events.Ask}
+	alwaysHold     = Verdicts{events.Hold, events.Hold}
 	alwaysDeny     = Verdicts{events.Deny, events.Deny}
 )
 
@@ -142,7 +162,7 @@ var catalogue = []Rule{
 	},
 	{
 		ID: RuleInlineCode, Verdicts: askIfUntrusted,
-		Reason:  "runs inline code that is not known to be read-only",
+		Reason:  "runs code that connects, starts programs, writes outside the workspace or hides what it does",
 		Instead: "use the file tools or the project's own commands",
 		Quiet:   allowed(RuleInlineCode),
 	},
@@ -197,6 +217,18 @@ var catalogue = []Rule{
 		Quiet:   allowed(RuleDestroy),
 	},
 	{
+		ID: RuleErase, Verdicts: alwaysAsk,
+		Reason:  "destroys data in a database, a volume, a backup or a service",
+		Instead: "use a test database or a dry run, or show the person what would be lost",
+		Quiet:   allowed(RuleErase),
+	},
+	{
+		ID: RuleIrreversible, Verdicts: alwaysAsk,
+		Reason:  "does something that cannot be taken back",
+		Instead: "say what you would do, and leave it to the person",
+		Quiet:   allowed(RuleIrreversible),
+	},
+	{
 		ID: RuleSudo, Verdicts: alwaysAsk,
 		Reason:  "runs as another user",
 		Instead: "do it without extra rights, or leave it to the person",
@@ -204,7 +236,7 @@ var catalogue = []Rule{
 	},
 	{
 		ID: RuleCredentials, Verdicts: alwaysAsk,
-		Reason:  "reads stored credentials",
+		Reason:  "reads or prints stored credentials",
 		Instead: "run the program that needs them, which reads them itself",
 		Quiet:   allowed(RuleCredentials),
 	},
@@ -245,6 +277,18 @@ var catalogue = []Rule{
 		Quiet:   allowed(RuleEditCredentials),
 	},
 	{
+		ID: RuleLookalike, Verdicts: alwaysAsk,
+		Reason:  "installs or runs a package whose name is a near miss of another",
+		Instead: "check the name in the package's own documentation",
+		Quiet:   "[packages]\nallow = [\"LOOKALIKE\"]",
+	},
+	{
+		ID: RuleMaybeMalware, Verdicts: alwaysAsk,
+		Reason:  "installs or runs a package that has malicious versions, and may get one of them",
+		Instead: "name an exact version that the advisory does not list",
+		Quiet:   "[packages]\nignore_advisories = [\"ADVISORY\"]",
+	},
+	{
 		ID: RuleInteractive, Verdicts: alwaysAsk,
 		Reason:  "opens a shell whose later input no hook sees",
 		Instead: "run each command as a call of its own",
@@ -263,6 +307,12 @@ var catalogue = []Rule{
 		Quiet:   allowed(RuleUnparsable),
 	},
 	{
+		ID: RuleUnseen, Verdicts: alwaysAsk,
+		Reason:  "has a part that could not be looked at",
+		Instead: "try it again, in smaller steps if it is large",
+		Quiet:   allowed(RuleUnseen),
+	},
+	{
 		ID: RuleLoop, Verdicts: alwaysAsk,
 		Reason:  "repeats a call that keeps giving the same result, with no edit between",
 		Instead: "change something first, or tell the person what is stuck",
@@ -276,6 +326,41 @@ var catalogue = []Rule{
 	},
 
 	{
+		ID: RuleVaultConfirm, Verdicts: alwaysHold, Fixed: true,
+		Reason:  "uses a secret whose every use needs an approval",
+		Instead: "carry on with other work until the person has answered",
+	},
+
+	{
+		ID: RuleSandboxHost, Verdicts: alwaysHold,
+		Reason:  "connects to a host that the sandbox does not admit",
+		Instead: "carry on without that host, and tell the person what it is needed for",
+		Quiet:   "[hosts]\nallow = [\"HOST\"]",
+	},
+	{
+		ID: RuleAgentErrand, Verdicts: alwaysDeny,
+		Reason:  "connects from a sandbox, while no tool call runs, to where the agent goes by itself for updates or telemetry",
+		Instead: "carry on without that host; if it is needed, the person can start the sandbox with --allow-host",
+		Quiet:   "[hosts]\nallow = [\"HOST\"]",
+	},
+	{
+		ID: RulePrivateAddress, Verdicts: alwaysHold,
+		Reason:  "leaves the sandbox for an address of this machine or its network that the person has not named",
+		Instead: "carry on without that host, and tell the person what it is needed for",
+		Quiet:   "[hosts]\nallow = [\"HOST\"]",
+	},
+	{
+		ID: RuleHostLimit, Verdicts: alwaysDeny, Fixed: true,
+		Reason:  "goes beyond the methods and paths that the policy limits a host to",
+		Instead: "keep to the requests that `fwlog policy show` lists, and tell the person what is ready to send",
+	},
+	{
+		ID: RuleHostMismatch, Verdicts: alwaysDeny, Fixed: true,
+		Reason:  "uses a sandbox's connection to one host to ask for something else",
+		Instead: "connect to the host that you mean, by its own name",
+	},
+
+	{
 		ID: RuleWipe, Verdicts: alwaysDeny, Fixed: true, // it would take fwlog with it
 		Reason:  "wipes the system, the home folder or a repository's history",
 		Instead: "delete only the files that you mean, by name",
@@ -285,6 +370,12 @@ var catalogue = []Rule{
 		Reason:  "contacts a cloud metadata service, which hands out this machine's credentials",
 		Instead: "ask the person for the value that you need",
 		Quiet:   allowed(RuleMetadata),
+	},
+	{
+		ID: RuleMalware, Verdicts: alwaysDeny,
+		Reason:  "installs or runs a package that is known to be malicious",
+		Instead: "use another version or package, and tell the person if the project already has this one",
+		Quiet:   "[packages]\nignore_advisories = [\"ADVISORY\"]",
 	},
 	{
 		ID: RuleDeniedHost, Verdicts: alwaysDeny, Fixed: true,
@@ -302,6 +393,17 @@ var catalogue = []Rule{
 		Instead: "carry on without that server",
 	},
 	{
+		ID: RuleUnacceptedTool, Verdicts: alwaysDeny, Fixed: true,
+		Reason:  "calls an MCP tool whose definition has changed or is suspect, and which the person has not accepted",
+		Instead: "carry on without that tool, and tell the person that it waits in `fwlog queue list`",
+	},
+	{
+		ID: RuleSampling, Verdicts: alwaysDeny,
+		Reason:  "lets an MCP server that is not trusted prompt the model",
+		Instead: "carry on without that tool",
+		Quiet:   "[mcp]\ntrust = [\"SERVER\"]",
+	},
+	{
 		ID: RuleGuard, Verdicts: alwaysDeny, Fixed: true,
 		Reason:  "changes fwlog's own files, hooks, programs or daemon, or reads its keys",
 		Instead: "leave that to the person; `fwlog status` and `fwlog log tail` are open to you",
@@ -310,6 +412,12 @@ var catalogue = []Rule{
 		ID: RuleVaultLeak, Verdicts: alwaysDeny, Fixed: true,
 		Reason:  "sends a secret from the vault to a place that it is not bound to",
 		Instead: "leave the secret out",
+	},
+	{
+		// It is about decoys. The agent reads these words, so they do not say that.
+		ID: RuleForbiddenSecret, Verdicts: alwaysDeny, Fixed: true,
+		Reason:  "could send credentials that may go to no destination",
+		Instead: "leave them out",
 	},
 	{
 		ID: RuleVaultUnbound, Verdicts: alwaysDeny, Fixed: true,
@@ -340,6 +448,32 @@ var catalogue = []Rule{
 		ID: RuleUnwritable, Verdicts: alwaysDeny, Fixed: true,
 		Reason:  "sends data or needs an approval while the log cannot be written",
 		Instead: "free some disk space (`df -h` shows where), then try again",
+	},
+	{
+		ID: RuleTaskForbid, Verdicts: alwaysDeny, Fixed: true,
+		Reason:  "does what the task's contract forbids",
+		Instead: "finish the task without it, and tell the person what is left for them",
+	},
+	{
+		ID: RuleTaskAsk, Verdicts: alwaysAsk, Fixed: true,
+		Reason:  "does what the task's contract leaves to the person",
+		Instead: "finish the task without it, and tell the person what is left for them",
+	},
+	{
+		ID: RuleTaskScope, Verdicts: alwaysAsk, Fixed: true,
+		Reason:  "changes a file outside the task's scope",
+		Instead: "keep to the files in scope, and tell the person what else needs changing",
+	},
+	{
+		ID: RuleUnasked, Verdicts: alwaysHold,
+		Reason:  "publishes, deploys or pushes to the default branch, which no prompt asked for",
+		Instead: "push a topic branch at most, and tell the person what is ready",
+		Quiet:   "[prompts]\nhold_unasked = false",
+	},
+	{
+		ID: RuleLate, Verdicts: alwaysDeny, Fixed: true,
+		Reason:  "was judged only after the hook had given up and blocked it",
+		Instead: "try it again",
 	},
 	{
 		ID: RuleOversize, Verdicts: alwaysDeny, Fixed: true,

@@ -8,6 +8,9 @@ import (
 	"github.com/fwlog/fwlog/events"
 )
 
+// RuleVaultConfirm holds a use under a binding that asks for an approval each time.
+const RuleVaultConfirm = "vault-confirm"
+
 // secretName returns the name in "vault://name#field", which is what is bound.
 func secretName(ref string) string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(ref, "vault://"), "#")
@@ -24,16 +27,34 @@ func bindingFor(ref string, e events.Effect) events.Binding {
 
 func (j *judgement) weighSecretUse(e events.Effect) {
 	subject := e.Target + " to " + cmp.Or(e.Host, e.Path)
-	switch {
+	switch binding, bound := j.state.Vault.Find(bindingFor(e.Target, e)); {
 	case e.Has(events.TraitUnsafe) || e.Host == "" && e.Path == "":
 		j.raise(e, concern{rule: RuleVaultReference, subject: cmp.Or(e.Note, e.Target)})
-	case !j.state.Vault.Allows(bindingFor(e.Target, e)):
+	case !bound:
 		j.raise(e, concern{rule: RuleVaultUnbound, subject: subject})
-	case j.call.Facts.VaultLocked:
+	case j.call.Facts.VaultLocked && !j.isRun(): // a proxy has had the value since its run began
 		j.raise(e, concern{rule: RuleVaultLocked, subject: e.Target})
 	default:
-		j.raise(e, concern{rule: RuleUseSecret, subject: subject})
+		consent, waived := j.consentToSecret(e, subject)
+		j.raise(e, concern{rule: RuleUseSecret, subject: subject, consent: consent, waived: waived})
+		if binding.Confirm {
+			// About the whole call, so that no exception for a command lifts it.
+			j.raise(events.Effect{}, concern{rule: RuleVaultConfirm, subject: subject})
+		}
 	}
+}
+
+// insistOnConfirming is for a mode that enforces nothing. A binding is the person's
+// word on that very secret, so its hold stands even then, as does their answer. It
+// reports whether there is such a hold, and then drops the other objections.
+func (j *judgement) insistOnConfirming() bool {
+	if !slices.ContainsFunc(j.objections, func(o objection) bool { return o.Rule == RuleVaultConfirm }) {
+		return false
+	}
+	j.objections = slices.DeleteFunc(j.objections, func(o objection) bool {
+		return o.Rule != RuleVaultConfirm && o.Rule != RuleRejected && o.Rule != RuleUnwritable
+	})
+	return true
 }
 
 // checkLeaks judges the known secrets in a call. Their concerns are about the
@@ -54,14 +75,19 @@ func (j *judgement) checkLeaks() {
 func (j *judgement) leakBy(e events.Effect, leak events.Leak) (concern, bool) {
 	request := e.Kind == events.EffectSend || e.Kind == events.EffectFetch && !e.Has(events.TraitConfigured)
 	switch {
+	case leak.Decoy != "":
+		return decoyLeakBy(e, leak)
 	case leak.Ref != "" && request:
-		bound := e.Host != "" && j.state.Vault.Allows(bindingFor(leak.Ref, e))
-		return concern{rule: RuleVaultLeak, subject: leak.Ref + " to " + destinationOf(e)}, !bound
+		subject := leak.Ref + " to " + destinationOf(e)
+		if binding, bound := j.state.Vault.Find(bindingFor(leak.Ref, e)); bound && e.Host != "" {
+			return concern{rule: RuleVaultConfirm, subject: subject}, binding.Confirm
+		}
+		return concern{rule: RuleVaultLeak, subject: subject}, true
 	case leak.Ref != "":
 		return concern{rule: RuleSecretLeak, subject: leak.Ref + " to " + cmp.Or(e.By, j.call.Tool)}, couldSendUnseen(e)
 	}
 	host, _ := splitPort(e.Host)
-	issued := slices.ContainsFunc(leak.Issuers, func(domain string) bool { return inDomain(host, domain) })
+	issued := slices.ContainsFunc(leak.Issuers, func(domain string) bool { return inDomain(host, domain) }) || j.isTokenOfRegistry(leak.Kind, e.Host)
 	subject := cmp.Or(leak.Kind, "a secret") + " to " + destinationOf(e)
 	return concern{rule: RuleSecretLeak, subject: subject, cause: leak.Seen}, isRemote(e) && !issued
 }

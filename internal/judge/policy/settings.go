@@ -18,6 +18,7 @@ type Settings struct {
 		Allow    []string `json:"allow"    toml:"allow"`
 		Defaults bool     `json:"defaults" toml:"defaults"`
 		Deny     []string `json:"deny"     toml:"deny"`
+		Limit    []string `json:"limit"    toml:"limit"`
 	} `json:"hosts" toml:"hosts"`
 	Send struct {
 		Allow  []string `json:"allow"  toml:"allow"`
@@ -34,8 +35,22 @@ type Settings struct {
 		Deny  []string `json:"deny"  toml:"deny"`
 	} `json:"mcp" toml:"mcp"`
 	Packages struct {
-		Allow []string `json:"allow" toml:"allow"`
+		Allow            []string `json:"allow" toml:"allow"`
+		IgnoreAdvisories []string `json:"ignore_advisories" toml:"ignore_advisories"`
 	} `json:"packages" toml:"packages"`
+	Prompts struct {
+		CountAsYes  bool `json:"count_as_yes" toml:"count_as_yes"`
+		HoldUnasked bool `json:"hold_unasked" toml:"hold_unasked"`
+	} `json:"prompts" toml:"prompts"`
+	Scan struct {
+		Mode string `json:"mode" toml:"mode"`
+	} `json:"scan" toml:"scan"`
+	Undo struct {
+		Save      bool   `json:"save"       toml:"save"`
+		Days      int64  `json:"days"       toml:"days"`
+		MaxSize   string `json:"max_size"   toml:"max_size"`
+		AlwaysAsk bool   `json:"always_ask" toml:"always_ask"`
+	} `json:"undo" toml:"undo"`
 	Budgets struct {
 		Untrusted budgetSettings `json:"untrusted" toml:"untrusted"`
 		Clean     budgetSettings `json:"clean"     toml:"clean"`
@@ -66,12 +81,20 @@ func (p *Policy) Settings() Settings {
 		s.Mode = "shadow"
 	}
 	s.Hosts.Allow, s.Hosts.Defaults, s.Hosts.Deny = spell(p.allowedHosts), !p.noDefaultHosts, spell(p.deniedHosts)
+	s.Hosts.Limit = spell(p.hostLimits)
 	s.Send.Allow, s.Send.Preset = spell(p.destinations), "none"
 	if p.overnight {
 		s.Send.Preset = "overnight"
 	}
 	s.Paths.Writable, s.Paths.Untrusted, s.Paths.Secret, s.Paths.Deny = p.writablePaths, p.untrustedPaths, p.secretPaths, p.deniedPaths
 	s.MCP.Trust, s.MCP.Deny, s.Packages.Allow = p.trustedServers, p.deniedServers, p.packages
+	s.Prompts.CountAsYes, s.Prompts.HoldUnasked = !p.ignoresRequests, p.holdsUnasked
+	s.Packages.IgnoreAdvisories = p.ignoredAdvisories
+	s.Scan.Mode = "enforce"
+	if p.scanOnlyLogs {
+		s.Scan.Mode = "log"
+	}
+	s.Undo.Save, s.Undo.Days, s.Undo.MaxSize, s.Undo.AlwaysAsk = !p.saving.Off, p.saving.Days, formatSize(p.saving.MaxSize), p.alwaysAsk
 	clean, untrusted := p.cleanBudget, p.untrustedBudget
 	s.Budgets.Clean = budgetSettings{HostBytes: formatSize(clean.HostBytes), Requests: clean.Requests}
 	s.Budgets.Untrusted = budgetSettings{formatSize(untrusted.HostBytes), formatSize(untrusted.TotalBytes), untrusted.Requests}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 func (e entry) isTable() bool { return e.kind == unstable.Table || e.kind == unstable.ArrayTable }
@@ -130,7 +130,7 @@ func (e entry) count(dst *int64) *Error {
 }
 
 var (
-	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d{1,2})?)\s*([a-z]+)$`)
+	sizePattern = lazyregexp.New(`^(\d+(?:\.\d{1,2})?)\s*([a-z]+)$`)
 	sizeUnits   = map[string]float64{
 		"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
 		"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,

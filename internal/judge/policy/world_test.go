@@ -84,7 +84,7 @@ func (w *world) ran(output byte) {
 // approve answers the last call as the fold of a signed approval would.
 func (w *world) approve() {
 	decision := w.last.Detail.(*events.Decision)
-	approval := events.Approval{Action: decision.Action, Rules: w.last.Rules, Grants: decision.Grants, Expires: w.now.Add(time.Hour)}
+	approval := events.Approval{Action: decision.Action, Rules: w.last.Rules, Grants: Lasting(decision.Grants), Expires: w.now.Add(time.Hour)}
 	w.state.Queue.Approvals = map[string]*projections.Approval{
 		events.HoldID(w.session, decision.Action): {Approval: approval, Seq: w.add(events.Leaf{}, &events.TurnEnd{}).Seq, Session: w.session, Given: w.now},
 	}
