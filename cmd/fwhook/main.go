@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,7 +117,11 @@ func (r *run) ask(payload []byte, size int) (wire.Output, error) {
 		ID: wire.NewID(time.Now()), Agent: r.agent, Key: r.key, ParentPID: os.Getppid(),
 		Dir: cwd, Env: wire.Forwarded(os.Environ()), Size: size, Payload: payload,
 	}
-	reply, err := wire.Client{Home: dir, Program: daemonProgram, Key: r.key}.Do(hook.Request())
+	daemon := wire.Client{Home: dir, Program: daemonProgram, Key: r.key}
+	if run := os.Getenv(wire.RunVariable); runtime.GOOS == "darwin" && run != "" {
+		daemon = wire.Client{Home: wire.RunFolder(dir, run)} // Seatbelt cannot put the relay in the daemon's place
+	}
+	reply, err := daemon.Do(hook.Request())
 	if err != nil {
 		return wire.Output{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/daemon/wire"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
 )
@@ -38,6 +39,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	if !a.started {
 		code = exitUsage
 	}
+	if code == exitUnchecked && os.Getenv(wire.RunVariable) != "" && !errors.Is(err, errReported) {
+		err = errLogHidden
+	}
 	if !errors.Is(err, errReported) {
 		a.notef("%v", err)
 	}
@@ -46,6 +50,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	return code
 }
+
+var errLogHidden = withCode(exitUnchecked, errors.New("a sandbox hides fwlog's log; run this command outside it"))
 
 // home returns the home that the command works on.
 func (a *app) home() (home.Dir, error) {

@@ -50,20 +50,22 @@ func (a *app) offerApprover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if state, err := a.stateOrEmpty(ctx); err != nil || state.Authority.Enrolled() {
+		return err
+	}
+	const missing = "no approver yet, so nobody can approve a call that is held while you are away; 'fwlog approver init' sets one up"
 	p, err := approver.Meet(ctx, dir)
 	if err != nil {
+		a.notef(missing)
 		return nil // with nobody to ask there is nothing to offer
 	}
 	defer p.Close()
-	if p.Enrolled() {
-		return nil
-	}
 	yes, err := p.Confirm(ctx, "Calls that are held while you are away need an approver. Set one up now?")
 	if yes {
 		return a.enrol(ctx, p)
 	}
 	if err == nil || errors.Is(err, approver.ErrCancelled) {
-		a.notef("no approver yet; 'fwlog approver init' sets one up at any time")
+		a.notef(missing)
 		return nil
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/run/sandbox"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/health"
 )
@@ -54,7 +55,7 @@ func (a *app) examine(ctx context.Context) ([]health.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject := health.Subject{Site: site, Now: time.Now()}
+	subject := health.Subject{Site: site, Now: time.Now(), ProbeSandbox: sandbox.Probe}
 	if subject.Home, err = a.home(); err != nil {
 		return nil, err
 	}

@@ -169,7 +169,7 @@ func (a *app) printObjection(screen term.Screen, id string, reasons []events.Rea
 	}
 	a.printf("  instead:  %s\n", rule.Instead)
 	if quiet := rule.QuietFor(subject); quiet != "" {
-		a.printf("  to quiet: %s\n", strings.TrimSpace(term.EscapeLines(quiet, "            ")))
+		a.printf("  to quiet: %s\n            (%s)\n", strings.TrimSpace(term.EscapeLines(quiet, "            ")), policy.Reach(quiet))
 	}
 }
 

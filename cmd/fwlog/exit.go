@@ -13,7 +13,7 @@ const (
 	exitFault     = 1 // the check found a fault, or the request was refused
 	exitUsage     = 2
 	exitUnchecked = 3 // could not check: no log, or unreadable
-	exitUntrusted = 4 // a bundle is intact but tied to no trusted key
+	exitUntrusted = 4 // a file is intact, but nothing trusted vouches for it
 )
 
 // errReported is the error of a command that has already said what is wrong.

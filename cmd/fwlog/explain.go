@@ -97,10 +97,12 @@ type chainLink struct {
 	Session string      `json:"session,omitzero"`
 	What    string      `json:"what"`
 	Why     string      `json:"why"`
+	// Unsealed is that of the event's [query.Row].
+	Unsealed bool `json:"unsealed,omitzero"`
 }
 
-func linkOf(ev events.Event, why string) chainLink {
-	return chainLink{ev.Seq, ev.Time, ev.Type, ev.Session, strings.TrimSpace(ev.Tool + " " + query.Describe(ev)), why}
+func linkOf(row query.Row, why string) chainLink {
+	return chainLink{row.Seq, row.Time, row.Type, row.Session, strings.TrimSpace(row.Tool + " " + query.Describe(row.Event)), why, row.Unsealed}
 }
 
 func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, asJSON bool) error {
@@ -130,17 +132,18 @@ func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, as
 			return store.ReadError(err)
 		}
 		earlier.Seq = link.Seq // also for one that a bundle leaves out
-		chain = append(chain, linkOf(earlier.Event, link.Why))
+		chain = append(chain, linkOf(earlier, link.Why))
 	}
 	if asJSON {
 		return writeJSON(a.stdout, struct {
-			Seq     uint64 `json:"seq"`
-			Session string `json:"session"`
+			Seq      uint64 `json:"seq"`
+			Session  string `json:"session"`
+			Unsealed bool   `json:"unsealed,omitzero"`
 			decisionReport
 			Chain []chainLink `json:"chain"`
-		}{row.Seq, row.Session, reportOfDecision(row.Event), chain})
+		}{row.Seq, row.Session, row.Unsealed, reportOfDecision(row.Event), chain})
 	}
-	a.printChain(append(chain, linkOf(row.Event, "this call")))
+	a.printChain(append(chain, linkOf(row, "this call")))
 	a.printf("\nVerdict: ")
 	return a.printDecision(row.Event, false)
 }
@@ -149,6 +152,9 @@ func (a *app) printChain(chain []chainLink) {
 	screen, now := term.Detect(a.stdout), time.Now()
 	width := len(strconv.FormatUint(chain[len(chain)-1].Seq, 10))
 	for _, link := range chain {
+		if link.Unsealed {
+			link.Why += " (unsealed)"
+		}
 		a.printf("%*d  %s  %s\n", width, link.Seq, screen.Paint(term.Dim, term.Time(link.Time, now)), term.Escape(link.Why))
 		a.printf("%*s  %s\n", width, "", screen.Paint(term.Dim, term.Truncate(term.Escape(link.What), 300)))
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,12 +18,9 @@ import (
 )
 
 type exportFlags struct {
-	out       string
-	force     bool
-	period    query.Terms
-	to        uint64
-	selection events.Selection
-	anchors   []string
+	selectionFlags
+	out   string
+	force bool
 }
 
 func (a *app) exportCommand() *cobra.Command {
@@ -44,42 +39,31 @@ nothing of this one is left out.`,
   fwlog log export --session 4f2a | jq -r '.detail.command // empty'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := refuseEmptyFlags(cmd, "out", "session", "since", "until"); err != nil {
+			period, err := flags.check(cmd)
+			if err != nil {
 				return err
-			}
-			if cmd.Flags().Changed("to") {
-				if flags.selection.Before = flags.to + 1; flags.selection.Before <= flags.selection.From {
-					return usagef("--to %d and --from %d leave no event between them", flags.to, flags.selection.From)
-				}
 			}
 			if flags.out == "" && term.IsTerminal(a.stdout) {
 				return usagef("a bundle is not for reading on a terminal; pass --out FILE, or pipe it on")
 			}
-			return a.export(cmd.Context(), flags)
+			return a.export(cmd.Context(), flags, period)
 		},
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
 	set.StringVarP(&flags.out, "out", "o", "", "the `file` to write, compressed if it ends in .gz (default stdout)")
 	set.BoolVar(&flags.force, "force", false, "replace the file if it exists")
-	set.StringVar(&flags.period.Since, "since", "", "only events from this `time` on: 2h, 3d, 2026-12-01 or RFC 3339")
-	set.StringVar(&flags.period.Until, "until", "", "only events up to this `time`")
-	set.Uint64Var(&flags.selection.From, "from", 0, "only events from this `seq` on")
-	set.Uint64Var(&flags.to, "to", 0, "only events up to and including this `seq`")
-	set.BoolVar(&flags.selection.WithholdDetails, "withhold-details", false, "leave out commands, paths and hosts")
-	set.StringVar(&flags.selection.Session, "session", "", "leave out the details of all but the session with this `id` (a prefix will do)")
-	set.StringArrayVar(&flags.anchors, "anchor", nil, "let a range be held against the heads in this `file`")
-	cmd.MarkFlagsMutuallyExclusive("session", "withhold-details")
+	flags.add(cmd)
 	return cmd
 }
 
-func (a *app) export(ctx context.Context, flags exportFlags) error {
+func (a *app) export(ctx context.Context, flags exportFlags, period *query.Filter) error {
 	dir, err := a.home()
 	if err != nil {
 		return err
 	}
 	opts := ledger.ExportOptions{Cosignatures: witness.Cosignatures(witness.HomeRecords(dir))}
-	if opts.Selection, err = a.exportSelection(ctx, flags); err != nil {
+	if opts.Selection, err = a.exportSelection(ctx, flags.selectionFlags, period); err != nil {
 		return err
 	}
 	anchors, err := readAnchors(flags.anchors)
@@ -111,20 +95,16 @@ func (a *app) export(ctx context.Context, flags exportFlags) error {
 }
 
 // exportSelection turns times into seqs, and the start of a session's id into all of it.
-func (a *app) exportSelection(ctx context.Context, flags exportFlags) (events.Selection, error) {
+func (a *app) exportSelection(ctx context.Context, flags selectionFlags, period *query.Filter) (events.Selection, error) {
 	selection := flags.selection
-	filter, err := flags.period.Filter(time.Now())
-	if err != nil {
-		return selection, withCode(exitUsage, err)
-	}
 	log, err := a.openLog()
 	if err != nil {
 		return selection, err
 	}
 	defer log.Close()
 	size := log.Head().Size
-	if selection.From > size || selection.Before > size {
-		return selection, fmt.Errorf("the log ends at event %d; 'fwlog tail' shows each event's number", size-1)
+	if err := flags.fit(size, "fwlog tail"); err != nil {
+		return selection, err
 	}
 	if selection.Session != "" {
 		state, err := a.state(ctx)
@@ -135,12 +115,12 @@ func (a *app) exportSelection(ctx context.Context, flags exportFlags) (events.Se
 			return selection, err
 		}
 	}
-	if flags.period == (query.Terms{}) {
+	if !flags.hasPeriod() {
 		return selection, nil
 	}
 
 	within := query.Span{From: selection.From, To: cmp.Or(selection.Before, size)}
-	span, err := query.Extent(ctx, log, filter, within)
+	span, err := query.Extent(ctx, log, period, within)
 	if errors.Is(err, query.ErrNoEvent) {
 		a.notef("no event lies in that range, so the bundle holds only the log's seals and head")
 		span, err = query.Span{From: size, To: size}, nil

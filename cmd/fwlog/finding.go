@@ -34,7 +34,7 @@ func (f finding) print(w io.Writer, screen term.Screen) {
 	if f.OK {
 		fmt.Fprintf(w, "%s %s\n", screen.Paint(term.Green, "ok:"), f.headline())
 	} else if len(f.Problems) == 0 {
-		fmt.Fprintf(w, "%s %s, under a key that nothing vouches for\n", screen.Paint(term.Yellow, "UNTRUSTED:"), f.headline())
+		fmt.Fprintf(w, "%s %s, %s\n", screen.Paint(term.Yellow, "UNTRUSTED:"), f.headline(), f.doubt())
 	}
 	for _, fact := range slices.Concat(f.reportFacts(), f.fileFacts(), f.offsiteFacts()) {
 		fmt.Fprintf(w, "  %s %s\n", screen.Paint(term.Dim, term.Pad(fact.label, len("successor"))), screen.Paint(fact.style, term.Escape(fact.text)))
@@ -55,11 +55,21 @@ func (f finding) headline() string {
 	if len(f.Gaps) > 0 {
 		line += ", with " + term.Count(len(f.Gaps), "gap")
 	}
-	if f.IsCopy() {
-		line += ", in a copy that is proved only up to its last seal"
-	}
 	return line
 }
+
+// doubt says why an intact file does not pass.
+func (f finding) doubt() string {
+	switch {
+	case f.lacksKey():
+		return "under a key that nothing vouches for"
+	case f.IsCopy():
+		return "in a copy whose end nothing vouches for"
+	}
+	return "under a head that nothing vouches for"
+}
+
+func (f finding) lacksKey() bool { return f.Untrusted && !f.Pinned && f.Anchors == 0 }
 
 func (f finding) reportFacts() []fact {
 	var facts []fact
@@ -107,7 +117,7 @@ func (f finding) reportFacts() []fact {
 func (f finding) fileFacts() []fact {
 	switch leaf := f.Event; {
 	case f.IsCopy():
-		return []fact{{"copy", "has no manifest, so anyone with the events could have cut it or left details out", term.Yellow}}
+		return f.copyFacts()
 	case f.Bundle != nil:
 		return []fact{{"bundle", describeSelection(f.Bundle.Selection, f.Size) + ", exported " + exactTime(f.Bundle.Exported), term.Plain}}
 	case leaf != nil:
@@ -115,9 +125,32 @@ func (f finding) fileFacts() []fact {
 		if leaf.Session != "" {
 			words = append(words, "in session", leaf.Session)
 		}
-		return []fact{{"event", strings.Join(words, " ") + " at " + exactTime(leaf.Time), term.Plain}}
+		facts := []fact{{"event", strings.Join(words, " ") + " at " + exactTime(leaf.Time), term.Plain}}
+		if f.Unvouched {
+			facts = append(facts, fact{"head", "rests on the log key alone, so a thief of that key could have made this proof; see --strict", term.Yellow})
+		}
+		return facts
 	}
 	return nil
+}
+
+// copyFacts give only what was found in a copy, since nobody signs its first line.
+func (f finding) copyFacts() []fact {
+	selection, lacking := f.Bundle.Selection, f.Bundle.Lacking
+	if lacking > 0 {
+		selection.Session = ""
+	}
+	facts := []fact{{"copy", describeSelection(selection, f.Size), term.Plain}}
+	if lacking > 0 {
+		facts = append(facts, fact{"details", term.Number(lacking) + " missing, withheld from the cluster or taken out since", term.Yellow})
+	}
+	if f.Skipped > 0 {
+		facts = append(facts, fact{"skipped", term.Count(f.Skipped, "event") + ", by its writer or by anyone since; a gap or a reset among them would not show", term.Yellow})
+	}
+	if f.Unvouched {
+		return append(facts, fact{"end", "anyone could have cut it, and a thief of the log key could have written what follows the last seal or saved head", term.Yellow})
+	}
+	return append(facts, fact{"end", "is vouched for; the log may have gone on since", term.Plain})
 }
 
 func (f finding) offsiteFacts() (facts []fact) {
@@ -127,7 +160,7 @@ func (f finding) offsiteFacts() (facts []fact) {
 	for _, c := range f.Cosignatures {
 		name, _, _ := strings.Cut(c.Key, "+")
 		text := fmt.Sprintf("%s cosigned events 0-%d at %s", name, c.Size-1, exactTime(c.Time))
-		if f.Bundle != nil && !slices.ContainsFunc(f.required, func(w *verify.Witness) bool { return w.String() == c.Key }) {
+		if f.Bundle != nil && !slices.ContainsFunc(f.required, c.By) {
 			text += ", under a key that only the bundle vouches for; see --witness"
 		}
 		facts = append(facts, fact{"witness", text, term.Plain})
@@ -146,14 +179,17 @@ func (f finding) keyFact() string {
 		return "is the one that signed the saved heads"
 	case f.Event != nil:
 		return "was not given, so the head's signature is not checked"
-	case f.Untrusted:
+	case f.lacksKey():
 		return f.Key
 	}
 	return "is the log's own; pass --key with one kept elsewhere to rule out a replaced log"
 }
 
 func (f finding) sealFact() string {
-	if f.Sealed == 0 {
+	switch {
+	case f.Sealed == 0 && f.IsCopy():
+		return "nothing in this copy"
+	case f.Sealed == 0:
 		return "nothing yet: the first seal comes when a session ends or the daemon stops"
 	}
 	text := fmt.Sprintf("until %s, by the seal at event %d", exactTime(f.SealedUntil), f.Sealed)

@@ -18,33 +18,46 @@ func (a *app) fleetInitCommand() *cobra.Command {
 	var (
 		flags    serverFlags
 		replicas int
+		maxGiB   float64
 	)
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Make the stream that holds the copies (for the cluster's administrator)",
 		Long: `Make the stream that holds all copies: on file, with no limit that deletes, and
 with deletes and purges denied. Running it again changes nothing. On a server
-that lets anyone make streams, the first 'fwlog remote add' does this by itself.`,
+that lets anyone make streams, the first 'fwlog remote add' does this by itself.
+
+A stream with a size turns new messages away when it is full, and deletes none.
+Where the account requires a size, the default is 1 GiB, or as much as fits. Run
+init again with a larger --max-gib to raise it.`,
 		Example: "  fwlog fleet init --server tls://n1.example --nkey admin.nk",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if replicas < 1 || replicas > 5 {
 				return usagef("--replicas takes a number from 1 to 5")
 			}
+			if sane := maxGiB >= 0.001 && maxGiB <= 1<<30; !sane && cmd.Flags().Changed("max-gib") {
+				return usagef("--max-gib takes a size in GiB, such as 0.5 or 200")
+			}
 			conn, _, err := flags.dial(cmd.Context())
 			if err != nil {
 				return err
 			}
 			defer conn.Close()
-			if err := conn.Init(cmd.Context(), replicas); err != nil {
+			size, err := conn.Init(cmd.Context(), replicas, int64(maxGiB*(1<<30)))
+			if err != nil {
 				return fmt.Errorf("make the stream with %s: %w", term.Count(replicas, "replica"), err)
 			}
 			a.printf("the stream %s is ready, with %s\n", remote.Stream, term.Count(replicas, "replica"))
+			if size > 0 {
+				a.notef("it takes up to %s, and then turns new events away; --max-gib raises that", term.Size(size))
+			}
 			return nil
 		},
 	}
 	flags.add(cmd)
 	cmd.Flags().IntVar(&replicas, "replicas", 3, "how many nodes keep each message")
+	cmd.Flags().Float64Var(&maxGiB, "max-gib", 0, "the stream's size in `GiB` (default none, unless the account requires one)")
 	return cmd
 }
 

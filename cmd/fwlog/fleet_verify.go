@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,13 +22,15 @@ func (a *app) fleetVerifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Prove every machine's copy, and hold the fleet against a roster",
 		Long: `Verify what each machine has sent since the last run, and hold its log against the
-key and the head that were seen before. A copy is proved up to its last seal.
+key and the head that were seen before. What follows the last seal in a copy rests
+on the log key alone.
 
 A roster lists one verifier key a line, as 'fwlog log key' prints it, with the
 machine's name before it if you like. With one, a missing, extra or re-keyed log
 fails.
 
-Exit status: 0 all are sound, 1 one is not, 2 usage, 3 could not check.`,
+Exit status: 0 all are sound, 1 one is not or the stream is set to drop messages,
+2 usage, 3 could not check.`,
 		Example: `  fwlog fleet verify --server tls://n1.example --nkey auditor.nk
   fwlog fleet verify --roster machines.txt --strict --json`,
 		Args: cobra.NoArgs,
@@ -42,7 +46,11 @@ Exit status: 0 all are sound, 1 one is not, 2 usage, 3 could not check.`,
 				return err
 			}
 			defer au.conn.Close()
-			return a.reportFleet(au.Findings(roster, strict, time.Now()), au.checked, asJSON)
+			lossy := au.conn.CheckLimits(cmd.Context())
+			if lossy != nil && !errors.Is(lossy, remote.ErrLossy) {
+				return withCode(exitUnchecked, lossy)
+			}
+			return a.reportFleet(au.Findings(roster, strict, time.Now()), lossy, au.checked, asJSON)
 		},
 	}
 	flags.add(cmd)
@@ -65,7 +73,7 @@ func readRoster(path string) (fleet.Roster, error) {
 	return roster, nil
 }
 
-func (a *app) reportFleet(findings []fleet.Finding, checked uint64, asJSON bool) error {
+func (a *app) reportFleet(findings []fleet.Finding, lossy error, checked uint64, asJSON bool) error {
 	screen := term.Detect(a.stdout)
 	var failed int
 	var size, sealed uint64
@@ -89,7 +97,9 @@ func (a *app) reportFleet(findings []fleet.Finding, checked uint64, asJSON bool)
 	switch {
 	case failed > 0:
 		a.notef("%s of %s failed", term.Number(failed), term.Count(len(findings), "log"))
-		return errReported
+		return cmp.Or(lossy, errReported)
+	case lossy != nil:
+		return lossy
 	case !asJSON:
 		a.printf("%s %s with %s, %s of them sealed; %s verified in this run\n", screen.Paint(term.Green, "ok:"),
 			term.Count(len(findings), "log"), term.Count(size, "event"), term.Number(sealed), term.Number(checked))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 type installOptions struct {
 	hookSelection
 	shadow, managed, print bool
+	sandbox, yes           bool
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -33,6 +35,7 @@ func (a *app) installCommand() *cobra.Command {
 whichever are present. All else in those files stays as it is.`,
 		Example: `  fwlog install
   fwlog install --shadow                          record only, and stop nothing
+  fwlog install --sandbox                         also set up the agents' own sandboxes
   fwlog install --agent claude --dry-run          show the change as a diff
   fwlog install --agent codex --managed --print   for an administrator to deploy`,
 		Args: cobra.NoArgs,
@@ -42,6 +45,10 @@ whichever are present. All else in those files stays as it is.`,
 	cmd.Flags().BoolVar(&opts.shadow, "shadow", false, "set the policy to record what it would do, and stop nothing")
 	cmd.Flags().BoolVar(&opts.managed, "managed", false, "make settings for every user of a machine (needs --print)")
 	cmd.Flags().BoolVar(&opts.print, "print", false, "print the managed settings")
+	cmd.Flags().BoolVar(&opts.sandbox, "sandbox", false, "also set up each agent's own sandbox from the policy, after a diff")
+	cmd.Flags().BoolVar(&opts.yes, "yes", false, "with --sandbox, do not ask about the diff")
+	cmd.MarkFlagsMutuallyExclusive("managed", "sandbox")
+	cmd.MarkFlagsMutuallyExclusive("shadow", "sandbox")
 	cmd.MarkFlagsRequiredTogether("managed", "print")
 	cmd.MarkFlagsMutuallyExclusive("managed", "scope")
 	cmd.MarkFlagsMutuallyExclusive("managed", "shadow")
@@ -51,6 +58,9 @@ whichever are present. All else in those files stays as it is.`,
 func (a *app) install(ctx context.Context, opts installOptions) error {
 	if opts.scope == "" {
 		return usagef("--scope is empty: use user, project or local")
+	}
+	if opts.sandbox && install.Scope(opts.scope) != install.User {
+		return usagef("--sandbox writes your own settings, which apply in every project; leave out --scope")
 	}
 	site, names, err := opts.resolve()
 	if err != nil {
@@ -82,6 +92,13 @@ func (a *app) install(ctx context.Context, opts installOptions) error {
 			a.notef("%s was left alone: %v", t.Agent.Title(), err)
 			failure = errReported
 		}
+	}
+	// Unless they are needed now, they wait for a person who sees the list, and can sign it.
+	if !opts.dryRun && (opts.sandbox || term.IsTerminal(a.stdin)) {
+		a.learnRegistriesOnce(ctx)
+	}
+	if opts.sandbox {
+		failure = cmp.Or(a.installSandboxes(ctx, site, names, opts), failure)
 	}
 	if failure != nil || opts.dryRun {
 		return failure
@@ -184,7 +201,10 @@ func (a *app) installTarget(ctx context.Context, site install.Site, t install.Ta
 
 // installHook puts hook in a file, and records that unless the log already says so.
 func (a *app) installHook(ctx context.Context, site install.Site, t install.Target, hook install.Hook, state *projections.State) (install.Plan, error) {
-	record := events.Install{Scope: string(t.Scope), Path: t.Path, Command: hook.Command(t.Agent), AgentVersion: install.Version(ctx, t.Agent)}
+	record := events.Install{
+		Scope: string(t.Scope), Path: t.Path, Command: hook.Command(t.Agent),
+		AgentVersion: install.Version(ctx, t.Agent), Revision: install.Revision,
+	}
 	plan, err := site.Install(t, hook)
 	if err == nil {
 		err = plan.Apply()

@@ -54,6 +54,29 @@ func witnessKey(flag, value string) (*verify.Witness, error) {
 	return findKey(flag, value, "the key that the witness's operator publishes, as NAME+HEX+BASE64", verify.ParseWitness)
 }
 
+// trustFlags give what a log is held against.
+type trustFlags struct {
+	key                keyFlag
+	anchors, witnesses []string
+}
+
+func (f trustFlags) options() (opts verify.Options, err error) {
+	if opts.Key, err = f.key.resolve(); err != nil {
+		return opts, err
+	}
+	if opts.Anchors, err = readAnchors(f.anchors); err != nil {
+		return opts, err
+	}
+	for _, value := range f.witnesses {
+		key, err := witnessKey("--witness", value)
+		if err != nil {
+			return opts, err
+		}
+		opts.Witnesses = append(opts.Witnesses, key)
+	}
+	return opts, nil
+}
+
 type printedKey interface{ String() string }
 
 // findKey returns the key that a flag's value gives: the key itself, or the name

@@ -10,9 +10,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/fwlog/fwlog/internal/run/sandbox"
 )
 
 func main() {
+	sandbox.InnerStage()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks the command to wind up; a second one ends it.
 	context.AfterFunc(ctx, stop)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/offsite/witness"
@@ -14,14 +16,26 @@ func (a *app) proveCommand() *cobra.Command {
 		Use:   "prove SEQ",
 		Short: "Print the proof that the log holds one event",
 		Long: `Print a C2SP tlog-proof for one event. It holds the event's leaf and a signed
-head, and no command or path. Anyone with the log's key can check it.`,
+head, and no command or path. Anyone with the log's key can check it.
+
+It holds no seal, so 'fwlog verify --strict' passes it only if its head is cosigned
+or saved. With --anchor it leads to the latest saved head that covers the event.
+A copy yields a proof only if an anchor or a witness vouches for its end.`,
 		Example: `  fwlog log prove 42 > 42.tlog-proof
-  fwlog verify 42.tlog-proof --key laptop.vkey`,
+  fwlog verify 42.tlog-proof --key laptop.vkey
+  fwlog log prove 42 --anchor heads.txt | fwlog verify - --anchor heads.txt --strict`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			seq, err := parseSeq(args[0])
 			if err != nil {
 				return err
+			}
+			anchors, err := readAnchors(from.anchors)
+			if err != nil {
+				return err
+			}
+			if from.bundle == "" {
+				from.anchors = nil // they only choose the head
 			}
 			src, err := a.openSource(cmd.Context(), from)
 			if err != nil {
@@ -34,8 +48,13 @@ head, and no command or path. Anyone with the log's key can check it.`,
 			} else if dir, err := a.home(); err == nil {
 				cosignatures = witness.Cosignatures(witness.Records(dir, src.Head().Origin))
 			}
-			proof, err := query.Proof(src, seq, cosignatures)
-			if err != nil {
+			proof, err := query.Proof(src, seq, cosignatures, anchors...)
+			switch {
+			case errors.Is(err, query.ErrUnvouched):
+				return withCode(exitUntrusted, err)
+			case errors.Is(err, query.ErrNotAnchored):
+				return err
+			case err != nil:
 				return lookupError(err)
 			}
 			_, err = a.stdout.Write(proof)
@@ -43,5 +62,6 @@ head, and no command or path. Anyone with the log's key can check it.`,
 		},
 	}
 	from.add(cmd)
+	cmd.Flags().Lookup("anchor").Usage = "lead to a head in this `file` of saved heads, which also vouch for a bundle"
 	return cmd
 }

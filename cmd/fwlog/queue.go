@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) queueCommand() *cobra.Command {
-	return group("queue", "See and answer the calls that are held for you", "  fwlog queue list\n  fwlog queue review",
+	return group("queue", "See and answer the calls and the content that are held for you", "  fwlog queue list\n  fwlog queue review",
 		a.queueListCommand(), a.queueShowCommand(), a.queueApproveCommand(), a.queueRejectCommand(), a.queueReviewCommand())
 }
 
@@ -58,7 +58,7 @@ func (a *app) listQueue(ctx context.Context, asJSON bool) error {
 	table := term.NewTable("ID", "HELD", "TRIES", "SESSION", "RULES", "TOOL", "ACTION")
 	for _, item := range items {
 		table.Add(item.ID, term.Ago(item.First, now), term.Number(item.Attempts), query.ShortID(item.Session),
-			strings.Join(item.Rules, ","), item.Tool, item.Command)
+			strings.Join(item.Rules, ","), item.Title(), item.Command)
 	}
 	return table.Write(a.stdout, term.Detect(a.stdout))
 }
@@ -129,6 +129,7 @@ func (a *app) wholeItem(state *projections.State, id string) (*queue.Item, error
 		return nil, err
 	}
 	item := &items[0]
+	item.ReadCommits()
 	item.Preview, err = queue.NewStore(dir, key).Load(hold.Session, hold.Action)
 	return item, err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/approver/queue"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
@@ -33,7 +35,7 @@ func approvalFlags(cmd *cobra.Command) *approvalTerms {
 func (a *app) queueApproveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "approve ID",
-		Short:             "Let a held action run once, when the agent tries it again",
+		Short:             "Let a held action run once, or accept withheld content",
 		Example:           "  fwlog queue approve 3f9a1c\n  fwlog queue approve 3f9a1c --once --for 10m",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeHolds,
@@ -63,7 +65,10 @@ func (a *app) present(p *approver.Person, id string, terms *approvalTerms) (*que
 	if err := item.Write(p, p.Screen, time.Now()); err != nil {
 		return nil, err
 	}
-	p.Printf("  expires    in %s\n\n", &terms.life)
+	if item.Content == "" {
+		p.Printf("  expires    in %s\n", &terms.life)
+	}
+	p.Printf("\n")
 	if item.Partial() {
 		return nil, fmt.Errorf("%s cannot be approved until all of it can be shown; have the agent try it again", item.ID)
 	}
@@ -79,7 +84,12 @@ func (a *app) approve(ctx context.Context, p *approver.Person, item *queue.Item,
 	if err != nil {
 		return err
 	}
-	a.printf("approved %s in event %d, until %s; the agent must now make the same call again\n", item.ID, seq, expires.Format(time.DateTime))
+	next := queue.WordsFor(item.Content).Next
+	if item.Content != "" {
+		a.printf("approved %s in event %d; %s\n", item.ID, seq, next)
+		return nil
+	}
+	a.printf("approved %s in event %d, until %s; %s\n", item.ID, seq, expires.Format(time.DateTime), next)
 	if resume := agent.ResumeCommand(agent.Name(item.Agent), item.Session); resume != "" {
 		if session := p.Shown.Session(item.Session); session != nil && session.Workspace != "" {
 			resume = term.Command("cd", session.Workspace) + " && " + resume
@@ -91,28 +101,43 @@ func (a *app) approve(ctx context.Context, p *approver.Person, item *queue.Item,
 
 func (a *app) queueRejectCommand() *cobra.Command {
 	var reason string
+	var all bool
 	cmd := &cobra.Command{
-		Use:               "reject ID",
-		Short:             "Turn a held action down; this needs no passphrase",
-		Example:           `  fwlog queue reject 3f9a1c --reason "releases are made by CI"`,
-		Args:              cobra.ExactArgs(1),
+		Use:     "reject ID",
+		Short:   "Turn a held action down; this needs no passphrase",
+		Example: "  fwlog queue reject 3f9a1c --reason \"releases are made by CI\"\n  fwlog queue reject --all",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || all == (len(args) == 1) {
+				return usagef("give one ID from 'fwlog queue list', or --all")
+			}
+			return checkReason(reason)
+		},
 		ValidArgsFunction: a.completeHolds,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkReason(reason); err != nil {
-				return err
-			}
 			state, err := a.state(cmd.Context())
 			if err != nil {
 				return err
 			}
-			hold, err := queue.Find(&state.Queue, args[0], time.Now())
-			if err != nil {
-				return err
+			holds := state.Queue.Pending(time.Now())
+			if !all {
+				hold, err := queue.Find(&state.Queue, args[0], time.Now())
+				if err != nil {
+					return err
+				}
+				holds = []*projections.Hold{hold}
+			} else if len(holds) == 0 {
+				a.notef("nothing is waiting")
 			}
-			return a.reject(cmd.Context(), hold, reason)
+			for _, hold := range holds {
+				if err := a.reject(cmd.Context(), hold, reason); err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "the `text` that the agent is told when it tries again")
+	cmd.Flags().BoolVar(&all, "all", false, "turn down everything that waits")
 	return cmd
 }
 
@@ -178,6 +203,11 @@ func (a *app) answer(ctx context.Context, p *approver.Person, item *queue.Item, 
 	if item.Stands() {
 		others = "o: only this once, " + others
 	}
+	always, _ := a.allowanceFor(ctx, strconv.FormatUint(item.Seq, 10)) // without one, the key is not offered
+	if always != nil {
+		others = "a: always, in this project, " + others
+		p.Printf("'a' allows, in %s: %s\n", term.Escape(always.Workspace), term.Escape(policy.DescribeGrants(always.Grants)))
+	}
 	for {
 		choice, err := p.Line(ctx, "Approve ("+others+")? [y/N] ")
 		if err != nil {
@@ -192,6 +222,15 @@ func (a *app) answer(ctx context.Context, p *approver.Person, item *queue.Item, 
 			item.Narrow()
 			return true, a.approve(ctx, p, item, terms)
 		case "y", "yes":
+			return true, a.approve(ctx, p, item, terms)
+		case "a", "always":
+			if always == nil {
+				continue
+			}
+			if err := a.allow(ctx, p, always); err != nil {
+				return false, err
+			}
+			item.Narrow() // so that taking the allowance back leaves nothing
 			return true, a.approve(ctx, p, item, terms)
 		case "r", "reject":
 			reason, err := p.Line(ctx, "Reason, for the agent: ")

@@ -24,8 +24,8 @@ Installed hooks, remotes, witnesses, the approver, the policy and the vault's
 values carry over. Earlier sessions are untrusted, approvals are void, and vault
 bindings wait for the approver to confirm them.
 
-With a remote that holds details, try 'fwlog remote restore' first: it may get the
-same log back.`,
+With a remote that holds details, try 'fwlog remote restore' first, and with a
+backup 'fwlog log restore': either may get the same log back.`,
 		Example: "  fwlog verify || fwlog log recover",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.recoverLog(cmd.Context(), asJSON) },

@@ -50,7 +50,7 @@ func (a *app) replayCommand() *cobra.Command {
 	flags.Uint64Var(&opts.at, "at", 0, "stop after the event `SEQ`")
 	flags.BoolVar(&opts.check, "check", false, "recompute every recorded verdict")
 	flags.StringVar(&opts.policy, "policy", "", "judge by the policy in `FILE`")
-	flags.StringVar(&opts.transcripts, "transcripts", "", "judge Claude Code's saved sessions at `PATH`; needs no log")
+	flags.StringVar(&opts.transcripts, "transcripts", "", "judge the sessions that Claude Code, Codex or Gemini CLI saved at `PATH`; needs no log")
 	opts.from.add(cmd)
 	jsonFlag(cmd, &opts.json)
 	cmd.MarkFlagsMutuallyExclusive("check", "policy")

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err error) {
-	const where = "Claude Code keeps its transcripts in ~/.claude/projects"
+	const where = "the agents keep theirs in ~/.claude/projects, ~/.codex/sessions and ~/.gemini/tmp"
 	state := new(projections.State)
 	if opts.policy == "" {
 		// The log tells which policy stands while policy.toml is broken or unapplied.
@@ -41,7 +41,7 @@ func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err er
 
 	var friction transcript.Friction
 	out, progress := bufio.NewWriter(a.stdout), term.NewProgress(a.stderr, "replaying")
-	for call, err := range transcript.Judge(ctx, sessions, policyText, os.Getenv("HOME")) {
+	for call, err := range transcript.Judge(ctx, sessions, policyText, os.Getenv("HOME"), state.Allowances...) {
 		if err == nil && opts.json {
 			err = writeJSON(out, call)
 		}
@@ -60,9 +60,9 @@ func (a *app) replayTranscripts(ctx context.Context, opts replayOptions) (err er
 	for _, err := range reader.Unreadable {
 		a.notef("left out: %v", err)
 	}
-	if reader.Lines == reader.Skipped {
+	if reader.Lines == reader.Skipped && friction.All.Calls == 0 {
 		return withCode(exitUnchecked, fmt.Errorf("found no transcript in %s (%s, %s skipped); %s",
-			opts.transcripts, term.Count(reader.Files, ".jsonl file"), term.Count(reader.Skipped, "line"), where))
+			opts.transcripts, term.Count(reader.Files, "file"), term.Count(reader.Skipped, "line"), where))
 	}
 	if !opts.json {
 		err = a.printFriction(&friction)
@@ -91,6 +91,14 @@ func (a *app) printFriction(f *transcript.Friction) error {
 	}
 	if err := table.Write(a.stdout, term.Detect(a.stdout)); err != nil {
 		return err
+	}
+	const mostOffers = 5
+	for _, offer := range f.Offers.Best(mostOffers) {
+		words := []string{"allow", "add", "--project", offer.Workspace}
+		for _, grant := range offer.Grants {
+			words = append(words, "--grant", string(grant.Kind)+"="+grant.Target)
+		}
+		a.printf("\nTo allow %s (%s):\n  %s\n", term.Escape(offer.Covers), term.Count(offer.Calls, "call"), query.Command(a.homeFlag, words...))
 	}
 	a.printf("\n'fwlog explain RULE' says how to quiet a rule, and --json lists every call.\n")
 	return nil

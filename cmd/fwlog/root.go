@@ -41,21 +41,24 @@ func (a *app) rootCommand() *cobra.Command {
 
 	section("Set up:", a.installCommand(), a.uninstallCommand(), a.doctorCommand(),
 		a.statusCommand(), a.initCommand(), a.daemonCommand(), a.versionCommand())
-	section("See what happened:", log, session, a.reportCommand(), a.uiCommand(), a.demoCommand())
-	section("Decide:", policy, a.dryRunCommand(), a.explainCommand(), a.replayCommand(),
-		a.queueCommand(), a.approverCommand(), a.pauseCommand(), a.vaultCommand(), a.runCommand())
+	section("See what happened:", log, session, a.changesCommand(), a.undoCommand(), a.reportCommand(), a.uiCommand(), a.demoCommand())
+	section("Decide:", policy, a.taskCommand(), a.dryRunCommand(), a.scanCommand(), a.explainCommand(), a.replayCommand(),
+		a.queueCommand(), a.allowCommand(), a.approverCommand(), a.pauseCommand(), a.vaultCommand(), a.runCommand(),
+		a.mcpCommand())
+	section("Guard against what comes from outside:", a.packagesCommand(), a.decoyCommand())
 	section("Keep it off the machine:", a.remoteCommand(), a.fleetCommand(), a.witnessCommand())
 
 	for _, cmd := range a.logCommands() {
 		cmd.Hidden = true
 		root.AddCommand(cmd)
 	}
+	root.AddCommand(a.tunnelCommand())
 	return root
 }
 
 func (a *app) logCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.tailCommand(), a.showEventCommand(), a.verifyCommand(), a.headCommand(), a.keyCommand(),
-		a.exportCommand(), a.proveCommand(), a.anchorCommand(), a.recoverCommand(),
+		a.exportCommand(), a.proveCommand(), a.anchorCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(),
 	}
 }

@@ -79,7 +79,7 @@ func (a *app) listSessions(state *projections.State, now time.Time, asJSON, all 
 		defer a.notef("these are the latest %d of %d; 'fwlog session list --all' has them all", screenful, len(sessions))
 		sessions = sessions[:screenful]
 	}
-	table := term.NewTable("SESSION", "AGENT", "LAST SEEN", "CALLS", "STOPS", "STATE", "WORKSPACE")
+	table := term.NewTable("SESSION", "AGENT", "LAST SEEN", "CALLS", "STOPS", "FILES", "STATE", "BRANCH", "WORKSPACE")
 	for _, session := range sessions {
 		s := replay.Summarise(state, session, now)
 		if asJSON {
@@ -92,7 +92,8 @@ func (a *app) listSessions(state *projections.State, now time.Time, asJSON, all 
 			term.Cell{Text: query.ShortID(s.ID)}, term.Cell{Text: s.Agent}, term.Cell{Text: term.Ago(s.Last, now)},
 			term.Cell{Text: term.Number(s.Calls), Right: true},
 			term.Cell{Text: term.Number(s.Asked + s.Held + s.Denied), Right: true},
-			standingOf(s), term.Cell{Text: s.Workspace})
+			term.Cell{Text: term.Number(s.Files), Right: true},
+			standingOf(s), term.Cell{Text: s.Branch}, term.Cell{Text: s.Workspace})
 	}
 	if asJSON {
 		return nil
@@ -141,6 +142,7 @@ func (a *app) showSession(state *projections.State, prefix string, now time.Time
 	row("session", s.ID)
 	row("agent", s.Agent)
 	row("workspace", s.Workspace)
+	row("branch", s.Branch)
 	row("active", term.Time(s.First, now)+" to "+term.Time(s.Last, now))
 	row("calls", fmt.Sprintf("%s: %d asked, %d held, %d denied", term.Number(s.Calls), s.Asked, s.Held, s.Denied))
 	row("untrusted", cmp.Or(since(s.UntrustedCause), "no"))

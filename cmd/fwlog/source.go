@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,12 +26,22 @@ type source interface {
 // sourceFlags say which log a command reads.
 type sourceFlags struct {
 	bundle bundleFlag
-	key    keyFlag
+	trustFlags
 }
 
 func (f *sourceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.bundle, "bundle", "read this exported `file`, and not the home's log")
 	f.key.add(cmd)
+	cmd.Flags().StringArrayVar(&f.anchors, "anchor", nil, "a `file` of saved heads that vouch for the bundle")
+	cmd.Flags().StringArrayVar(&f.witnesses, "witness", nil, "the `key` of a witness whose cosignature vouches for the bundle")
+}
+
+// options returns what the log is held against.
+func (f sourceFlags) options() (verify.Options, error) {
+	if f.bundle == "" && len(f.anchors)+len(f.witnesses) > 0 {
+		return verify.Options{}, usagef("--anchor and --witness go with --bundle here; 'fwlog verify' holds the home's log against them")
+	}
+	return f.trustFlags.options()
 }
 
 // bundleFlag does not let an unset variable pass for the home's log.
@@ -48,7 +59,7 @@ func (f *bundleFlag) Set(path string) error {
 
 // openSource opens the log that flags name, which must be sound.
 func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error) {
-	key, err := flags.key.resolve()
+	trust, err := flags.options()
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +68,12 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 		if err != nil {
 			return nil, err
 		}
-		if key != "" && key != log.Key() {
+		if trust.Key != "" && trust.Key != log.Key() {
 			return nil, fmt.Errorf("this is the log %s, and not the one of --key; see 'fwlog verify --key'", log.Head().Origin)
 		}
 		return log, nil
 	}
-	log, err := a.openBundle(ctx, string(flags.bundle), key)
+	log, err := a.checkBundle(ctx, string(flags.bundle), trust)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +81,7 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 		log.Close()
 		return nil, fmt.Errorf("%s fails its check: %w; 'fwlog ui --bundle' shows what is intact", flags.bundle, log.Fault)
 	}
-	if key == "" {
+	if trust.Key == "" && len(trust.Anchors) == 0 {
 		a.notef("the bundle is intact, but without --key it could be anyone's")
 	}
 	for _, caveat := range log.Caveats() {
@@ -79,7 +90,7 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 	return log, nil
 }
 
-func (a *app) openBundle(ctx context.Context, path, key string) (*query.Bundle, error) {
+func (a *app) checkBundle(ctx context.Context, path string, trust verify.Options) (*query.Bundle, error) {
 	in, err := a.openInput(path)
 	if err != nil {
 		return nil, err
@@ -87,11 +98,21 @@ func (a *app) openBundle(ctx context.Context, path, key string) (*query.Bundle, 
 	defer in.Close()
 	progress := term.NewProgress(a.stderr, "verifying")
 	defer progress.Clear()
-	log, err := query.OpenBundle(ctx, in, verify.Options{Key: key, Progress: func(size uint64) { progress.Update(size, 0) }})
+	trust.Progress = func(size uint64) { progress.Update(size, 0) }
+	log, err := query.OpenBundle(ctx, in, trust)
 	if _, bad := errors.AsType[*verify.Fault](err); bad {
 		return nil, fmt.Errorf("%s fails its check: %w", path, err)
 	}
-	return log, store.ReadError(err)
+	if err != nil {
+		return nil, store.ReadError(err)
+	}
+	for _, w := range trust.Witnesses {
+		if !slices.ContainsFunc(log.Cosignatures(), func(c verify.Cosignature) bool { return c.By(w) }) {
+			log.Close()
+			return nil, fmt.Errorf("%s holds no cosignature under the key given for %s", path, w.Name())
+		}
+	}
+	return log, nil
 }
 
 // openInput opens the file at path, or for "-" stdin.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/health"
@@ -100,6 +101,7 @@ func (s status) table() *term.Table {
 	}
 	warn(s.Pending > 0, "%s waiting; run 'fwlog queue review'", term.Count(s.Pending, "hold"))
 
+	row("undo", "%s", s.saved())
 	row("agents", "%s", cmp.Or(s.agents(), "none; run 'fwlog install'"))
 	row("today", "%s: %d asked, %d held, %d denied (UTC)", term.Count(s.Today.Calls, "call"), s.Today.Asked, s.Today.Held, s.Today.Denied)
 	for _, f := range s.Followers() {
@@ -113,6 +115,23 @@ func (s status) sealed() string {
 		return "not sealed yet"
 	}
 	return "sealed until " + term.Time(s.SealedUntil, s.now)
+}
+
+func (s status) saved() string {
+	if s.Saved == nil {
+		return "how much is saved is not known"
+	}
+	text := term.Size(s.Saved.Bytes) + " saved"
+	if !s.Saved.On {
+		return text + "; saving is turned off"
+	}
+	if s.Saved.MaxBytes != policy.Unlimited {
+		text += ", of at most " + term.Size(s.Saved.MaxBytes)
+	}
+	if s.Saved.Days != policy.Unlimited {
+		text += ", for " + term.Count(s.Saved.Days, "day")
+	}
+	return text
 }
 
 func (s status) agents() string {

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,23 +37,12 @@ func (o *tailOptions) addFlags(cmd *cobra.Command) {
 		cobra.FixedCompletions([]string{"allow", "ask", "hold", "deny"}, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// termFlag does not let a repeated flag silently replace the first.
+// termFlag is a search term as a flag.
 type termFlag struct{ query.Term }
 
-func (f termFlag) String() string { return *f.Value }
-func (termFlag) Type() string     { return "string" }
-
-func (f termFlag) Set(value string) error {
-	switch {
-	case *f.Value == "":
-		*f.Value = value
-	case f.List:
-		*f.Value += "," + value
-	default:
-		return errors.New("it may be given only once")
-	}
-	return nil
-}
+func (f termFlag) String() string         { return *f.Value }
+func (termFlag) Type() string             { return "string" }
+func (f termFlag) Set(value string) error { return f.Add(value) }
 
 // filter checks the flags, and returns the filter that they make.
 func (o *tailOptions) filter(cmd *cobra.Command) (*query.Filter, error) {
@@ -64,36 +50,12 @@ func (o *tailOptions) filter(cmd *cobra.Command) (*query.Filter, error) {
 		return nil, usagef("-n takes a number from 0 up; for every event, use --all")
 	}
 	o.all = o.all || o.terms.Since != "" && !cmd.Flags().Changed("lines")
-	o.terms.Path = loggedPath(o.terms.Path)
 	filter, err := o.terms.Filter(time.Now())
 	if err != nil {
 		return nil, withCode(exitUsage, err)
 	}
 	filter.Brief = !o.json && !o.raw
 	return filter, nil
-}
-
-// loggedPath spells a path that says where it starts as the log does: from the
-// root, with symlinks followed. A bare name stays, to be found in any folder.
-func loggedPath(path string) string {
-	switch first, rest, _ := strings.Cut(path, "/"); first {
-	case "~":
-		if home, err := os.UserHomeDir(); err == nil {
-			path = filepath.Join(home, rest)
-		}
-	case ".", "..":
-		if abs, err := filepath.Abs(path); err == nil {
-			path = abs
-		}
-	}
-	if !filepath.IsAbs(path) {
-		return path
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	// The file may be gone, which is often why someone asks.
-	return filepath.Join(loggedPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 func (a *app) rowPrinter(o *tailOptions) *query.Printer {

@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/view/ui"
-	"github.com/fwlog/fwlog/ledger"
 )
 
 func (a *app) uiCommand() *cobra.Command {
@@ -27,12 +24,16 @@ that can read the log until the dashboard is stopped with Ctrl-C.`,
 		Example: "  fwlog ui\n  fwlog ui --port 7411    for 'ssh -L 7411:127.0.0.1:7411 HOST'\n  fwlog ui --bundle laptop.jsonl --key VKEY",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			log, done, err := a.openDashboardLog(cmd.Context(), from)
+			log, err := a.openDashboardLog(cmd.Context(), from)
 			if err != nil {
 				return err
 			}
-			defer done.Close()
-			server, err := ui.Listen(port, log, ui.Options{Home: a.homeFlag, Bundle: string(from.bundle)})
+			defer log.Close()
+			opts := ui.Options{Home: a.homeFlag, Bundle: string(from.bundle)}
+			if from.bundle == "" {
+				opts.Dir, _ = a.home() // its log has just been opened
+			}
+			server, err := ui.Listen(port, log, opts)
 			if err != nil {
 				return fmt.Errorf("%w; choose another --port, or leave it out", err)
 			}
@@ -48,24 +49,18 @@ that can read the log until the dashboard is stopped with Ctrl-C.`,
 
 // openDashboardLog is openSource for a reader that shows faults, and so opens a
 // log in spite of them.
-func (a *app) openDashboardLog(ctx context.Context, from sourceFlags) (ui.Log, io.Closer, error) {
-	key, err := from.key.resolve()
+func (a *app) openDashboardLog(ctx context.Context, from sourceFlags) (ui.Log, error) {
+	trust, err := from.options()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if from.bundle != "" {
-		bundle, err := a.openBundle(ctx, string(from.bundle), key)
-		return ui.BundleLog(bundle, key != ""), bundle, err
+		bundle, err := a.checkBundle(ctx, string(from.bundle), trust)
+		return ui.BundleLog(bundle, trust), err
 	}
 	dir, err := a.home()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	reader, err := a.openLog()
-	if _, damaged := errors.AsType[*ledger.DamageError](err); damaged {
-		if intact, intactErr := ledger.OpenIntact(ctx, string(dir)); intactErr == nil && intact.Head().Size > 0 {
-			reader, err = intact, nil
-		}
-	}
-	return ui.HomeLog(dir, reader, key), reader, err
+	return ui.OpenHome(ctx, dir, trust.Key)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,16 +20,26 @@ import (
 
 func (a *app) uninstallCommand() *cobra.Command {
 	var selection hookSelection
+	var onlySandbox bool
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Take fwlog's hooks out of the agents' settings",
-		Long: `Remove fwlog's hooks, and nothing else, from your settings, this project's, and
-any other file that the log says they are in. The log stays.`,
+		Long: `Remove fwlog's hooks from your settings, this project's, and any other file that
+the log says they are in. What 'install --sandbox' and 'mcp install' wrote goes too,
+and nothing else. The log and the vault stay; 'fwlog vault get' and 'fwlog vault
+export' take values out of that.`,
 		Example: "  fwlog uninstall\n  fwlog uninstall --agent codex --scope project --dry-run",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.uninstall(cmd.Context(), selection) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if onlySandbox {
+				return a.uninstallSandboxes(cmd.Context(), selection)
+			}
+			return a.uninstall(cmd.Context(), selection)
+		},
 	}
 	selection.addFlags(cmd, "all", "")
+	cmd.Flags().BoolVar(&onlySandbox, "sandbox", false, "take out only what 'install --sandbox' wrote")
+	cmd.MarkFlagsMutuallyExclusive("sandbox", "scope")
 	return cmd
 }
 
@@ -42,8 +53,7 @@ func (a *app) uninstall(ctx context.Context, selection hookSelection) error {
 	if logErr != nil {
 		state = &projections.State{}
 	}
-	var failure error
-	found := false
+	found, failure := a.uninstallOthers(ctx, selection, names)
 	for _, t := range selection.targets(site, names, state.Agents.Installs) {
 		i := slices.IndexFunc(state.Agents.Installs, func(i projections.Install) bool { return i.Path == t.Path })
 		plan, err := site.Uninstall(t)
@@ -81,7 +91,42 @@ func (a *app) uninstall(ctx context.Context, selection hookSelection) error {
 	default:
 		a.notef("the log is kept; restart any running agent")
 	}
+	a.mentionVault()
 	return failure
+}
+
+// uninstallOthers takes back all but the hooks.
+func (a *app) uninstallOthers(ctx context.Context, selection hookSelection, names []agent.Name) (found bool, failure error) {
+	scope, recorded := install.Scope(selection.scope), a.recordedEdits(ctx)
+	if scope == "" || scope == install.User {
+		found, failure = a.removeSandboxes(ctx, names, selection.dryRun, recorded)
+	}
+	if scope == install.Local {
+		return found, failure
+	}
+	unwrapped, err := a.unwrapServers(ctx, serverSelection{clients: selection.agents, scope: selection.scope, dryRun: selection.dryRun}, recorded)
+	return found || unwrapped, cmp.Or(failure, err)
+}
+
+func (a *app) uninstallSandboxes(ctx context.Context, selection hookSelection) error {
+	_, names, err := selection.resolve()
+	if err != nil {
+		return err
+	}
+	found, err := a.removeSandboxes(ctx, names, selection.dryRun, a.recordedEdits(ctx))
+	if !found {
+		a.notef("the log knows of no sandbox that fwlog set up")
+	}
+	return err
+}
+
+// mentionVault tells a person who is leaving how to take their secrets along.
+func (a *app) mentionVault() {
+	if items, _ := (&vaultAccess{app: a}).items(); len(items) > 0 {
+		a.notef("the vault still holds %s, perhaps the only copy; before you delete fwlog's home, take them out:\n"+
+			"'fwlog vault get NAME' prints one, 'fwlog vault export' all, and 'fwlog vault export --into .env' puts them back in a file",
+			term.Count(len(items), "value"))
+	}
 }
 
 func (a *app) recordUninstall(ctx context.Context, t install.Target) error {
@@ -148,12 +193,4 @@ func (s hookSelection) targets(site install.Site, names []agent.Name, recorded [
 	return slices.DeleteFunc(targets, func(t install.Target) bool {
 		return t.Scope == install.Managed || s.scope != "" && string(t.Scope) != s.scope || len(names) > 0 && !slices.Contains(names, t.Agent)
 	})
-}
-
-func (a *app) printDiff(plan install.Plan) {
-	diff := plan.Diff()
-	if term.IsTerminal(a.stdout) {
-		diff = term.EscapeLines(strings.ReplaceAll(diff, "\r\n", "\n"), "")
-	}
-	a.printf("%s", diff)
 }

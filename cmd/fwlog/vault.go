@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/home"
@@ -20,7 +21,8 @@ func (a *app) vaultCommand() *cobra.Command {
   fwlog vault allow github --process gh
   fwlog run --env GH_TOKEN=vault://github -- gh pr list`,
 		a.vaultInitCommand(), a.vaultAddCommand(), a.vaultRotateCommand(), a.vaultImportCommand(), a.vaultListCommand(),
-		a.vaultRemoveCommand(), a.vaultAllowCommand(), a.vaultRevokeCommand(), a.vaultUnlockCommand(), a.vaultLockCommand())
+		a.vaultRemoveCommand(), a.vaultAllowCommand(), a.vaultRevokeCommand(), a.vaultUnlockCommand(), a.vaultLockCommand(),
+		a.vaultGetCommand(), a.vaultExportCommand(), a.vaultForgetCommand(), a.vaultMoveCommand())
 }
 
 // A vaultAccess is the vault that a command works on.
@@ -44,6 +46,16 @@ func (v *vaultAccess) find() (err error) {
 
 func (v *vaultAccess) client() secrets.Client {
 	return secrets.Client{Home: v.dir, PassphraseFile: v.passphraseFile, Notef: v.notef}
+}
+
+// attended runs act with a person present, who is the client's Person.
+func (v *vaultAccess) attended(ctx context.Context, act func(secrets.Client) error) (err error) {
+	c := v.client()
+	if c.Person, err = approver.Meet(ctx, v.dir); err != nil {
+		return err
+	}
+	defer c.Person.Close()
+	return act(c)
 }
 
 // items locates the vault and lists it.

@@ -72,20 +72,26 @@ func boundNames(args []string) ([]string, error) {
 
 func describeBinding(binding events.Binding) string {
 	flag, place := secrets.Place(binding)
+	if binding.Confirm {
+		place += ", on an approval for each use"
+	}
 	return fmt.Sprintf("%s%s to the %s %s", vault.Scheme, binding.Name, flag, term.Escape(place))
 }
 
 func (a *app) vaultAllowCommand() *cobra.Command {
 	v := &vaultAccess{app: a}
 	var places placeFlags
-	var unconfirmed bool
+	var unconfirmed, eachUse bool
 	cmd := &cobra.Command{
 		Use:   "allow NAME... (--process PROGRAM | --host HOST[:PORT])",
 		Short: "Bind secrets to a program or a host (signed by the approver)",
 		Long: `Bind secrets, with all their fields, to a program that 'fwlog run' may give them to, or to a host that an
-agent's curl may send them to. A program is bound by its resolved path, so another of the same name gets nothing.`,
+agent's curl or wget may send them to. A program is bound by its resolved path, so another of the same name gets nothing.
+
+Where there is no approver and no terminal, as in CI, --passphrase-file binds on the vault's own passphrase.`,
 		Example: `  fwlog vault allow db --process psql
   fwlog vault allow github --host api.github.com
+  fwlog vault allow prod --process terraform --confirm
   fwlog vault allow --unconfirmed`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if unconfirmed == !places.empty() || !unconfirmed && len(args) == 0 {
@@ -108,11 +114,18 @@ agent's curl may send them to. A program is bound by its resolved path, so anoth
 			if err != nil {
 				return err
 			}
+			for i := range bindings {
+				bindings[i].Confirm = eachUse
+			}
 			return v.allow(cmd.Context(), bindings)
 		},
 	}
 	places.add(cmd)
-	cmd.Flags().BoolVar(&unconfirmed, "unconfirmed", false, "confirm the bindings from before a recovery or an approver reset")
+	cmd.Flags().BoolVar(&unconfirmed, "unconfirmed", false, "confirm the bindings from before a recovery or a new approver")
+	cmd.Flags().BoolVar(&eachUse, "confirm", false, "have each use wait in the queue for an approval")
+	cmd.Flags().StringVar(&v.passphraseFile, "passphrase-file", "", "with no approver, bind on the vault's passphrase in this `file`")
+	cmd.MarkFlagsMutuallyExclusive("confirm", "unconfirmed")
+	cmd.MarkFlagsMutuallyExclusive("confirm", "passphrase-file")
 	return cmd
 }
 
@@ -134,10 +147,28 @@ func (v *vaultAccess) confirm(ctx context.Context, names []string) error {
 var interpreters = regexp.MustCompile(`^((ba|da|z|k|fi)?sh|busybox|env|python|node|deno|bun|ruby|perl|php|make|curl|wget)[\d.]*$`)
 
 func (v *vaultAccess) allow(ctx context.Context, bindings []events.Binding) error {
+	bind := v.sign
+	if v.passphraseFile != "" {
+		bind = v.client().Provision
+	}
+	if err := bind(ctx, bindings); err != nil {
+		return err
+	}
+	for _, binding := range bindings {
+		v.printf("bound %s\n", describeBinding(binding))
+	}
+	return nil
+}
+
+func (v *vaultAccess) sign(ctx context.Context, bindings []events.Binding) error {
 	var drafts []events.Draft
 	var summary, warnings []string
 	for _, binding := range bindings {
-		draft, err := events.NewDraft(events.Leaf{}, (*events.VaultAllow)(&binding))
+		var detail events.Detail = (*events.VaultAllow)(&binding)
+		if binding.Confirm {
+			detail = (*events.VaultConfirm)(&binding)
+		}
+		draft, err := events.NewDraft(events.Leaf{}, detail)
 		if err != nil {
 			return err
 		}
@@ -147,13 +178,11 @@ func (v *vaultAccess) allow(ctx context.Context, bindings []events.Binding) erro
 		}
 	}
 	slices.Sort(warnings)
-	if err := approver.Propose(ctx, v.dir, strings.Join(append(summary, slices.Compact(warnings)...), "\n"), drafts...); err != nil {
-		return err
+	err := approver.Propose(ctx, v.dir, strings.Join(append(summary, slices.Compact(warnings)...), "\n"), drafts...)
+	if errors.Is(err, approver.ErrNoTerminal) && approver.Latest(v.dir) == nil {
+		return fmt.Errorf("%w; in a job with no approver, give --passphrase-file", err)
 	}
-	for _, binding := range bindings {
-		v.printf("bound %s\n", describeBinding(binding))
-	}
-	return nil
+	return err
 }
 
 func (a *app) vaultRevokeCommand() *cobra.Command {
@@ -195,7 +224,7 @@ func (v *vaultAccess) revoke(ctx context.Context, names []string, places placeFl
 		return err
 	}
 	revoked := slices.DeleteFunc(slices.Concat(state.Vault.Bindings, state.Vault.Unconfirmed), func(b events.Binding) bool {
-		return !slices.Contains(names, b.Name) || !places.empty() && !slices.Contains(named, b)
+		return !slices.Contains(names, b.Name) || !places.empty() && !slices.ContainsFunc(named, b.Matches)
 	})
 	if len(revoked) == 0 {
 		return errors.New("there is no such binding; 'fwlog vault list' shows those that there are")

@@ -21,6 +21,8 @@ type vaultRow struct {
 	Name    string    `json:"name"`
 	Field   string    `json:"field,omitzero"`
 	Updated time.Time `json:"updated"`
+	// Setting is set for a value that is no secret.
+	Setting bool `json:"setting,omitzero"`
 	// Bindings are in force, and Unconfirmed wait for the approver.
 	Bindings    []events.Binding `json:"bindings"`
 	Unconfirmed []events.Binding `json:"unconfirmed,omitempty"`
@@ -72,7 +74,8 @@ func (v *vaultAccess) rows(ctx context.Context) ([]vaultRow, error) {
 		own := func(bindings []events.Binding) []events.Binding {
 			return slices.DeleteFunc(slices.Clone(bindings), func(b events.Binding) bool { return b.Name != item.Ref.Name })
 		}
-		rows[i] = vaultRow{item.Ref, item.Ref.Name, item.Ref.Field, item.Updated, own(state.Vault.Bindings), own(state.Vault.Unconfirmed)}
+		setting := slices.Contains(state.Vault.Settings, item.Ref.String()) && !state.Vault.Recognises(item.Ref.String())
+		rows[i] = vaultRow{item.Ref, item.Ref.Name, item.Ref.Field, item.Updated, setting, own(state.Vault.Bindings), own(state.Vault.Unconfirmed)}
 	}
 	return rows, nil
 }
@@ -84,6 +87,9 @@ func (v *vaultAccess) printRows(ctx context.Context, rows []vaultRow) error {
 		var places []string
 		for i, binding := range slices.Concat(row.Bindings, row.Unconfirmed) {
 			_, place := secrets.Place(binding)
+			if binding.Confirm {
+				place += " (each use approved)"
+			}
 			if i >= len(row.Bindings) {
 				place, waiting = place+" (unconfirmed)", true
 			}
@@ -92,7 +98,11 @@ func (v *vaultAccess) printRows(ctx context.Context, rows []vaultRow) error {
 		if len(places) == 0 {
 			places = []string{"-"}
 		}
-		table.Add(row.Ref.String(), term.Ago(row.Updated, now), strings.Join(places, ", "))
+		name := row.Ref.String()
+		if row.Setting {
+			name += " (setting)"
+		}
+		table.Add(name, term.Ago(row.Updated, now), strings.Join(places, ", "))
 	}
 	if len(rows) == 0 {
 		v.notef("the vault is empty; 'fwlog vault add NAME' stores a secret")

@@ -121,7 +121,7 @@ func (a *app) vaultRemoveCommand() *cobra.Command {
 		Use:     "remove NAME[#FIELD]...",
 		Aliases: []string{"rm"},
 		Short:   "Delete secrets and their bindings",
-		Long:    "Delete secrets. A name goes with all its fields and its bindings. The values are still recognised in calls and results.",
+		Long:    "Delete secrets. A name goes with all its fields and its bindings. The values are still recognised in calls and\nresults, until 'fwlog vault forget'.",
 		Example: "  fwlog vault remove github",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -147,6 +147,10 @@ func (v *vaultAccess) selected(names []string) ([]vault.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
+	return pick(names, items)
+}
+
+func pick(names []string, items []vault.Item) ([]vault.Ref, error) {
 	refs := map[vault.Ref]bool{}
 	for _, name := range names {
 		ref, err := vault.ParseRef(name)
@@ -155,7 +159,7 @@ func (v *vaultAccess) selected(names []string) ([]vault.Ref, error) {
 		}
 		found := false
 		for _, item := range items {
-			if item.Ref == ref || ref.Field == "" && item.Ref.Name == ref.Name {
+			if covers(ref, item.Ref) {
 				refs[item.Ref], found = true, true
 			}
 		}
@@ -164,4 +168,21 @@ func (v *vaultAccess) selected(names []string) ([]vault.Ref, error) {
 		}
 	}
 	return vault.SortedRefs(refs), nil
+}
+
+// selectedOrAll is [vaultAccess.selected], where no names stand for every value.
+func (v *vaultAccess) selectedOrAll(names []string) (refs []vault.Ref, err error) {
+	if len(names) > 0 {
+		return v.selected(names)
+	}
+	items, err := v.items()
+	for _, item := range items {
+		refs = append(refs, item.Ref)
+	}
+	return refs, err
+}
+
+// covers reports whether typed is ref, or the name that ref is a field of.
+func covers(typed, ref vault.Ref) bool {
+	return typed == ref || typed.Field == "" && typed.Name == ref.Name
 }

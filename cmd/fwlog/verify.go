@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/audit"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 )
 
@@ -21,10 +23,9 @@ func remoteFlag(cmd *cobra.Command, which *string) {
 }
 
 type verifyFlags struct {
-	key                keyFlag
-	anchors, witnesses []string
-	remote             string
-	strict, asJSON     bool
+	trustFlags
+	witnessAfter, remote string
+	strict, asJSON       bool
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -38,18 +39,26 @@ It changes nothing, and works with or without the daemon. A bundle or a proof
 
 Without --key, it shows that the log agrees with its own key. With a key that
 was kept elsewhere, it also shows that sealed history was not rewritten. An
-anchor, a witness or a remote shows that the log was not rolled back.
+anchor, a witness or a remote shows that the log was not rolled back behind what
+it saw. An old home has its old cosignatures, so ask for a recent one with
+--witness-after.
+
+A copy, as 'fwlog fleet export' writes one, passes only if an anchor or a witness
+vouches for its last head. With --strict, so does a proof.
 
 Exit status: 0 sound, 1 not sound, 2 usage, 3 could not check, 4 a bundle or
-proof is intact, but tied to no trusted key.`,
+proof is intact, but lacks a trusted key, or that anchor or witness.`,
 		Example: `  fwlog verify
   fwlog verify --key laptop.vkey --anchor /mnt/usb/heads.txt --strict
-  fwlog verify laptop.jsonl --key laptop.vkey --witness witness.vkey
+  fwlog verify laptop.jsonl --key laptop.vkey --witness witness.vkey --witness-after 1d
   fwlog verify --json | jq .sealed_until`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("remote") && (flags.remote == "" || len(args) > 0) {
 				return usagef("--remote checks the home's log, and no file; to name one remote, write --remote=NAME")
+			}
+			if err := refuseEmptyFlags(cmd, "witness-after"); err != nil {
+				return err
 			}
 			return a.verify(cmd.Context(), args, flags)
 		},
@@ -57,28 +66,25 @@ proof is intact, but tied to no trusted key.`,
 	flags.key.add(cmd)
 	cmd.Flags().StringArrayVar(&flags.anchors, "anchor", nil, "a `file` of saved heads, all of which the log must have passed through")
 	cmd.Flags().StringArrayVar(&flags.witnesses, "witness", nil, "require a cosignature under this `key`, or the one in this file")
+	cmd.Flags().StringVar(&flags.witnessAfter, "witness-after", "", "require those cosignatures to be from this `time` on: 2h, 3d, 2026-12-01 or RFC 3339")
 	remoteFlag(cmd, &flags.remote)
-	cmd.Flags().BoolVar(&flags.strict, "strict", false, "fail on gaps, on a bundle with no manifest, and on events that a required witness has not cosigned")
+	cmd.Flags().BoolVar(&flags.strict, "strict", false, "allow no gap, no event that a required witness has not cosigned, and no proof that rests on the log key alone")
 	jsonFlag(cmd, &flags.asJSON)
 	return cmd
 }
 
 func (f verifyFlags) demands() (demands audit.Demands, err error) {
-	demands.Strict = f.strict
-	if demands.Key, err = f.key.resolve(); err != nil {
-		return demands, err
-	}
-	if demands.Anchors, err = readAnchors(f.anchors); err != nil {
-		return demands, err
-	}
-	for _, value := range f.witnesses {
-		key, err := witnessKey("--witness", value)
-		if err != nil {
-			return demands, err
+	if f.witnessAfter != "" {
+		if len(f.witnesses) == 0 {
+			return demands, usagef("--witness-after needs --witness, with the key of the witness whose clock is meant")
 		}
-		demands.Witnesses = append(demands.Witnesses, key)
+		if demands.WitnessAfter, err = query.ParseSince(f.witnessAfter, time.Now()); err != nil {
+			return demands, usagef("--witness-after: %w", err)
+		}
 	}
-	return demands, nil
+	demands.Strict = f.strict
+	demands.Options, err = f.options()
+	return demands, err
 }
 
 func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) error {
@@ -128,11 +134,7 @@ func (a *app) verifyFile(ctx context.Context, path string, demands audit.Demands
 	progress := term.NewProgress(a.stderr, "verifying")
 	defer progress.Clear()
 	demands.Progress = func(size uint64) { progress.Update(size, 0) }
-	result, err := audit.File(ctx, in, demands)
-	if errors.Is(err, audit.ErrProofAnchored) {
-		err = withCode(exitUsage, err)
-	}
-	return result, err
+	return audit.File(ctx, in, demands)
 }
 
 func (a *app) verifyHome(ctx context.Context, demands audit.Demands) (*audit.Result, error) {

@@ -127,7 +127,7 @@ func FuzzParse(f *testing.F) {
 			if r := Reply(ev, judge.Answer{Verdict: "deny"}); (ev.Kind == judge.BeforeTool) != strings.Contains(string(r.Stdout), `"deny"`) {
 				t.Errorf("a refusal of %v is %q", ev.Kind, r.Stdout)
 			}
-			r := Reply(ev, judge.Answer{Command: "true", Mask: strings.ToUpper})
+			r := Reply(ev, judge.Answer{Command: "true", Result: jsontext.Value(`"other"`)})
 			if r.Exit != 0 || r.Stdout != nil && !jsontext.Value(r.Stdout).IsValid(jsontext.AllowDuplicateNames(true)) {
 				t.Errorf("bad reply: %d %q %q", r.Exit, r.Stdout, r.Stderr)
 			}

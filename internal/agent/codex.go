@@ -1,11 +1,13 @@
 package agent
 
 import (
-	"regexp"
+	"path/filepath"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // Codex reports "ask" as unsupported and runs the tool, so it is never attended.
@@ -30,13 +32,21 @@ var codexTools = func() toolbox {
 		"web_search":        searchWeb("query"),
 		"webrun":            codexWeb,
 		"read_mcp_resource": readResource,
+		// The prompt and the images go to the model's own provider.
+		"image_genimagegen": mayRead("referenced_image_paths"),
+		// Its input does not say which of the two files is on this machine.
+		"multi_env_copy_file": inscrutable,
+
+		"memoriesread":            readFile("path"),
+		"memoriessearch":          codexSearchMemories,
+		"memoriesadd_ad_hoc_note": codexAddNote,
 	}.
 		with(listResources, "list_mcp_resources list_mcp_resource_templates").
 		with(bookkeeping, `
 			update_plan request_user_input request_user_input_async send_message_to_user_async request_permissions
 			tool_search wait sleep clocksleep clockcurr_time get_context_remaining new_context wait_for_environment
-			environment_info get_goal create_goal update_goal list_available_plugins_to_install
-			skillslist skillsread memorieslist memoriesread memoriessearch`)
+			environment_info get_goal create_goal update_goal list_available_plugins_to_install request_plugin_install
+			skillslist skillsread memorieslist codex_settingslist`)
 	// A tool in a namespace arrives with the two names run together.
 	for _, namespace := range []string{"", "collaboration", "multi_agent_v1"} {
 		for _, name := range []string{
@@ -49,15 +59,20 @@ var codexTools = func() toolbox {
 	return box
 }()
 
-var wallTime = regexp.MustCompile(`\A(Exit code: \d+\n)Wall time: .*\n`)
+var wallTime = lazyregexp.New(`\A(Exit code: \d+\n)Wall time: .*\n`)
 
 func completeCodex(ev *Event, p *payload, caller Caller) (err error) {
 	ev.ProjectDir = string(p.CodexWorkspace)
+	ev.NoExitStatus = true
 	if !ev.isTool() {
 		return nil
 	}
-	ev.Call, err = newCall(codexTools.lookup(string(p.Tool)), string(p.Tool), p.Input, ev.Dir)
-	noteRepoServer(&ev.Call, ".codex/config.toml", caller)
+	dir := ev.Dir
+	if strings.HasPrefix(string(p.Tool), "memories") { // whose paths lie in the store
+		dir = filepath.Join(caller.folder(".codex"), "memories")
+	}
+	ev.Call, err = newCall(codexTools.lookup(string(p.Tool)), string(p.Tool), p.Input, dir)
+	noteRepoServer(&ev.Call, Codex, caller)
 	// Only a patch repeats its parent, the shell command that held it. Any other
 	// call is news, whatever started it.
 	if p.Tool != "apply_patch" {
@@ -67,7 +82,7 @@ func completeCodex(ev *Event, p *payload, caller Caller) (err error) {
 		ev.CanRewrite, ev.HasParts = p.Tool == "Bash", ev.Call.Kind == effect.Shell
 		return err
 	}
-	ev.Output, ev.response = outputText(p.Response, ev.Call.Kind), p.Response
+	ev.SetResult(p.Response)
 	if ev.Call.Kind == effect.Change {
 		ev.Output = wallTime.ReplaceAllString(ev.Output, "$1")
 	}
@@ -83,10 +98,8 @@ func replyCodex(ev Event, answer judge.Answer) (r *reply, err error) {
 		// A rewrite needs "allow", which here skips neither sandbox nor approval.
 		r.Specific = specific{Event: ev.Name, Decision: "allow"}
 		r.Specific.UpdatedInput, err = rewrittenInput(ev, answer.Command)
-	case answer.Mask != nil:
-		if r.Reason, err = maskAsText(ev, answer.Mask); r.Reason != "" {
-			r.Decision = "block"
-		}
+	case answer.Result != nil:
+		r.Decision, r.Reason = "block", resultAsError(ev, answer.Result)
 	}
 	return r, err
 }
@@ -106,6 +119,18 @@ func codexWriteStdin(call *effect.Call, in *toolInput) {
 	if call.Command = optional[string](in, "chars"); call.Command != "" {
 		call.Kind = effect.Shell
 	}
+}
+
+// codexNotes is where in its store of memories Codex puts the model's notes.
+const codexNotes = "extensions/ad_hoc/notes/"
+
+func codexAddNote(call *effect.Call, in *toolInput) {
+	call.Kind = effect.Change
+	call.Edits = []effect.Edit{{Path: codexNotes + in.target("filename"), New: optional[string](in, "note"), Whole: true}}
+}
+
+func codexSearchMemories(call *effect.Call, _ *toolInput) {
+	call.Kind, call.Paths = effect.Read, []string{"*.md", codexNotes + "*.md"}
 }
 
 // codexWeb searches, and opens pages by address or by the id of an earlier result.

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"cmp"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -22,8 +24,11 @@ var cursor = adapter{
 		"preToolUse": judge.BeforeTool, "postToolUse": judge.AfterTool, "postToolUseFailure": judge.AfterTool,
 		"subagentStart": judge.SubagentStart, "subagentStop": judge.SubagentStop, "stop": judge.TurnEnd,
 
-		// The narrower events, for hooks that were set up by hand.
-		"beforeShellExecution": judge.BeforeTool, "beforeMCPExecution": judge.BeforeTool, "beforeReadFile": judge.BeforeTool,
+		// Only this event names the server of an MCP call.
+		"beforeMCPExecution": judge.BeforeTool,
+
+		// The other narrow events, for hooks that were set up by hand.
+		"beforeShellExecution": judge.BeforeTool, "beforeReadFile": judge.BeforeTool,
 		"afterShellExecution": judge.AfterTool, "afterMCPExecution": judge.AfterTool,
 
 		// The names in Claude Code's settings, whose hooks Cursor also runs.
@@ -47,6 +52,9 @@ type cursorPayload struct {
 	ShellOutput    jsontext.Value `json:"output"`
 	MCPOutput      jsontext.Value `json:"result_json"`
 	ErrorMessage   jsontext.Value `json:"error_message"`
+	FailureType    text           `json:"failure_type"`
+	StopStatus     text           `json:"status"`
+	LoopCount      jsontext.Value `json:"loop_count"`
 }
 
 // cursorPath lists the names under which Cursor's tools are reported to give a path.
@@ -70,43 +78,52 @@ var cursorTools = toolbox{
 func completeCursor(ev *Event, p *payload, caller Caller) (err error) {
 	ev.Version = safeID(p.CursorVersion)
 	ev.Subagent = events.Subagent{ID: safeID(p.SubagentID), Kind: safeID(p.SubagentType)}
-	if roots := peek[[]string](p.WorkspaceRoots); len(roots) > 0 && len(roots[0]) <= maxPath {
+	ev.UnlinkedSubagents = true
+	ev.NoExitStatus = true
+	ev.Cancelled = p.StopStatus == "aborted" || p.StopStatus == "error"
+	roots := slices.DeleteFunc(peek[[]string](p.WorkspaceRoots), func(root string) bool { return !filepath.IsAbs(root) || len(root) > maxPath })
+	if len(roots) > 0 {
 		// A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
-		ev.ProjectDir, ev.Dir = roots[0], resolve(roots[0], string(p.Dir))
+		ev.Root, ev.AddedDirs, ev.Dir = roots[0], roots[1:], resolve(roots[0], string(p.Dir))
+	}
+	if ev.Kind == judge.AfterTool && p.FailureType == "permission_denied" {
+		ev.Kind = judge.Other // the call never ran
 	}
 	if !ev.isTool() {
 		if ev.Kind != judge.Other {
-			ev.Once = once(ev.Session, ev.Kind.String(), string(p.Generation), ev.Subagent.ID, ev.Prompt)
+			ev.Once = once(ev.Session, ev.Kind.String(), string(p.Generation), ev.Subagent.ID, ev.Prompt, string(p.LoopCount))
 		}
 		return nil
 	}
 
 	t, name, input := cursorTool(p)
 	ev.Call, err = newCall(t, name, input, ev.Dir)
-	noteRepoServer(&ev.Call, ".cursor/mcp.json", caller)
+	noteRepoServer(&ev.Call, Cursor, caller, roots...)
 	// Without an id, a second delivery looks just like a second call, and a call
 	// must never go unrecorded.
 	if ev.CallID != "" {
 		ev.Once = once(ev.Session, ev.Kind.String(), ev.CallID, name, string(input), ev.Call.Dir)
 	}
+	isMCP := strings.HasPrefix(name, "MCP:")
+	if isMCP {
+		ev.CallID = "" // beforeMCPExecution has none, so the result is matched by its input
+	}
 	switch strings.ToLower(ev.Name) {
 	case "pretooluse":
-		ev.CanRewrite = ev.Call.Kind == effect.Shell
+		ev.CanRewrite, ev.ComesAgain = ev.Call.Kind == effect.Shell, isMCP
 	case "posttoolusefailure":
-		ev.Output, ev.Status = outputText(p.ErrorMessage, ev.Call.Kind), p.failure()
+		ev.Output, ev.Status = judge.OutputText(p.ErrorMessage, ev.Call.Kind), p.failure()
 	case "posttooluse":
 		result := unwrapJSON(p.ToolOutput)
 		if result == nil {
 			result = p.Response
 		}
-		ev.Output = outputText(result, ev.Call.Kind)
-		if ev.Call.Kind == effect.MCP {
-			ev.response = result
-		}
+		ev.SetResult(result)
+		ev.CanReplace = ev.CanReplace && ev.Call.Kind == effect.MCP
 	case "aftershellexecution":
-		ev.Output = outputText(p.ShellOutput, ev.Call.Kind)
+		ev.Output = judge.OutputText(p.ShellOutput, ev.Call.Kind)
 	case "aftermcpexecution":
-		ev.Output = outputText(unwrapJSON(p.MCPOutput), ev.Call.Kind)
+		ev.Output = judge.OutputText(unwrapJSON(p.MCPOutput), ev.Call.Kind)
 	}
 	return err
 }
@@ -153,13 +170,16 @@ func unwrapJSON(value jsontext.Value) jsontext.Value {
 
 func replyCursor(ev Event, answer judge.Answer) (r *reply, err error) {
 	r = &reply{}
+	if ev.Kind == judge.BeforeTool || ev.Kind == judge.SubagentStart {
+		r.Permission = "allow" // Cursor refuses a call whose hook names no permission
+	}
 	switch {
 	case answer.Verdict != events.Allow:
 		r.Permission, r.UserMessage, r.AgentMessage = "deny", answer.Reason, answer.Reason
 	case answer.Command != "":
 		r.UpdatedInput, err = rewrittenInput(ev, answer.Command)
-	case answer.Mask != nil:
-		r.UpdatedMCPOutput, err = maskJSON(ev.response, answer.Mask)
+	case answer.Result != nil:
+		r.UpdatedMCPOutput = answer.Result
 	}
 	return r, err
 }

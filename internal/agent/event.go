@@ -2,8 +2,6 @@
 package agent
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/fwlog/fwlog/internal/judge"
 )
 
@@ -45,14 +43,9 @@ type Caller struct {
 // sent the payload, which may not be the one whose hook this is.
 type Event struct {
 	judge.Input
-	// response is the result as the agent sent it, when a reply can replace it.
-	response jsontext.Value
 }
 
 func (ev Event) sender() Name { return Name(ev.Agent) }
-
-// CanMask reports whether [judge.Answer.Mask] would take effect.
-func (ev Event) CanMask() bool { return ev.response != nil }
 
 // A Response is what the hook's process prints and exits with.
 type Response struct {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,6 +11,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 var gemini = adapter{
@@ -48,6 +48,7 @@ var geminiTools = toolbox{
 func completeGemini(ev *Event, p *payload, caller Caller) (err error) {
 	ev.ProjectDir = caller.getenv("GEMINI_PROJECT_DIR")
 	ev.Attended = geminiPrompts(caller)
+	ev.CompactsUnseen = true         // PreCompress fires before every turn, and nothing after
 	if ev.Kind == judge.SessionEnd { // it fires up to three times on one exit
 		const toTheMinute = len("2006-01-02T15:04")
 		ev.Once = once(ev.Session, ev.Name, ev.Source, string(p.GeminiTime[:min(len(p.GeminiTime), toTheMinute)]))
@@ -56,7 +57,7 @@ func completeGemini(ev *Event, p *payload, caller Caller) (err error) {
 		return nil
 	}
 	ev.Call, err = newCall(geminiTool(p), string(p.Tool), p.Input, ev.Dir)
-	noteRepoServer(&ev.Call, ".gemini/settings.json", caller)
+	noteRepoServer(&ev.Call, Gemini, caller)
 	if ev.Kind == judge.BeforeTool {
 		ev.CanRewrite = ev.Call.Kind == effect.Shell
 	} else {
@@ -99,21 +100,21 @@ func geminiPrompts(caller Caller) bool {
 }
 
 // untrustedTag opens a result. It names a source for curl, wget, gh and ssh.
-var untrustedTag = regexp.MustCompile(`\A<untrusted_context[^>\n]*>\n`)
+var untrustedTag = lazyregexp.New(`\A<untrusted_context[^>\n]*>\n`)
 
 // shellTrailer is what Gemini CLI adds below a command's output.
-var shellTrailer = regexp.MustCompile(`(\nExit Code: -?\d+)?(\nSignal: .*)?(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: .*)?\z`)
+var shellTrailer = lazyregexp.New(`(\nExit Code: -?\d+)?(\nSignal: .*)?(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: .*)?\z`)
 
 func readGeminiResult(ev *Event, response jsontext.Value) {
 	result := peek[struct {
 		Content jsontext.Value `json:"llmContent"`
 		Error   jsontext.Value `json:"error"`
 	}](response)
-	if ev.response = result.Content; ev.response == nil {
-		ev.response = response
+	if result.Content != nil {
+		response = result.Content
 	}
-	output := outputText(ev.response, ev.Call.Kind)
-	output = strings.TrimSuffix(output[len(untrustedTag.FindString(output)):], "\n</untrusted_context>")
+	ev.SetResult(response)
+	output := strings.TrimSuffix(ev.Output[len(untrustedTag.FindString(ev.Output)):], "\n</untrusted_context>")
 	if len(result.Error) > 0 && result.Error.Kind() != 'n' {
 		ev.Status = events.Failed
 	}
@@ -122,9 +123,16 @@ func readGeminiResult(ev *Event, response jsontext.Value) {
 		cut := max(len(output)-longestTrailer, 0)
 		trailer := shellTrailer.FindStringSubmatch(output[cut:])
 		exit, signal := trailer[1], trailer[2]
-		output = strings.TrimPrefix(output[:len(output)-len(trailer[0])], "Output: ") + exit + signal
+		// A command that was cancelled, or sent to the background, gets other words.
+		text, ended := strings.CutPrefix(output[:len(output)-len(trailer[0])], "Output: ")
+		output = text + exit + signal
 		if signal != "" || exit != "" && !strings.HasSuffix(exit, " 0") {
 			ev.Status = events.Failed
+		}
+		if ev.Status == events.Failed {
+			ev.Exit = judge.ExitFailure
+		} else if ended && strings.Contains(trailer[0], "PGID") {
+			ev.Exit = judge.ExitSuccess
 		}
 	}
 	ev.Output = output
@@ -138,10 +146,8 @@ func replyGemini(ev Event, answer judge.Answer) (r *reply, err error) {
 		r.SystemMessage = strings.TrimSpace(answer.Reason + "\n" + answer.Warning)
 	case answer.Verdict == events.Deny:
 		r.Decision, r.Reason = "deny", answer.Reason
-	case answer.Mask != nil:
-		if r.Reason, err = maskAsText(ev, answer.Mask); r.Reason != "" {
-			r.Decision = "deny"
-		}
+	case answer.Result != nil:
+		r.Decision, r.Reason = "deny", resultAsError(ev, answer.Result)
 	}
 	if answer.Command != "" {
 		r.Specific.Event = ev.Name

@@ -4,24 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
+	"github.com/fwlog/fwlog/internal/sys/regular"
 	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
-
-// unnamedServer stands for an MCP server that the agent does not identify.
-const unnamedServer = "unnamed"
 
 func mcpTool(server, name string) tool {
 	return func(call *effect.Call, _ *toolInput) {
 		call.Kind = effect.MCP
-		call.Server = effect.Server{Name: cmp.Or(bounded(server), unnamedServer), Tool: bounded(name)}
+		call.Server = effect.Server{Name: cmp.Or(bounded(server), effect.UnnamedServer), Tool: bounded(name)}
 	}
 }
 
@@ -44,7 +44,7 @@ func (box toolbox) lookup(name string) tool {
 }
 
 func readResource(call *effect.Call, in *toolInput) {
-	mcpTool(optional[string](in, "server", "serverName"), "read_resource")(call, in)
+	mcpTool(optional[string](in, "server", "serverName"), effect.ReadResource)(call, in)
 }
 
 // listResources is a call of the server that it names. With none, it only shows
@@ -56,21 +56,36 @@ func listResources(call *effect.Call, in *toolInput) {
 	}
 }
 
-// noteRepoServer marks an MCP server as the repository's if a file called config,
-// between the call's folder and the user's home, defines it. Most agents do not
-// say where a server came from.
-func noteRepoServer(call *effect.Call, config string, caller Caller) {
-	if call.Kind != effect.MCP {
+// repoServers names the file in which a repository defines servers for each client.
+var repoServers = map[Name]string{
+	Claude: ".mcp.json", Codex: ".codex/config.toml", Gemini: ".gemini/settings.json", Cursor: ".cursor/mcp.json", "vscode": ".vscode/mcp.json",
+}
+
+// ServerCall returns a client's call of an MCP tool, as its server gets it.
+func ServerCall(client Name, caller Caller, server, tool string, arguments []byte) effect.Call {
+	call := effect.Call{Tool: "mcp__" + bounded(server) + "__" + bounded(tool), Dir: caller.Dir, Input: arguments}
+	if len(arguments) == 0 {
+		call.Input = []byte("{}")
+	}
+	mcpTool(server, tool)(&call, nil)
+	noteRepoServer(&call, client, caller)
+	return call
+}
+
+// noteRepoServer marks an MCP server as the repository's if one of the client's files,
+// between the user's home and the call's folder or one of roots, defines it. Most
+// agents do not say where a server came from.
+func noteRepoServer(call *effect.Call, client Name, caller Caller, roots ...string) {
+	config := repoServers[client]
+	if call.Kind != effect.MCP || config == "" {
 		return
 	}
-	userHome := caller.getenv("HOME")
-	if userHome == "" {
-		userHome, _ = os.UserHomeDir()
-	}
-	for dir := call.Dir; dir != filepath.Clean(userHome) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if definesServer(filepath.Join(dir, config), call.Server.Name) {
-			call.Server.FromRepo = true
-			return
+	for _, dir := range append([]string{call.Dir}, roots...) {
+		for ; dir != caller.home() && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if definesServer(filepath.Join(dir, config), call.Server.Name) {
+				call.Server.FromRepo = true
+				return
+			}
 		}
 	}
 }
@@ -78,43 +93,43 @@ func noteRepoServer(call *effect.Call, config string, caller Caller) {
 // definesServer reports whether the file may define the server. One that cannot
 // be understood may.
 func definesServer(path, server string) bool {
-	const maxConfig = 1 << 20
-	info, err := os.Stat(path)
-	if err != nil {
-		return errors.Is(err, fs.ErrPermission)
+	var config struct {
+		Servers map[string]struct{} `json:"mcpServers" toml:"mcp_servers"`
+		VSCode  map[string]struct{} `json:"servers" toml:"-"`
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxConfig {
-		return true
+	if _, err := os.Stat(path); err != nil {
+		return errors.Is(err, fs.ErrPermission) || !regular.Absent(err)
 	}
-	names, err := serverNames(path)
-	for _, name := range names {
+	err := readSettings(path, &config)
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(config.Servers)), maps.Keys(config.VSCode)) {
 		// Agents rewrite the punctuation in a server's name.
-		if server == unnamedServer || strings.EqualFold(lettersOf(name), lettersOf(server)) {
+		if server == effect.UnnamedServer || strings.EqualFold(lettersOf(name), lettersOf(server)) {
 			return true
 		}
 	}
 	return err != nil
 }
 
-func serverNames(path string) (names []string, err error) {
-	content, err := os.ReadFile(path)
+// readSettings decodes an agent's file of JSON or TOML.
+func readSettings[T any](path string, into *T) error {
+	const maxSize = 1 << 20
+	file, _, err := regular.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var config struct {
-		Servers map[string]struct{} `json:"mcpServers" toml:"mcp_servers"`
+	defer file.Close()
+	text, err := textfile.Read(file, maxSize)
+	if err != nil {
+		return err
 	}
 	if filepath.Ext(path) == ".toml" {
-		err = toml.Unmarshal(textfile.Decode(content), &config)
-	} else if root, parseErr := jsonc.Parse(content); parseErr != nil {
-		err = parseErr
-	} else {
-		err = jsonc.Decode(root, &config)
+		return toml.Unmarshal([]byte(text), into)
 	}
-	for name := range config.Servers {
-		names = append(names, name)
+	root, err := jsonc.Parse([]byte(text + "\n")) // which ends a comment on the last line
+	if err != nil {
+		return err
 	}
-	return names, err
+	return jsonc.Decode(root, into)
 }
 
 var punctuation = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")

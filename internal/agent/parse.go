@@ -58,12 +58,17 @@ func Parse(name Name, input []byte, caller Caller) (Event, error) {
 	switch ev.Kind {
 	case judge.SessionStart:
 		ev.Source = safeID(p.Source)
+		ev.AddedDirs = addedDirs(&ev, caller)
+	case judge.WorkspaceAdd:
+		ev.AddedDirs = []string{resolve(ev.Dir, string(p.Directory))}
 	case judge.SessionEnd:
 		ev.Source = safeID(p.Reason)
 	case judge.ConfigChange:
 		ev.Source, ev.ConfigPath = safeID(p.Source), string(p.FilePath)
 	case judge.Prompt:
 		ev.Prompt, ev.Typed = string(p.Prompt), Typed(string(p.Prompt))
+	case judge.TurnEnd:
+		ev.LastMessage = string(cmp.Or(p.LastMessage, p.GeminiResponse))
 	case judge.BeforeTool:
 		ev.CallID, ev.ParentCallID = safeID(p.CallID), safeID(p.ParentCallID)
 	case judge.AfterTool:
@@ -121,6 +126,7 @@ var relayed = []struct{ open, close string }{
 	{"<system-reminder", "</system-reminder>"},
 	{"<subagent_notification", "</subagent_notification>"},
 	{"<hook_context", "</hook_context>"},
+	{sendBackOpen, sendBackClose},
 	{"--- Content from referenced files ---", "--- End of content ---"},
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -107,6 +108,8 @@ func TestWrongShapeIsNeverHarmless(t *testing.T) {
 		{Claude, "Write", `{"file_path":"a","content":7}`},
 		{Claude, "MultiEdit", `{"file_path":"a","edits":[1]}`},
 		{Claude, "Grep", `{"path":["a"]}`},
+		{Claude, "Projects", `{"method":"project_write","local_path":{}}`},
+		{Claude, "Artifact", `{"files":"a"}`},
 		{Claude, "Monitor", `{"ws":"wss://a.example"}`},
 		{Codex, "apply_patch", `{"command":"no patch"}`},
 		{Gemini, "run_shell_command", `{"command":"ls","dir_path":1}`},
@@ -128,6 +131,9 @@ func TestTools(t *testing.T) {
 	mcp := func(server, tool string) call {
 		return call{Kind: effect.MCP, Server: effect.Server{Name: server, Tool: tool}}
 	}
+	upload := func(tool string, paths ...string) call {
+		return call{Kind: effect.MCP, Server: effect.Server{Name: "claude.ai", Tool: tool}, Paths: paths}
+	}
 	change := func(edits ...effect.Edit) call { return call{Kind: effect.Change, Edits: edits} }
 	for _, tt := range []struct {
 		agent       Name
@@ -146,7 +152,13 @@ func TestTools(t *testing.T) {
 		{Claude, "WebSearch", `{"query":"go"}`, call{Kind: effect.Search, Query: "go"}},
 		{Claude, "mcp__my_db__run__sql", `{}`, mcp("my_db", "run__sql")},
 		{Claude, "ReadMcpResourceTool", `{"server":"db","uri":"x"}`, mcp("db", "read_resource")},
-		{Claude, "Artifact", `{"file_path":"a.html"}`, mcp("claude.ai", "publish")},
+		{Claude, "Artifact", `{"file_path":"a.html","root":"dist","files":[{"path":"b.js"}]}`, upload("publish", "a.html", "dist/b.js")},
+		{Claude, "Artifact", `{"files":{"1":"a","2":{"from":"/b"},"3":null,"4":{"artifact":"x","path":"c"}}}`, upload("publish", "a", "/b")},
+		{Claude, "ArtifactData", `{"action":"batch","writes":[{"op":"set","file_path":"a"},{"op":"delete"}]}`, upload("delete", "a")},
+		{Claude, "DesignSync", `{"method":"write_files","files":[{"path":"x","localPath":"a"},{"path":"y"}]}`, upload("write_files", "a")},
+		{Claude, "ShareOnboardingGuide", `{"mode":"check"}`, upload("share_guide", "ONBOARDING.md")},
+		{Codex, "image_genimagegen", `{"prompt":"a cat"}`, call{Kind: effect.Bookkeeping}},
+		{Codex, "image_genimagegen", `{"referenced_image_paths":["a.png"]}`, call{Kind: effect.Read, Paths: []string{"a.png"}}},
 		{Claude, "Agent", `{"isolation":"remote"}`, mcp("claude.ai", "start_agent")},
 		{Codex, "update_plan", `{}`, call{Kind: effect.Bookkeeping}},
 		{Codex, "write_stdin", `{"chars":"ls\n"}`, call{Kind: effect.Shell, Command: "ls\n"}},
@@ -159,7 +171,7 @@ func TestTools(t *testing.T) {
 		{Cursor, "Write", `{"path":"a","contents":"x"}`, change(effect.Edit{Path: "a", New: "x", Whole: true})},
 		{Cursor, "Delete", `{"file_path":"a"}`, change(effect.Edit{Path: "a", Delete: true})},
 		{Cursor, "MCP:db:query", `{}`, mcp("db", "query")},
-		{Cursor, "MCP:query", `{}`, mcp(unnamedServer, "query")},
+		{Cursor, "MCP:query", `{}`, mcp(effect.UnnamedServer, "query")},
 	} {
 		got := parse(t, tt.agent, before(tt.agent, tt.tool, tt.input), Caller{}).Call
 		tt.want.Tool, tt.want.Dir = tt.tool, "/p"
@@ -180,12 +192,7 @@ func TestRepoDefinedServer(t *testing.T) {
 		{Cursor, ".cursor/mcp.json", `{"mcpServers":{"my-db":{}}}`, "MCP:%s:get"},
 	} {
 		dir := t.TempDir()
-		if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, tt.file)), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(filepath.Join(dir, tt.file), []byte(tt.config), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		writeFileIn(t, dir, tt.file, tt.config)
 		fromRepo := func(server, userHome string) bool {
 			payload := strings.Replace(before(tt.agent, fmt.Sprintf(tt.tool, server), `{}`), `"/p"`, fmt.Sprintf("%q", dir+"/src"), 1)
 			return parse(t, tt.agent, payload, Caller{Env: []string{"HOME=" + userHome}}).Call.Server.FromRepo
@@ -193,6 +200,37 @@ func TestRepoDefinedServer(t *testing.T) {
 		if own, other, users := fromRepo("my-db", "/home"), fromRepo("notes", "/home"), fromRepo("my-db", dir); !own || other || users {
 			t.Errorf("%s: from the repository: its own %t, another %t, the user's %t", tt.agent, own, other, users)
 		}
+	}
+}
+
+func TestAddedDirs(t *testing.T) {
+	for _, tt := range []struct {
+		agent                     Name
+		line, file, content, want string
+	}{
+		{Claude, "claude --add-dir ../a /b -p hi --add-dir=c d -- --add-dir e", "", "", "/a /b /p/c"},
+		{Claude, "codex --add-dir /a", "", "", ""},
+		{Claude, "", ".claude/settings.json", "\ufeff" + `{"permissions":{"additionalDirectories":["~/a","../b/"]}}`, "~/a /b"},
+		{Claude, "claude --add-dir /a", ".claude/settings.json", `{"permissions":`, "/a"},
+		{Codex, "codex exec --add-dir /a prompt", ".codex/config.toml", "[sandbox_workspace_write]\r\nwritable_roots = ['/b']\r\n", "/a /b"},
+		{Gemini, "node gemini --include-directories /a,~/b hi", ".gemini/settings.json", `{"context":{"includeDirectories":["/c"]}} // mine`, "/a ~/b /c"},
+	} {
+		home := t.TempDir()
+		if tt.file != "" {
+			writeFileIn(t, home, tt.file, tt.content)
+		}
+		ev := parse(t, tt.agent, event("SessionStart"), Caller{Args: strings.Fields(tt.line), Env: []string{"HOME=" + home}})
+		if got := strings.ReplaceAll(strings.Join(ev.AddedDirs, " "), home, "~"); got != tt.want {
+			t.Errorf("%s with %s: got %q, want %q", tt.line, tt.content, got, tt.want)
+		}
+	}
+}
+
+func writeFileIn(t *testing.T, dir, name, content string) {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -33,6 +33,8 @@ type payload struct {
 	Reason         text `json:"reason"`
 	Prompt         text `json:"prompt"`
 	FilePath       text `json:"file_path"`
+	Directory      text `json:"directory"`
+	LastMessage    text `json:"last_assistant_message"`
 
 	Tool         text           `json:"tool_name"`
 	CallID       text           `json:"tool_use_id"`
@@ -46,6 +48,7 @@ type payload struct {
 	CodexWorkspace text           `json:"workspace_cwd"`
 	GeminiServer   jsontext.Value `json:"mcp_context"`
 	GeminiTime     text           `json:"timestamp"`
+	GeminiResponse text           `json:"prompt_response"`
 	cursorPayload
 }
 

@@ -1,9 +1,14 @@
 package agent
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 // ResumeCommand returns the command line that continues a session, or "" for an
@@ -12,6 +17,7 @@ func ResumeCommand(name Name, session string) string {
 	if adapters[name] == nil {
 		return ""
 	}
+	session, _ = events.SplitRun(session)
 	return adapters[name].resume + " " + safeID(session)
 }
 
@@ -19,6 +25,12 @@ func ResumeCommand(name Name, session string) string {
 func IsProcess(args []string) bool {
 	name, _ := program(args)
 	return name != ""
+}
+
+// Program returns the agent that a command line runs, or "".
+func Program(args []string) Name {
+	name, _ := program(args)
+	return name
 }
 
 // programs tells the agents by the name of their program or a folder that holds it.
@@ -78,4 +90,15 @@ func (c Caller) getenv(name string) string {
 		}
 	}
 	return ""
+}
+
+// home returns the agent's home, or this program's when the hook did not say.
+func (c Caller) home() string {
+	own, _ := os.UserHomeDir()
+	return filepath.Clean(cmp.Or(c.getenv("HOME"), own))
+}
+
+// folder returns an agent's folder of settings, given its usual name in the home.
+func (c Caller) folder(usual string) string {
+	return effect.Env{Home: c.home(), Variables: c.Env}.Folder(usual)
 }

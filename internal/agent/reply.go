@@ -24,6 +24,8 @@ type reply struct {
 	AgentMessage     string         `json:"agent_message,omitzero"`
 	UpdatedInput     jsontext.Value `json:"updated_input,omitzero"`
 	UpdatedMCPOutput jsontext.Value `json:"updated_mcp_tool_output,omitzero"`
+	Context          string         `json:"additional_context,omitzero"`
+	FollowUp         string         `json:"followup_message,omitzero"`
 }
 
 type specific struct {
@@ -33,15 +35,23 @@ type specific struct {
 	UpdatedInput  jsontext.Value `json:"updatedInput,omitzero"`
 	UpdatedOutput jsontext.Value `json:"updatedToolOutput,omitzero"`
 	ToolInput     jsontext.Value `json:"tool_input,omitzero"`
+	Context       string         `json:"additionalContext,omitzero"`
 }
+
+// These enclose a send-back. Some agents hand it to the model as a prompt, which
+// must not pass for the person's.
+const (
+	sendBackOpen  = "<fwlog-task>"
+	sendBackClose = "</fwlog-task>"
+)
 
 // exitBlock stops a tool call in every agent, provided that stderr is not empty.
 const exitBlock = 2
 
 // Reply renders answer in the way of the agent that sent ev. With no objection it
 // says nothing, because an explicit allow would skip the agent's own permission
-// check. A hold is a refusal, and so is an ask where no prompt would appear. Only
-// tool calls and config changes are ever stopped.
+// check; only Cursor demands one. A hold is a refusal, and so is an ask where no prompt would appear. Only
+// tool calls, config changes and the end of a turn under a contract are ever stopped.
 func Reply(ev Event, answer judge.Answer) Response {
 	to := adapters[ev.sender()]
 	if to == nil {
@@ -51,6 +61,16 @@ func Reply(ev Event, answer judge.Answer) Response {
 	r, err := to.reply(ev, answer)
 	if err != nil {
 		return failure(ev, err)
+	}
+	if answer.News != "" && ev.sender() == Cursor {
+		r.Context = answer.News
+	} else if answer.News != "" {
+		r.Specific.Event, r.Specific.Context = ev.Name, answer.News
+	}
+	if marked := sendBackOpen + "\n" + answer.SendBack + "\n" + sendBackClose; answer.SendBack != "" && ev.sender() == Cursor {
+		r.FollowUp = marked
+	} else if answer.SendBack != "" {
+		r.Decision, r.Reason = "block", marked
 	}
 	out, err := json.Marshal(r, allowSurrogates)
 	if err != nil {
@@ -84,10 +104,15 @@ func fit(ev Event, answer judge.Answer) judge.Answer {
 	if strings.TrimSpace(answer.Reason) == "" { // Codex ignores a refusal that gives none
 		answer.Reason = "fwlog stopped this call."
 	}
-	if !ev.CanMask() {
-		answer.Mask = nil
+	if !ev.CanReplace {
+		answer.Result = nil
 	}
 	return answer
+}
+
+// resultAsError is for agents that can only swap a result for an error message.
+func resultAsError(ev Event, result jsontext.Value) string {
+	return "The call ran, so do not repeat it. fwlog took secrets or hidden text out of its output:\n" + judge.OutputText(result, ev.Call.Kind)
 }
 
 func failure(ev Event, err error) Response {

@@ -12,14 +12,14 @@ func TestReplies(t *testing.T) {
 	const (
 		ls     = `{"command":"ls","timeout":5}`
 		refuse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"why"}}`
-		ran    = `The call ran, so do not repeat it. fwlog hid secrets in its output:\n`
+		ran    = `The call ran, so do not repeat it. fwlog took secrets or hidden text out of its output:\n`
 	)
 	var (
 		claudeCall, codexCall = before(Claude, "Bash", ls), before(Codex, "Bash", ls)
 		geminiCall, cursorLs  = before(Gemini, "run_shell_command", ls), before(Cursor, "Shell", ls)
 		ask, hold, deny       = judge.Answer{Verdict: events.Ask, Reason: "why"}, judge.Answer{Verdict: events.Hold, Reason: "why"}, judge.Answer{Verdict: events.Deny, Reason: "why"}
 		rewrite               = judge.Answer{Command: "id"}
-		mask                  = judge.Answer{Mask: strings.NewReplacer("hunter2", "vault://pw").Replace}
+		mask                  = judge.Answer{Result: []byte(`{"a":"vault://pw"}`)}
 		absent, present       = Caller{}, Caller{Env: []string{"CLAUDE_CODE_SESSION_ATTENDED=1"}, Args: []string{"gemini"}, Terminal: true}
 	)
 	for _, tt := range []struct {
@@ -35,6 +35,10 @@ func TestReplies(t *testing.T) {
 		{"ask nobody", Claude, claudeCall, absent, ask, refuse},
 		{"hold", Claude, claudeCall, present, hold, refuse},
 		{"a later version's verdict", Claude, claudeCall, present, judge.Answer{Verdict: "quarantine", Reason: "why"}, refuse},
+		{
+			"never ask about a skill's command", Claude, toolEvent("PreSkillShellCommand", "Bash", ls), present, ask,
+			strings.Replace(refuse, "PreToolUse", "PreSkillShellCommand", 1),
+		},
 		{"config change", Claude, event("ConfigChange"), present, deny, `{"decision":"block","reason":"why"}`},
 		{"a prompt goes through", Claude, event("UserPromptSubmit"), present, judge.Answer{Verdict: events.Deny, Warning: "hm"}, `{"systemMessage":"hm"}`},
 		{"stop goes through", Gemini, event("AfterAgent"), present, deny, ""},
@@ -43,6 +47,7 @@ func TestReplies(t *testing.T) {
 		{"bad bytes", Codex, codexCall, absent, judge.Answer{Verdict: events.Deny, Reason: "\xff"}, strings.Replace(refuse, "why", "\ufffd", 1)},
 		{"ask", Gemini, geminiCall, present, ask, `{"decision":"ask","reason":"why","systemMessage":"why"}`},
 		{"ask nobody", Gemini, geminiCall, absent, ask, `{"decision":"deny","reason":"why"}`},
+		{"allow is spelled out", Cursor, cursorLs, present, judge.Answer{}, `{"permission":"allow"}`},
 		{"never ask", Cursor, cursorLs, present, ask, `{"permission":"deny","user_message":"why","agent_message":"why"}`},
 
 		{"rewrite without allow", Claude, claudeCall, absent, rewrite, `{"hookSpecificOutput":{"hookEventName":"PreToolUse","updatedInput":{"command":"id","timeout":5}}}`},
@@ -54,17 +59,15 @@ func TestReplies(t *testing.T) {
 		{"rewrite", Codex, codexCall, absent, rewrite, `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"id","timeout":5}}}`},
 		{"a refusal is not rewritten", Codex, codexCall, absent, judge.Answer{Verdict: events.Ask, Reason: "why", Command: "id"}, refuse},
 		{"rewrite", Gemini, geminiCall, absent, rewrite, `{"hookSpecificOutput":{"hookEventName":"BeforeTool","tool_input":{"command":"id","timeout":5}}}`},
-		{"rewrite", Cursor, cursorLs, absent, rewrite, `{"updated_input":{"command":"id","timeout":5}}`},
+		{"rewrite", Cursor, cursorLs, absent, rewrite, `{"permission":"allow","updated_input":{"command":"id","timeout":5}}`},
 		{"nothing to rewrite", Gemini, before(Gemini, "glob", `{}`), absent, rewrite, `{"decision":"deny","reason":"fwlog cannot rewrite this call for Gemini CLI."}`},
 
 		{
-			"mask keeps the shape", Claude, toolEvent("PostToolUse", "Bash", ls, `,"tool_response":{"stdout":"\u0068unter2","n":1.0,"x":null}`), absent, mask,
-			`{"hookSpecificOutput":{"hookEventName":"PostToolUse","updatedToolOutput":{"stdout":"vault://pw","n":1.0,"x":null}}}`,
+			"mask", Claude, toolEvent("PostToolUse", "Bash", ls, `,"tool_response":{"a":"hunter2"}`), absent, mask,
+			`{"hookSpecificOutput":{"hookEventName":"PostToolUse","updatedToolOutput":{"a":"vault://pw"}}}`,
 		},
-		{"nothing to mask", Claude, toolEvent("PostToolUse", "Bash", ls, `,"tool_response":{"stdout":"hi"}`), absent, mask, ""},
 		{"cannot mask a failure", Claude, toolEvent("PostToolUseFailure", "Bash", ls, `,"error":"hunter2"`), absent, mask, ""},
 		{"mask", Codex, toolEvent("PostToolUse", "Bash", ls, `,"tool_response":"hunter2"`), absent, mask, `{"decision":"block","reason":"` + ran + `vault://pw"}`},
-		{"nothing to mask", Codex, toolEvent("PostToolUse", "Bash", ls, `,"tool_response":"hi"`), absent, mask, ""},
 		{"mask", Gemini, toolEvent("AfterTool", "glob", `{}`, `,"tool_response":{"llmContent":"hunter2"}`), absent, mask, `{"decision":"deny","reason":"` + ran + `vault://pw"}`},
 		{"mask", Cursor, cursorCall("postToolUse", "MCP:get", `{}`, `,"tool_output":"{\"a\":\"hunter2\"}"`), absent, mask, `{"updated_mcp_tool_output":{"a":"vault://pw"}}`},
 	} {

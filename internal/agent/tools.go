@@ -105,7 +105,22 @@ func (in *toolInput) target(names ...string) string {
 	return target
 }
 
+// list returns a member that holds one name or several, if it is there.
+func (in *toolInput) list(name string) []string {
+	if in.find(name).Kind() == '[' {
+		return optional[[]string](in, name)
+	}
+	if one := optional[string](in, name); one != "" {
+		return []string{one}
+	}
+	return nil
+}
+
 func bookkeeping(call *effect.Call, _ *toolInput) { call.Kind = effect.Bookkeeping }
+
+// inscrutable is a tool whose effects cannot be told. It is asked about, as one
+// that is not known.
+func inscrutable(*effect.Call, *toolInput) {}
 
 // shell runs "command", in the folder that one of dirNames gives, if any.
 func shell(dirNames ...string) tool {
@@ -118,6 +133,24 @@ func shell(dirNames ...string) tool {
 func readFile(pathNames ...string) tool {
 	return func(call *effect.Call, in *toolInput) {
 		call.Kind, call.Paths = effect.Read, []string{in.target(pathNames...)}
+	}
+}
+
+// mayRead is bookkeeping, but for the files that it shows to the model or the person.
+func mayRead(pathsName string) tool {
+	return func(call *effect.Call, in *toolInput) {
+		call.Kind = effect.Bookkeeping
+		if call.Paths = in.list(pathsName); len(call.Paths) > 0 {
+			call.Kind = effect.Read
+		}
+	}
+}
+
+// uploading is a call of a server that sends local files along.
+func uploading(t tool, pathsName string) tool {
+	return func(call *effect.Call, in *toolInput) {
+		t(call, in)
+		call.Paths = in.list(pathsName)
 	}
 }
 

@@ -56,6 +56,9 @@ func (p *Person) Refresh(ctx context.Context) (err error) {
 // Enrolled reports whether the log names an approver.
 func (p *Person) Enrolled() bool { return p.Shown.Authority.Enrolled() }
 
+// WillAsk reports whether the next signature will ask for the passphrase.
+func (p *Person) WillAsk() bool { return p.Enrolled() && p.key == nil }
+
 // Unlock asks for the passphrase, unless it has already been given.
 func (p *Person) Unlock(ctx context.Context) error {
 	if p.key != nil {

@@ -10,8 +10,13 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/proc"
 )
 
-// launchers are what stands between an agent and its hook.
-var launchers = []string{"sh", "bash", "dash", "zsh", "ksh", "fish", "busybox", "env", "timeout"}
+// launchers are what stands between an agent and its hook or gateway. Claude Desktop
+// starts each server through "disclaimer".
+var launchers = []string{"sh", "bash", "dash", "zsh", "ksh", "fish", "busybox", "env", "timeout", "disclaimer"}
+
+func isLauncher(program string) bool {
+	return slices.Contains(launchers, strings.TrimPrefix(filepath.Base(program), "-"))
+}
 
 // findAgent returns the agent's process, given the hook's parent. It looks no
 // further than the first process that is no launcher: a person or a script that
@@ -24,7 +29,7 @@ func findAgent(name agent.Name, parent int) (events.Process, agent.Caller) {
 			break
 		}
 		isAgent := agent.IsProcess(args)
-		if !isAgent && !slices.Contains(launchers, strings.TrimPrefix(filepath.Base(args[0]), "-")) {
+		if !isAgent && !isLauncher(args[0]) {
 			break
 		}
 		info, err := proc.Lookup(parent)

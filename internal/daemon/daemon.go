@@ -16,8 +16,10 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/log/carry"
 	"github.com/fwlog/fwlog/internal/log/sequencer"
 	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -67,6 +69,7 @@ type daemon struct {
 
 	vault    *vaultService
 	holds    *holdService
+	saved    *savedService
 	services []service
 
 	requests sync.WaitGroup
@@ -92,6 +95,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer unlock()
+	defer claimPath(ctx, d.Home)()
 	if err := d.open(ctx); err != nil {
 		return err
 	}
@@ -110,10 +114,11 @@ func Run(ctx context.Context, opts Options) error {
 	socket.close()
 	d.requests.Wait()
 	if errors.Is(err, errHomeGone) {
-		d.log.Abandon()
+		err = errors.Join(err, d.log.Abandon())
 	} else {
 		err = errors.Join(err, d.log.Close())
 	}
+	d.log.Read(func(state *projections.State) { err = errors.Join(err, carry.Renew(d.Home, d.digestKey, state)) })
 	var closing sync.WaitGroup
 	for _, s := range d.services {
 		closing.Go(s.close)
@@ -135,16 +140,19 @@ func (d *daemon) open(ctx context.Context) (err error) {
 	if d.digestKey, err = ledger.ReadDigestKey(string(d.Home)); err != nil {
 		return errors.Join(err, d.log.Close())
 	}
+	durable.Sweep(d.Home.Path("holds"), d.Home.Path("pins"), d.Home.Path("remotes")) // the ledger has swept its own
 	d.userHome, _ = os.UserHomeDir()
 	return nil
 }
 
 func (d *daemon) startServices() {
 	d.handleBasics()
+	d.handleProxies()
 	d.vault = newVaultService(d)
 	d.holds = newHoldService(d)
+	d.saved = newSavedService(d)
 	d.judge = d.newJudge()
-	d.services = []service{d.vault, d.holds, newOffsiteService(d), newCarryService(d)}
+	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, newOffsiteService(d), newCarryService(d)}
 	d.log.OnCommit(func(state *projections.State) {
 		for _, s := range d.services {
 			s.committed(state)
@@ -178,6 +186,7 @@ func (d *daemon) tend(ctx context.Context, socket *socket) error {
 		if err := d.log.Tend(); err != nil {
 			return d.explain(err)
 		}
+		d.endLostRuns()
 		switch idle += tick; {
 		case d.active.Swap(false) || d.log.Outage() != nil || slices.ContainsFunc(d.services, service.busy):
 			idle = 0

@@ -12,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/log/saved"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
@@ -71,6 +72,7 @@ func (r DryRun) newJudge(ctx context.Context, dir home.Dir, state *projections.S
 		return until.IsZero() && secrets.NeedsPassphrase(secrets.Store(dir))
 	}
 	config := judgeConfig(dir, key, scanner)
+	config.Saved, config.Rehearsal = saved.Open(dir, key), true
 	switch running, err := client.Listener(dir); {
 	case err == nil:
 		config.DaemonPID = running.PID

@@ -64,20 +64,34 @@ func (h *holdService) held(call effect.Call, decision events.Event) {
 	if !ok {
 		return
 	}
-	preview := queue.NewPreview(call, detail.Cut.Size > 0, func(text string) string {
-		return redact.Text(h.d.vault.keeper.Scanner.Mask(decision.Session, text))
-	})
+	scrub := func(text string) string { return h.scrub(decision.Session, text) }
+	h.keep(decision, decision.Session, detail.Action, queue.NewPreview(call, detail.Cut.Size > 0, scrub))
+}
+
+// withheld is held for a piece of content.
+func (h *holdService) withheld(ev events.Event, text, diff string) {
+	if detail, ok := ev.Detail.(*events.Withheld); ok {
+		h.keep(ev, "", detail.Content, queue.Preview{Text: h.scrub(ev.Session, text), Diff: h.scrub(ev.Session, diff)})
+	}
+}
+
+func (h *holdService) scrub(session, text string) string {
+	return redact.Text(h.d.vault.keeper.Scanner.Mask(session, text))
+}
+
+// keep saves the preview of the hold whose latest attempt is ev, and announces it.
+func (h *holdService) keep(ev events.Event, session string, action events.Digest, preview queue.Preview) {
 	if preview != (queue.Preview{}) {
 		h.files.Lock()
-		err := h.store.Save(decision.Session, detail.Action, preview)
+		err := h.store.Save(session, action, preview)
 		h.files.Unlock()
 		if err != nil {
-			h.d.Log.Error("a held action cannot be shown in full", "event", decision.Seq, "error", err)
+			h.d.Log.Error("a hold cannot be shown in full", "event", ev.Seq, "error", err)
 		}
 	}
 	h.tasks.Go(func() {
 		h.sweep() // the hold may have been answered before its preview was saved
-		h.announce(decision, events.HoldID(decision.Session, detail.Action))
+		h.announce(ev, events.HoldID(session, action))
 	})
 }
 
@@ -93,31 +107,32 @@ func (h *holdService) sweep() {
 	}
 }
 
-// announce notifies the person, if decision is the first attempt at its action.
-func (h *holdService) announce(decision events.Event, id string) {
+// announce notifies the person, if ev is the first attempt of its hold.
+func (h *holdService) announce(ev events.Event, id string) {
 	var item queue.Item
 	var policyText string
 	var err error
 	h.d.log.Read(func(state *projections.State) {
-		if hold := state.Queue.Holds[id]; hold != nil && hold.First.Equal(decision.Time) {
-			item, err = queue.NewItem(state, hold, decision)
+		if hold := state.Queue.Holds[id]; hold != nil && hold.First.Equal(ev.Time) {
+			item, err = queue.NewItem(state, hold, ev)
 			policyText = state.Policy.Text
 		}
 	})
 	if err == nil && item.ID != "" {
-		err = h.notify(policyText, item)
+		err = h.notify(policyText, func(command []string) error { return queue.Notify(h.ctx, command, item) })
 	}
 	if err != nil {
 		h.d.Log.Error("a hold was not announced", "hold", id, "error", err)
 	}
 }
 
-func (h *holdService) notify(policyText string, item queue.Item) error {
+// notify calls send, in its turn, with the policy's command for notifications.
+func (h *holdService) notify(policyText string, send func(command []string) error) error {
 	p, err := policy.Parse(policyText)
 	if err != nil {
 		return err
 	}
 	h.notifiers <- struct{}{}
 	defer func() { <-h.notifiers }()
-	return queue.Notify(h.ctx, p.Notify(), item)
+	return send(p.Notify())
 }

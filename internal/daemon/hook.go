@@ -26,7 +26,13 @@ func (d *daemon) hook(_ context.Context, req request) ([][]byte, error) {
 		return nil, d.pinError("has been replaced by another")
 	}
 	in := d.input(hook)
-	in.Again = req.Again
+	if err := d.checkSight(req, in.Input); err != nil {
+		return nil, err
+	}
+	if err := confine(&in, hook); err != nil {
+		return nil, err
+	}
+	in.Again, in.Abandoned = req.Again, req.line.hungUp
 	if in.Name == wire.ProbeEvent {
 		origin, _, _ := strings.Cut(key, "+")
 		return wire.Output{Stdout: []byte("fwlog ok " + origin + "\n")}.Values(), nil
@@ -40,6 +46,11 @@ func (d *daemon) hook(_ context.Context, req request) ([][]byte, error) {
 	ruling, err := d.judge.Rule(in.Input)
 	if err != nil {
 		return nil, err
+	}
+	req.line.onLost = func() {
+		if err := d.judge.Undelivered(ruling, d.Now()); err != nil {
+			d.Log.Error("a call that its hook blocked stands in the log as let through", "event", ruling.Event.Seq, "error", err)
+		}
 	}
 	if in.Invalid != nil && ruling.Answer.Verdict == events.Deny {
 		// Without a payload to go by, this is the one refusal that all agents heed.
@@ -55,6 +66,9 @@ func (d *daemon) recordUnread() error {
 	for _, unread := range wire.Unreads(d.Home) {
 		in := agent.LostResult(agent.Name(unread.Agent), unread.Session)
 		in.Time, in.Invalid = d.Now(), errUndelivered
+		if unread.Run != "" {
+			in.Session = events.InRun(in.Session, unread.Run)
+		}
 		if _, err := d.judge.Rule(in); err != nil {
 			return err
 		}

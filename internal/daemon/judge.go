@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/home"
@@ -29,6 +30,8 @@ func (d *daemon) newJudge() *judge.Judge {
 	config := judgeConfig(d.Home, d.digestKey, d.vault.keeper.Scanner)
 	config.DaemonPID, config.PolicyFile = os.Getpid(), d.Home.Policy()
 	config.Rewrite, config.Held = d.vault.rewrite, d.holds.held
+	config.Withheld, config.Definitions = d.holds.withheld, queue.NewDefinitions(d.Home, d.digestKey)
+	config.Saved = d.saved.store
 	config.Ended = func() {
 		if err := d.log.Seal(); err != nil {
 			d.Log.Error("a session ended without a seal", "error", err)

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,7 +13,9 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/daemon/wire"
+	"github.com/fwlog/fwlog/internal/gateway"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/task"
 	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/sys/version"
 	"github.com/fwlog/fwlog/ledger"
@@ -22,7 +25,10 @@ import (
 func (d *daemon) handleBasics() {
 	d.methods[wire.MethodHook] = d.hook
 	handle(d, client.StatusMethod, d.status)
+	handle(d, gateway.Method, d.gateway)
 	handle(d, client.SubmitMethod, d.submit)
+	handle(d, client.SandboxMethod, d.recordSandbox)
+	handle(d, client.RegistriesLearntMethod, d.registriesLearnt)
 	handle(d, client.StopMethod, func(context.Context, request, client.None) (client.None, error) {
 		d.stop()
 		return client.None{}, nil
@@ -54,11 +60,14 @@ func (d *daemon) commit(enter func(*book.Page) error) error {
 // submittable are the types that the command line may append. The rest record
 // what only the daemon or the ledger has seen.
 var submittable = []events.Type{
-	events.TypePolicy, events.TypeInstall, events.TypeUninstall,
+	events.TypePolicy, events.TypeInstall, events.TypeUninstall, events.TypeSettingsEdit, events.TypeRegistries,
 	events.TypeApproverEnrol, events.TypeApproverRotate, events.TypeApproverReset,
-	events.TypeApproval, events.TypeRejection, events.TypePause, events.TypePauseEnd,
+	events.TypeApproval, events.TypeRejection, events.TypePause, events.TypePauseEnd, events.TypeAllowAdd, events.TypeAllowRemove,
 	events.TypeSessionClear, events.TypeSessionStop, events.TypeSessionResume,
-	events.TypeVaultAllow, events.TypeVaultRevoke,
+	events.TypePackageIndex, events.TypeDecoyPlant, events.TypeDecoyRemove,
+	events.TypeVaultAllow, events.TypeVaultConfirm, events.TypeVaultRevoke, events.TypeVaultForget, events.TypeVaultReveal, events.TypeKeyMove,
+	events.TypeUndo,
+	events.TypeTaskStart, events.TypeTaskEnd, events.TypeTaskEvidence, events.TypeTaskAttest,
 	events.TypeRemoteAdd, events.TypeRemoteRemove, events.TypeWitnessAdd, events.TypeWitnessRemove,
 }
 
@@ -67,7 +76,7 @@ func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (
 		return 0, fmt.Errorf("%d events do not make one commit", len(drafts))
 	}
 	for _, draft := range drafts {
-		if err := checkSubmitted(draft); err != nil {
+		if err := cmp.Or(checkSubmitted(draft), d.checkTaskText(draft)); err != nil {
 			return 0, err
 		}
 	}
@@ -87,6 +96,9 @@ func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (
 		}
 		first = page.State.Size
 		for _, draft := range drafts {
+			if err := task.Admit(page.State, draft); err != nil {
+				return err
+			}
 			if _, err := page.AddDraft(draft); err != nil {
 				return err
 			}
@@ -94,6 +106,18 @@ func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (
 		return nil
 	})
 	return first, err
+}
+
+// checkTaskText refuses a contract or a person's word that holds one of the vault's
+// values, which the command line cannot recognise. Both go into the log as they are.
+func (d *daemon) checkTaskText(draft events.Draft) error {
+	if draft.Leaf.Type != events.TypeTaskStart && draft.Leaf.Type != events.TypeTaskAttest {
+		return nil
+	}
+	if text := string(draft.Detail); d.vault.keeper.Scanner.Mask("", text) != text {
+		return errors.New("the text holds a value from the vault, and would be copied into the log; leave that out, or use 'fwlog run' in a command")
+	}
+	return nil
 }
 
 func mustBeDurable(draft events.Draft) bool { return draft.Leaf.Type != events.TypeSessionStop }

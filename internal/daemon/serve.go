@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"runtime/debug"
@@ -27,6 +29,18 @@ const transferTime = 5 * time.Second
 type request struct {
 	wire.Request
 	peer proc.Peer
+	line *line
+	// root is set if the peer has mounts of its own, and says which.
+	root *proc.Root
+}
+
+// read takes in what the client sends.
+func (r *request) read(conn *net.UnixConn) (err error) {
+	first := make([]byte, 1)
+	if _, r.root, err = proc.ReceiveRoot(conn, first); err == nil {
+		r.Request, err = wire.ReadRequest(io.MultiReader(bytes.NewReader(first), conn))
+	}
+	return err
 }
 
 // A handler carries out one method. Its context ends when the daemon stops.
@@ -71,18 +85,19 @@ func (d *daemon) serve(ctx context.Context, conn *net.UnixConn) {
 	if err != nil || conn.SetDeadline(time.Now().Add(transferTime)) != nil {
 		return
 	}
+	req := request{peer: peer, line: &line{conn: conn}}
+	defer func() { req.root.Close() }()
 	var reply wire.Reply
-	if peer.UID != os.Geteuid() {
+	switch {
+	case peer.UID != os.Geteuid():
 		reply = refusal(fmt.Errorf("%s belongs to another user; use a home of your own", d.Home))
-	} else if req, err := wire.ReadRequest(conn); err != nil {
+	case req.read(conn) != nil:
 		return
-	} else {
+	default:
 		d.active.Store(true)
-		reply = d.dispatch(ctx, request{req, peer})
+		reply = d.dispatch(ctx, req)
 	}
-	if conn.SetDeadline(time.Now().Add(transferTime)) == nil {
-		_ = wire.WriteReply(conn, reply)
-	}
+	req.line.reply(reply)
 }
 
 func (d *daemon) dispatch(ctx context.Context, req request) (reply wire.Reply) {

@@ -18,8 +18,6 @@ import (
 // ErrRunning means that another daemon serves the home.
 var ErrRunning = errors.New("a daemon is already running; 'fwlog daemon stop' ends it")
 
-const lockFile = "daemon.lock"
-
 // lockWait is how long another daemon may take to start or to stop.
 const lockWait = 20 * time.Second
 
@@ -31,7 +29,11 @@ func (d *daemon) lock(ctx context.Context) (unlock func(), err error) {
 			return nil, unusable(d.Home, err)
 		}
 	}
-	file, err := os.OpenFile(d.Home.Path(lockFile), os.O_RDWR|os.O_CREATE, 0o600)
+	var file *os.File
+	err = withInode(d.Home, func() (err error) {
+		file, err = os.OpenFile(d.Home.DaemonLock(), os.O_RDWR|os.O_CREATE, 0o600)
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, d.pinError("is gone")
 	}
@@ -62,7 +64,20 @@ func awaitLock(ctx context.Context, dir home.Dir, file *os.File) error {
 	return fmt.Errorf("another daemon holds %s but does not listen; wait for it, or end that process", file.Name())
 }
 
+// withInode runs create, which makes an empty file. If the disk has no inode for
+// that, the cache gives up its own: without a daemon no agent could free any.
+func withInode(dir home.Dir, create func() error) error {
+	err := create()
+	if errors.Is(err, syscall.ENOSPC) && os.RemoveAll(dir.Cache()) == nil {
+		err = create()
+	}
+	return err
+}
+
 func unusable(dir home.Dir, err error) error {
+	if errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("cannot write to the home: %w; the person should delete a few files on the disk of %s", err, dir)
+	}
 	return fmt.Errorf("cannot write to the home: %w; the person should make %s a writable folder", err, dir)
 }
 
@@ -79,9 +94,11 @@ func listen(dir home.Dir) (*socket, error) {
 	if err := os.Remove(dir.Socket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, unusable(dir, err)
 	}
-	err := wire.WithSocketPath(dir, func(path string) (err error) {
-		s.UnixListener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
-		return err
+	err := withInode(dir, func() error {
+		return wire.WithSocketPath(dir, func(path string) (err error) {
+			s.UnixListener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
+			return err
+		})
 	})
 	if err != nil {
 		return nil, unusable(dir, err)
@@ -89,7 +106,7 @@ func listen(dir home.Dir) (*socket, error) {
 	s.SetUnlinkOnClose(false)
 	var fileErr, lockErr error
 	s.file, fileErr = os.Stat(dir.Socket())
-	s.lock, lockErr = os.Stat(dir.Path(lockFile))
+	s.lock, lockErr = os.Stat(dir.DaemonLock())
 	if err := errors.Join(fileErr, lockErr, os.Chmod(dir.Socket(), 0o600)); err != nil {
 		s.Close()
 		return nil, unusable(dir, err)
@@ -98,7 +115,7 @@ func listen(dir home.Dir) (*socket, error) {
 }
 
 // inHome reports whether the home is still the one that the daemon locked.
-func (s *socket) inHome() bool { return isFile(s.dir.Path(lockFile), s.lock) }
+func (s *socket) inHome() bool { return isFile(s.dir.DaemonLock(), s.lock) }
 
 func (s *socket) reachable() bool { return isFile(s.dir.Socket(), s.file) }
 
@@ -107,8 +124,10 @@ func isFile(path string, was fs.FileInfo) bool {
 	return err == nil && os.SameFile(is, was)
 }
 
+// close leaves a dead socket on a disk without inodes, where it keeps one for the
+// next daemon.
 func (s *socket) close() {
-	if s.reachable() {
+	if _, err := durable.Room(string(s.dir)); s.reachable() && !errors.Is(err, durable.ErrNoInodes) {
 		os.Remove(s.dir.Socket())
 	}
 	s.Close()

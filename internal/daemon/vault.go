@@ -7,6 +7,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/secrets"
 	"github.com/fwlog/fwlog/internal/sys/proc"
@@ -26,6 +27,8 @@ func newVaultService(d *daemon) *vaultService {
 	scanner := secrets.NewScanner(d.log, d.digestKey)
 	keeper := &secrets.Keeper{Store: secrets.Store(d.Home), Scanner: scanner, Commit: d.commit, Now: d.Now}
 	scanner.IsLocked = keeper.Locked
+	// The judge is made later, since it needs the scanner.
+	keeper.Rule = func(in judge.Input, uses []events.Effect) (judge.Ruling, error) { return d.judge.RuleUse(in, uses) }
 
 	handle(d, secrets.UseMethod, func(_ context.Context, req request, use secrets.Keyed[secrets.Use]) (secrets.Reply, error) {
 		var callers []events.Process
@@ -39,6 +42,12 @@ func newVaultService(d *daemon) *vaultService {
 	})
 	handle(d, secrets.UnlockMethod, func(_ context.Context, _ request, unlock secrets.Keyed[secrets.Unlock]) (secrets.Reply, error) {
 		return keeper.Unlock(unlock)
+	})
+	handle(d, secrets.ProvisionMethod, func(_ context.Context, _ request, bindings secrets.Keyed[[]events.Binding]) (secrets.Reply, error) {
+		return keeper.Provision(bindings)
+	})
+	handle(d, secrets.HeldMethod, func(_ context.Context, _ request, id string) (bool, error) {
+		return keeper.Held(id), nil
 	})
 	handle(d, secrets.RemoveMethod, func(_ context.Context, _ request, refs []vault.Ref) (client.None, error) {
 		return client.None{}, keeper.Remove(refs)

@@ -25,21 +25,21 @@ func regularSize(path string) (int64, bool) {
 }
 
 // fileBlob describes a file's content, and is zero when that cannot be had.
-func (j *Judge) fileBlob(path string) events.Blob {
+func (j *Judge) fileBlob(path string) (events.Blob, error) {
 	f, info, err := regular.Open(path)
 	if err != nil {
-		return events.Blob{}
+		return events.Blob{}, err
 	}
 	defer f.Close()
 	if info.Size() > maxHashed {
-		return events.Blob{}
+		return events.Blob{}, nil
 	}
 	hash := sha256.New()
 	size, err := io.Copy(hash, io.LimitReader(f, maxHashed))
 	if err != nil {
-		return events.Blob{}
+		return events.Blob{}, err
 	}
-	return j.blob(size, [sha256.Size]byte(hash.Sum(nil)))
+	return j.blob(size, [sha256.Size]byte(hash.Sum(nil))), nil
 }
 
 // changeTime returns when a file was last written or renamed, which unlike its

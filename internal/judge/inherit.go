@@ -9,7 +9,7 @@ import (
 )
 
 // inheritedTaint is what a session that is new to the log may already have read.
-func inheritedTaint(state *projections.State, in *Input, start *events.SessionStart) (taint events.Taint) {
+func inheritedTaint(state *projections.State, in *Input, start *events.SessionStart, parents []*projections.Session) (taint events.Taint) {
 	const lost = "whatever it read in a part of the log that was lost"
 	switch start.Source {
 	case events.SourceResume, events.SourceCompact:
@@ -17,8 +17,8 @@ func inheritedTaint(state *projections.State, in *Input, start *events.SessionSt
 	case events.SourceFork:
 		taint = forkTaint(state, in, start.Workspace)
 	case events.SourceUnseen:
-		// Usually the hooks were just installed. But its start may also be lost.
-		if hasBlindSpot(state) {
+		// Usually it is a subagent, or the hooks were just installed. But its start may also be lost.
+		if taint = taintOf(parents, "a subagent"); hasBlindSpot(state) {
 			taint.Untrusted = lost
 		}
 	default:
@@ -32,12 +32,21 @@ func inheritedTaint(state *projections.State, in *Input, start *events.SessionSt
 
 // forkTaint gathers the taint of every session that a fork may come from, since
 // no agent names the one that it does.
-func forkTaint(state *projections.State, in *Input, workspace string) (taint events.Taint) {
-	for _, session := range slices.Backward(state.Sessions()) {
-		if session.Agent != in.Agent || in.ForksInWorkspace && session.Workspace != workspace {
-			continue
-		}
-		from := "what session " + session.ID + " read, as it may be a fork of that"
+func forkTaint(state *projections.State, in *Input, workspace string) events.Taint {
+	origins := slices.DeleteFunc(state.Sessions(), func(session *projections.Session) bool {
+		return session.Agent != in.Agent || in.ForksInWorkspace && session.Workspace != workspace
+	})
+	taint := taintOf(origins, "a fork")
+	if taint.Untrusted == "" && hasBlindSpot(state) {
+		taint.Untrusted = "whatever the session that it is a fork of read in a part of the log that was lost"
+	}
+	return taint
+}
+
+// taintOf gathers the taint of the sessions that a new one may descend from.
+func taintOf(origins []*projections.Session, descent string) (taint events.Taint) {
+	for _, session := range slices.Backward(origins) {
+		from := "what session " + session.ID + " read, as it may be " + descent + " of that"
 		if session.Untrusted.Active() {
 			taint.Untrusted = from
 		}
@@ -45,10 +54,30 @@ func forkTaint(state *projections.State, in *Input, workspace string) (taint eve
 			taint.Sensitive = from
 		}
 	}
-	if taint.Untrusted == "" && hasBlindSpot(state) {
-		taint.Untrusted = "whatever the session that it is a fork of read in a part of the log that was lost"
-	}
 	return taint
+}
+
+// possibleParents returns the sessions of which one that is new to the log may be a
+// subagent: those of its workspace that have just started one, or, if the log was
+// not told of that, all that were just active there.
+func possibleParents(state *projections.State, in *Input, workspace string) []*projections.Session {
+	if !in.UnlinkedSubagents || in.Kind == SessionStart || in.Kind == Prompt {
+		return nil
+	}
+	var delegating, active []*projections.Session
+	for _, session := range state.Sessions() {
+		switch {
+		case session.Agent != in.Agent || session.Workspace != workspace || !inSameSandbox(session.ID, in.Session):
+		case in.Time.Sub(session.Delegated).Abs() < projections.Window:
+			delegating = append(delegating, session)
+		case in.Time.Sub(session.Last.Time).Abs() < projections.Window:
+			active = append(active, session)
+		}
+	}
+	if len(delegating) == 0 {
+		return active
+	}
+	return delegating
 }
 
 // hasBlindSpot reports whether there may be sessions that the log has lost.

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/task"
 	"github.com/fwlog/fwlog/internal/secrets/curl"
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
 	"github.com/fwlog/fwlog/projections"
@@ -21,25 +23,50 @@ type observation struct {
 	leaf events.Leaf
 	// start is set when the event begins its session, or shows that it began.
 	start *events.SessionStart
+	// added are the folders beside its workspace, and newlyAdded those of them that this event brings.
+	added, newlyAdded []string
 	// own and repo are the person's policy file and the workspace's, where they were read.
 	own, repo policy.File
 
 	// facts describe a tool call. After one has run, they are gathered only when
 	// its decision is not at hand.
 	facts events.Facts
+	// loaded are the reads that the agent makes by itself at this point.
+	loaded []events.Effect
+	// startup is what the files hold through which the repository acts on it.
+	startup startupScan
 	// whole describes the unredacted command, in case it has to be cut.
 	whole  func() events.Blob
 	result *events.Result
+	// left is what the files hold that such a call wrote.
+	left map[string]events.Blob
 	// detail records an event that takes no deciding.
 	detail events.Detail
-	// mask is set when a result holds one of the vault's values.
-	mask func(string) string
+	// withheld is the content that enters the queue with this event.
+	withheld []withholding
+	// ordinary is set for what a server says outside a call, if nothing in it is worth a record.
+	ordinary bool
+	// saving, if set, waits until the copies of what the call changes are durable.
+	saving func() error
+	// replacement is set when the model must not see a result as it is.
+	replacement jsontext.Value
+
+	// evidence is what a result shows of the session's contract.
+	evidence []*events.TaskEvidence
+	// files is the workspace's fingerprint at the end of a turn, and asksThePerson is set
+	// when that ends in a question.
+	files         events.Hash
+	asksThePerson bool
+	audience      task.Audience
 }
 
 // observe looks at everything outside the log that bears on an event.
 func (j *Judge) observe(in Input) *observation {
 	if in.Kind == AfterTool {
 		in.Call.Command = curl.Original(in.Call.Command)
+	}
+	if in.ComesAgain && in.Invalid == nil && j.config.Hooks != nil && j.config.Hooks.Complete(&in, j.installed()) {
+		in.Kind = Other // to judge it twice would spend two approvals
 	}
 	o := &observation{in: in, leaf: events.Leaf{ID: in.ID, Time: in.Time, Session: in.Session, Agent: in.Agent}}
 	if in.Kind == BeforeTool || in.Kind == AfterTool {
@@ -49,7 +76,14 @@ func (j *Judge) observe(in Input) *observation {
 	if in.Kind == BeforeTool || in.Kind == SessionStart || in.Kind == Prompt {
 		o.own = j.readOwnPolicy()
 	}
+	if in.Kind == SessionStart || in.Kind == Prompt || in.Kind == TurnEnd {
+		o.audience = j.audience(&in)
+	}
 	workspace := j.observeSession(o)
+	o.repo.Path = filepath.Join(workspace, policy.RepoFile)
+	j.observeAdded(o, workspace)
+	j.observeLoaded(o, workspace)
+	j.observeStartup(o, workspace)
 	label := func(text string) string { return j.label(in.Session, text) }
 	subagent := events.Subagent{ID: label(in.Subagent.ID), Kind: label(in.Subagent.Kind)}
 
@@ -59,14 +93,14 @@ func (j *Judge) observe(in Input) *observation {
 	}
 	switch in.Kind {
 	case SessionStart:
-		o.repo = readRepoPolicy(workspace)
+		o.repo = readRepoPolicy(in.View, workspace)
 	case BeforeTool:
-		o.repo = readRepoPolicy(workspace)
+		o.repo = readRepoPolicy(in.View, workspace)
 		j.observeCall(o, workspace)
 	case AfterTool:
 		j.observeResult(o, workspace)
 	case Prompt:
-		o.detail = &events.Prompt{Length: len(in.Prompt), Hosts: j.namedHosts(in), PermissionMode: label(in.PermissionMode)}
+		o.detail = j.observePrompt(&in, workspace)
 	case SessionEnd:
 		o.detail = &events.SessionEnd{Reason: label(in.Source)}
 	case SubagentStart:
@@ -74,10 +108,19 @@ func (j *Judge) observe(in Input) *observation {
 	case SubagentStop:
 		o.detail = (*events.SubagentStop)(&subagent)
 	case TurnEnd:
-		o.detail = &events.TurnEnd{}
+		j.observeStop(o, workspace)
 	case ConfigChange:
 		o.detail = &events.ConfigChange{Source: label(in.Source), Path: label(in.ConfigPath), Blocked: label(j.checkChange(&in))}
+	case WorkspaceAdd:
+		o.detail = &events.Notice{Name: label(in.Name)}
+		if len(o.newlyAdded) > 0 {
+			o.detail = &events.WorkspaceAdd{Dirs: o.newlyAdded}
+		}
 	case Content:
+		if in.Relayed {
+			j.observeMessage(o)
+			break
+		}
 		o.detail = &events.Result{Taint: events.Taint{Untrusted: label(in.Taint.Untrusted), Sensitive: label(in.Taint.Sensitive)}}
 	default:
 		o.detail = &events.Notice{Name: label(in.Name)}
@@ -120,10 +163,11 @@ func (j *Judge) observeSession(o *observation) (workspace string) {
 	if in.Kind == SessionStart {
 		o.start.Source = events.StartSource(label(in.Source))
 	}
-	root := cmp.Or(workspace, resolve(projectDir(in)))
+	root := cmp.Or(workspace, resolve(cmp.Or(in.Root, projectDir(in))))
 	if repo, ok := gitdir.Find(root); ok && (in.Recalled == nil || exists(root)) {
 		root = repo.Root
 		o.start.GitRemote, o.start.GitCommit = label(withoutUser(repo.RemoteURL("origin"))), label(repo.Commit())
+		o.start.GitBranch = label(repo.Branch())
 	}
 	workspace = cmp.Or(workspace, root)
 	o.start.Workspace = label(workspace)
@@ -165,29 +209,18 @@ func withoutUser(remote string) string {
 	return remote
 }
 
-// maxNamedHosts keeps a pasted list within an event. Dropping a host only
-// means being asked about it.
-const maxNamedHosts = 200
-
-func (j *Judge) namedHosts(in Input) []string {
-	var hosts []string
-	for _, host := range effect.Hosts(in.Typed) {
-		if len(hosts) < maxNamedHosts && j.scrub(in.Session, host) == host {
-			hosts = append(hosts, host)
-		}
-	}
-	return hosts
-}
-
 func (j *Judge) checkChange(in *Input) (blocked string) {
 	if j.config.Hooks == nil {
 		return ""
 	}
-	var installed []events.Install
+	return j.config.Hooks.CheckChange(in, j.installed())
+}
+
+func (j *Judge) installed() (all []events.Install) {
 	j.log.Read(func(state *projections.State) {
 		for _, record := range state.Agents.Installs {
-			installed = append(installed, record.Install)
+			all = append(all, record.Install)
 		}
 	})
-	return j.config.Hooks.CheckChange(in, installed)
+	return all
 }

@@ -45,11 +45,35 @@ func (j *Judge) readOwnPolicy() policy.File {
 	return ReadPolicy(j.config.PolicyFile)
 }
 
-func readRepoPolicy(workspace string) policy.File {
+func readRepoPolicy(view regular.View, workspace string) policy.File {
 	if workspace == "" {
 		return policy.File{}
 	}
-	return ReadPolicy(filepath.Join(workspace, policy.RepoFile))
+	path := filepath.Join(workspace, policy.RepoFile)
+	file := ReadPolicy(view.Path(path))
+	file.Path = path
+	return file
+}
+
+// LimitedHosts returns the hosts that a run's policies limit to methods and paths.
+func (j *Judge) LimitedHosts(run string, now time.Time) (names []string, err error) {
+	o := &observation{leaf: events.Leaf{Time: now, Session: run, Agent: events.SandboxAgent}, own: j.readOwnPolicy()}
+	o.repo = readRepoPolicy("", recall(past{j, run}, func(s *projections.Session) string { return s.Workspace }))
+	err = j.log.Do(func(page *book.Page) error {
+		if _, err := j.adopt(page, o.own, now); err != nil {
+			return err
+		}
+		hash, _, err := o.enterRepoPolicy(page)
+		if err != nil {
+			return err
+		}
+		layers, err := j.policies.InForce(page.State, events.Facts{RepoPolicy: hash})
+		if err == nil {
+			names = layers.LimitedHosts()
+		}
+		return err
+	})
+	return names, err
 }
 
 // AdoptPolicy puts an edit of the policy file in force, if the next call would.

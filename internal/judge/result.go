@@ -2,9 +2,11 @@ package judge
 
 import (
 	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -19,31 +21,79 @@ func (j *Judge) observeResult(o *observation, workspace string) {
 	j.log.Read(func(state *projections.State) { call, found = o.openCall(state) })
 	if !found {
 		j.observeCall(o, workspace)
+		o.left = j.digestWritten(o)
 	}
 
+	j.observeEvidence(o, workspace, call)
 	o.result = &events.Result{Status: cmp.Or(in.Status, events.Succeeded), Output: j.Blob([]byte(in.Output))}
 	for _, mark := range call.Marks {
 		if in.Recalled != nil {
 			break
 		}
-		if mark.Content = j.fileBlob(mark.Path); !mark.Content.Digest.IsZero() {
+		// A mark whose content is not known stays on its path, whatever comes there.
+		if mark.Content, _ = j.fileBlob(in.View.Path(mark.Path)); !mark.Content.Digest.IsZero() {
 			o.result.Marks = append(o.result.Marks, mark)
 		}
 	}
 	where := " in the result of " + o.leaf.Tool
-	if effect.HiddenText(in.Output) {
-		o.result.Untrusted = "hidden Unicode text" + where
+	o.result.Links = j.listedLinks(in.Call, in.Output)
+	if o.result.Page = j.label(in.Session, pageReached(in.Call, in.Output)); o.result.Page != "" {
+		o.result.Untrusted = "a page at " + o.result.Page + where
+	}
+	j.observeOutput(o, where, call.Outside || slices.ContainsFunc(o.facts.Effects, events.Effect.ReadsOutside))
+}
+
+// observeMessage looks at what an MCP server says outside the result of a call.
+func (j *Judge) observeMessage(o *observation) {
+	o.result = &events.Result{Status: events.Succeeded, Output: j.Blob([]byte(o.in.Output))}
+	j.observeOutput(o, " in a message from the MCP server "+j.label(o.in.Session, o.in.Call.Server.Name), true)
+	o.ordinary = o.replacement == nil && o.result.Taint == events.Taint{} && len(o.result.Findings)+o.result.SuspectMail == 0
+}
+
+// observeOutput finds the hidden text and the secrets in what the model is about to read.
+func (j *Judge) observeOutput(o *observation, where string, outside bool) {
+	in := &o.in
+	if hidden := j.scanResult(o, outside); hidden != "" {
+		o.result.Untrusted = hidden + where
 	}
 	if secrets := redact.Find(in.Output); len(secrets) > 0 {
 		o.result.Sensitive = "a secret (" + secrets[0].Kind + ")" + where
 		if j.config.Secrets != nil {
-			o.result.Secrets = j.config.Secrets.Seen(in.Output)
+			o.result.Secrets, o.result.MoreSecrets = j.config.Secrets.Seen(in.Output)
 		}
 	}
+	j.observeDecoys(o)
 	if j.mask("", in.Output) != in.Output {
 		o.result.Sensitive = "a value from the vault" + where
-		o.mask = func(text string) string { return j.mask("", text) }
+		j.maskResult(o)
 	}
+}
+
+// maskResult keeps the vault's values from the model, where the front end can.
+func (j *Judge) maskResult(o *observation) {
+	if !o.in.CanReplace {
+		return
+	}
+	if o.replacement == nil {
+		o.replacement = o.in.Result
+	}
+	var err error
+	if o.replacement, err = maskJSON(o.replacement, func(text string) string { return j.mask("", text) }); err != nil {
+		o.replacement = jsontext.Value(`"[fwlog removed this result, since it could not hide a secret in it]"`)
+	}
+}
+
+// digestWritten returns what the files hold that a call wrote, where they may
+// get a mark.
+func (j *Judge) digestWritten(o *observation) map[string]events.Blob {
+	left := map[string]events.Blob{}
+	for _, e := range o.facts.Effects {
+		mayMark := e.Zone != events.ZoneWorkspace || e.Has(events.TraitDownload) || e.From != ""
+		if e.Kind == events.EffectWrite && mayMark && o.in.Recalled == nil && len(left) < manyEffects {
+			left[e.Path], _ = j.fileBlob(o.in.View.Path(e.Path))
+		}
+	}
+	return left
 }
 
 // openCall finds the call that a result belongs to.
@@ -51,6 +101,9 @@ func (o *observation) openCall(state *projections.State) (projections.OpenCall, 
 	session := state.Session(o.in.Session)
 	if session == nil {
 		return projections.OpenCall{}, false
+	}
+	if o.in.Relayed {
+		return openCallAt(session, o.in.Decision)
 	}
 	call, found := session.OpenCall(o.in.CallID, o.facts.Action)
 	if !found && o.in.ParentCallID != "" {

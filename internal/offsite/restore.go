@@ -5,17 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
-	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/log/carry"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
-	"github.com/fwlog/fwlog/projections"
 )
 
 // Restore rebuilds the home's log from this machine's copy at conn, as
@@ -42,11 +39,7 @@ func Restore(ctx context.Context, dir home.Dir, conn *remote.Conn, key, lastCopi
 	if err != nil {
 		return ledger.Recovery{}, store.Unreadable(err)
 	}
-	copied := new(projections.State)
-	opts.Earlier = carry.Newest(dir, copied).Lineage
-	done, err := ledger.Restore(ctx, string(dir), opts, fold(commits, key, copied), func() ([]events.Draft, error) {
-		return carry.Newest(dir, copied).Drafts()
-	})
+	done, err := carry.Restore(ctx, dir, commits, key)
 	if err != nil {
 		return done, fmt.Errorf("%w; nothing was changed", err)
 	}
@@ -82,34 +75,4 @@ func replacement(ctx context.Context, dir home.Dir, conn *remote.Conn, key, last
 		return "", errors.New("the local log is intact, and the remote holds no copy of it; to replace it with another log, name that with --key")
 	}
 	return "", errors.New("the local log is intact and holds all that the copy does, so there is nothing to restore")
-}
-
-// fold passes commits on, and applies their events to state, which is thus as
-// unchecked as they are. It ends them with an error at a withheld detail, or if
-// key is set and event 0 announces another.
-func fold(commits iter.Seq2[events.Commit, error], key string, state *projections.State) iter.Seq2[events.Commit, error] {
-	apply := func(commit events.Commit) error {
-		for _, record := range commit.Records {
-			if record.Detail == nil {
-				return fmt.Errorf("the copy lacks the detail of event %d, and a log cannot be rebuilt without: use 'fwlog log recover'", state.Size)
-			}
-			if event, err := record.Decode(); err == nil { // else the check of the copy says why not
-				state.Apply(event)
-			}
-		}
-		if key != "" && state.Key() != key {
-			return fmt.Errorf("the copy does not have the key %s", key)
-		}
-		return nil
-	}
-	return func(yield func(events.Commit, error) bool) {
-		for commit, err := range commits {
-			if err == nil {
-				err = apply(commit)
-			}
-			if !yield(commit, err) || err != nil {
-				return
-			}
-		}
-	}
 }

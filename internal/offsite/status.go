@@ -59,6 +59,9 @@ type Status struct {
 	URLs            []string
 	WithholdDetails bool
 	Key             string
+	// LimitsUnknown is set for a remote whose stream this machine could not look at.
+	// It acknowledged Size events, and may have dropped some since.
+	LimitsUnknown bool
 }
 
 // Statuses describes several followers.
@@ -74,6 +77,7 @@ func List(dir home.Dir, state *projections.State) Statuses {
 		if remote.Served(dir, r) {
 			p := remote.SavedProgress(dir, r, state.Key())
 			s := Status{ID: ID{Remote, name}, Size: p.Copied, Reached: p.Reached, Error: p.Error, URLs: r.URLs, WithholdDetails: r.WithholdDetails}
+			s.LimitsUnknown = p.Copied > 0 && !p.Kept
 			all = append(all, s.assess(state.Size, r.Removed, !r.Diverged.IsZero()))
 		}
 	}
@@ -142,6 +146,8 @@ func (s Status) Describe(now time.Time) string {
 		return "its copy is no prefix of this log, which was rolled back or rewritten, and nothing more is sent; see 'fwlog verify --remote'"
 	case s.Condition == Orphaned:
 		return "this home copied a log there, but the present log does not name it; run 'fwlog verify --remote', then restore, add or remove it"
+	case s.Condition == Current && s.LimitsUnknown:
+		return "acknowledged all " + term.Count(s.Size, "event") + "; an auditor's 'fwlog fleet verify' shows whether it keeps them"
 	case s.Condition == Current:
 		return holds + " all " + term.Count(s.Size, "event")
 	}
@@ -180,5 +186,6 @@ func (s Status) MarshalJSONTo(enc *jsontext.Encoder) error {
 		Copied          uint64    `json:"copied"`
 		Reached         time.Time `json:"reached,omitzero"`
 		Error           string    `json:"error,omitzero"`
-	}{s.Name, s.URLs, s.WithholdDetails, s.Condition, s.Pending, s.Size, s.Reached, s.Error})
+		LimitsUnknown   bool      `json:"limits_unknown,omitzero"`
+	}{s.Name, s.URLs, s.WithholdDetails, s.Condition, s.Pending, s.Size, s.Reached, s.Error, s.LimitsUnknown})
 }

@@ -1,5 +1,5 @@
 // Package run starts a program with secrets from the vault, and masks them in its
-// output.
+// output. It can also contain the program in a sandbox, behind a proxy.
 package run
 
 import (
@@ -41,54 +41,58 @@ func (l Launcher) Program(ctx context.Context, variables secrets.Variables, args
 	if err != nil {
 		return notStarted(err)
 	}
-	var values map[vault.Ref][]byte
+	var given secrets.Reply
 	if len(refs) > 0 {
-		if values, err = l.Vault.Use(ctx, secrets.Use{Refs: refs, Process: path, Args: args}); err != nil {
+		if given, err = l.Vault.Use(ctx, secrets.Use{Refs: refs, Process: path, Args: args}); err != nil {
 			return 0, err
 		}
 	}
-	environ, err := variables.Environ(os.Environ(), values)
+	environ, err := variables.Environ(os.Environ(), given.Values)
 	if err != nil {
 		return 0, err
 	}
 	if inArgs := vault.FindRefs(strings.Join(args, " ")); len(inArgs) > 0 {
 		l.Vault.Notef("%s is passed on as it is: other programs can see arguments, so values go only into variables", inArgs[0])
 	}
-	return l.masked(child.Command{Path: path, Args: args, Env: environ}, values)
+	return l.masked(child.Command{Path: path, Args: args, Env: environ}, given.Secrets())
 }
 
-// Curl runs an agent's curl, for which the daemon has issued ticket.
-func (l Launcher) Curl(ctx context.Context, ticket string, args []string) (exit int, err error) {
-	request, err := curl.Parse(args[1:])
+// Request runs an agent's curl or wget, for which the daemon has issued ticket.
+func (l Launcher) Request(ctx context.Context, ticket string, args []string) (exit int, err error) {
+	request, err := curl.Parse(args)
 	if err != nil {
 		return 0, err
 	}
-	path, err := curl.Program()
+	path, err := request.Path(ctx)
 	if err != nil {
 		return exitNotFound, err
 	}
-	values, err := l.Vault.Use(ctx, secrets.Use{Ticket: ticket, Process: path, Args: args})
+	given, err := l.Vault.Use(ctx, secrets.Use{Ticket: ticket, Process: path, Args: args})
 	if err != nil {
 		return 0, err
 	}
-	config, err := request.Config(values)
+	launch, err := request.Launch(given.Values)
 	if err != nil {
 		return 0, err
 	}
-	return l.masked(child.Command{Path: path, Args: curl.Args, Env: curl.Environ(os.Environ()), Extra: config}, values)
+	return l.masked(child.Command{Path: path, Args: launch.Args, Env: curl.Environ(os.Environ()), Extra: launch.Piped, Files: launch.Files}, given.Secrets())
 }
 
 func (l Launcher) masked(command child.Command, values map[vault.Ref][]byte) (exit int, err error) {
 	command.Stdin, command.Stdout, command.Stderr = l.Stdin, l.Stdout, l.Stderr
 	command.Filter = func(out io.Writer) io.WriteCloser { return vault.NewMasker(out, values) }
 	status, err := command.Run()
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "fork/exec" {
-		return notStarted(fmt.Errorf("cannot run %s: %w", command.Path, failed.Err))
-	}
 	if err != nil {
-		return 0, err
+		return failedToRun(command.Path, err)
 	}
 	return child.Exit(status), nil
+}
+
+func failedToRun(path string, err error) (exit int, _ error) {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "fork/exec" {
+		return notStarted(fmt.Errorf("cannot run %s: %w", path, failed.Err))
+	}
+	return 0, err
 }
 
 func notStarted(err error) (exit int, _ error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
@@ -57,6 +58,16 @@ func Explain(err error) error {
 		return fmt.Errorf("%w; run 'fwlog vault init' first", err)
 	}
 	return err
+}
+
+// CheckStored returns the error for the first of refs that is not among items.
+func CheckStored(refs []vault.Ref, items []vault.Item) error {
+	for _, ref := range refs {
+		if !slices.ContainsFunc(items, func(item vault.Item) bool { return item.Ref == ref }) {
+			return Missing(ref, items)
+		}
+	}
+	return nil
 }
 
 // Missing is the error for a reference that is not among items.

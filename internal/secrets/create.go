@@ -48,7 +48,7 @@ func (c Client) newKey(ctx context.Context, backend string) (vault.Key, vault.Cu
 			return key, custody, nil
 		}
 		if backend != "" || !errors.Is(err, keystore.ErrNoKeychain) {
-			return key, custody, fmt.Errorf("%w; start or unlock the keychain, or keep the key under a passphrase with 'fwlog vault init --backend file'", err)
+			return key, custody, fmt.Errorf("%w; start or unlock the keychain, or keep the key under a passphrase with --backend file", err)
 		}
 		c.Notef("%v; using --backend file", err)
 	}
@@ -67,11 +67,11 @@ func (c Client) newKey(ctx context.Context, backend string) (vault.Key, vault.Cu
 }
 
 func (c Client) newKeyAtTerminal(ctx context.Context) (vault.Key, vault.Custody, error) {
-	person, err := approver.Meet(ctx, c.Home)
+	person, leave, err := c.meet(ctx)
 	if err != nil {
 		return vault.Key{}, vault.Custody{}, fmt.Errorf("a file vault needs a passphrase: run this at your own terminal, or pass --passphrase-file (%w)", err)
 	}
-	defer person.Close()
+	defer leave()
 	if person.Enrolled() {
 		key, err := person.VaultKey(ctx)
 		return key, vault.Custody{Approver: true}, err

@@ -11,8 +11,12 @@ import (
 	"github.com/fwlog/fwlog/vault"
 )
 
-// maxRefs keeps the record of one use within an event.
-const maxRefs = 128
+// maxRefs keeps the record of one use within a commit, and refsPerEvent each part
+// of that within an event.
+const (
+	maxRefs      = 1000
+	refsPerEvent = 128
+)
 
 // Variables are what a run adds to its program's environment. Their values may
 // hold references.
@@ -31,17 +35,20 @@ func (v *Variables) Set(assignment string) error {
 
 // Load adds the variables of a .env file.
 func (v *Variables) Load(path string) error {
-	data, err := dotenv.ReadFile(path)
+	file, err := readEnvFile(path)
 	if err != nil {
 		return err
 	}
-	entries, err := dotenv.Parse(data)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	for _, entry := range entries {
+	return v.add(file)
+}
+
+func (v *Variables) add(file envFile) error {
+	for _, entry := range file.entries {
+		if entry.Bare {
+			continue // the program inherits the environment
+		}
 		if err := v.set(entry); err != nil {
-			return fmt.Errorf("%s: line %d: %w", path, entry.Line, err)
+			return fmt.Errorf("%s: line %d: %w", file.path, entry.Line, err)
 		}
 	}
 	return nil

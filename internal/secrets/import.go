@@ -1,26 +1,31 @@
 package secrets
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/sys/dotenv"
-	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/vault"
 )
+
+// ImportOptions say how the variables of a file are stored.
+type ImportOptions struct {
+	// Group, if set, is the one name that they become fields of.
+	Group string
+	// Only, if given, picks the variables.
+	Only []string
+	// Secrets and Settings are variables that are taken for such, whatever they look like.
+	Secrets, Settings []string
+}
 
 // An Import is a .env file, and what would become of its variables.
 type Import struct {
 	Put     Put
 	Entries []Imported
 
-	path string
-	data []byte
+	file envFile
 }
 
 // Imported is one variable of an [Import].
@@ -29,48 +34,55 @@ type Imported struct {
 	Ref vault.Ref
 	// Skipped says why the variable is not stored, if it is not.
 	Skipped string
-	// Untraced says why it gets no fingerprint, if it does not.
-	Untraced string
+	// Setting is set for a value that is stored and is no secret.
+	Setting bool
 }
 
-// ReadImport reads the file at path. Each variable becomes a secret of its own
-// name, or with a group a field of that. only, if given, picks the variables.
-func ReadImport(path, group string, only []string) (*Import, error) {
-	data, err := dotenv.ReadFile(path)
+// ReadImport reads the file at path.
+func ReadImport(path string, opts ImportOptions) (*Import, error) {
+	file, err := readEnvFile(path)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := dotenv.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
 	lastLine := map[string]int{}
-	for _, entry := range entries {
-		lastLine[entry.Name] = entry.Line
+	for _, entry := range file.entries {
+		if !entry.Bare {
+			lastLine[entry.Name] = entry.Line
+		}
 	}
-	for _, name := range only {
+	for _, name := range slices.Concat(opts.Only, opts.Secrets, opts.Settings) {
 		if lastLine[name] == 0 {
 			return nil, fmt.Errorf("%s does not set %s", path, name)
 		}
 	}
-	im := &Import{Put: Put{Values: map[vault.Ref][]byte{}}, path: path, data: data}
-	for _, entry := range entries {
-		if len(only) > 0 && !slices.Contains(only, entry.Name) {
+	im := &Import{Put: Put{Values: map[vault.Ref][]byte{}}, file: file}
+	chosen := map[vault.Ref]bool{}
+	for _, entry := range file.entries {
+		if len(opts.Only) > 0 && !slices.Contains(opts.Only, entry.Name) {
 			continue
 		}
 		imported := Imported{Entry: entry, Skipped: skipReason(entry, lastLine[entry.Name])}
 		if imported.Skipped == "" {
-			if err := im.take(&imported, group); err != nil {
+			if imported.Ref, err = im.take(entry, opts.Group); err != nil {
 				return nil, fmt.Errorf("%s: line %d: %w", path, entry.Line, err)
+			}
+			if setting := slices.Contains(opts.Settings, entry.Name); setting || slices.Contains(opts.Secrets, entry.Name) {
+				chosen[imported.Ref] = setting
 			}
 		}
 		im.Entries = append(im.Entries, imported)
+	}
+	im.Put.Settings = sortOut(im.Put.Values, chosen)
+	for i, imported := range im.Entries {
+		im.Entries[i].Setting = slices.Contains(im.Put.Settings, imported.Ref)
 	}
 	return im, nil
 }
 
 func skipReason(entry dotenv.Entry, lastLine int) string {
 	switch {
+	case entry.Bare:
+		return "a name with no value"
 	case entry.Line != lastLine:
 		return fmt.Sprintf("set again on line %d", lastLine)
 	case entry.Value == "":
@@ -83,58 +95,56 @@ func skipReason(entry dotenv.Entry, lastLine int) string {
 	return ""
 }
 
-func (im *Import) take(imported *Imported, group string) (err error) {
-	name := imported.Name
+func (im *Import) take(entry dotenv.Entry, group string) (vault.Ref, error) {
+	name := entry.Name
 	if group != "" {
 		name = group + "#" + name
 	}
-	if imported.Ref, err = vault.ParseRef(name); err != nil {
-		return err
+	ref, err := vault.ParseRef(name)
+	if err != nil {
+		return ref, err
 	}
-	value := []byte(imported.Value)
-	if len(value) > vault.MaxValue {
-		return ErrTooLong
+	if len(entry.Value) > vault.MaxValue {
+		return ref, ErrTooLong
 	}
-	im.Put.Values[imported.Ref] = value
-	if imported.Untraced = Untraceable(value); imported.Untraced == "" && IsSetting(imported.Name, imported.Value) {
-		imported.Untraced = "looks like a setting, so not fingerprinted"
-		im.Put.Settings = append(im.Put.Settings, imported.Ref)
-	}
-	return nil
+	im.Put.Values[ref] = []byte(entry.Value)
+	return ref, nil
 }
 
 // ErrTooLong reports a value past [vault.MaxValue].
 var ErrTooLong = fmt.Errorf("a value can be at most %d KiB long", vault.MaxValue>>10)
 
-// Rewrite puts references in the file in place of the values that were stored.
-func (im *Import) Rewrite() error {
-	refs := map[int]vault.Ref{}
+// references returns what takes the place of each secret, by line.
+func (im *Import) references() map[int]string {
+	refs := map[int]string{}
 	for _, imported := range im.Entries {
-		if imported.Skipped == "" {
-			refs[imported.Line] = imported.Ref
+		if imported.Skipped == "" && !imported.Setting {
+			refs[imported.Line] = imported.Ref.String()
 		}
 	}
-	rewritten, err := dotenv.Rewrite(im.data, func(entry dotenv.Entry) (string, bool) {
-		ref, stored := refs[entry.Line]
-		return ref.String(), stored
-	})
-	if err != nil {
-		return err
-	}
-	path, err := filepath.EvalSymlinks(im.path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
-	}
-	// A passphrase prompt may have waited for a long time.
-	if now, err := dotenv.ReadFile(path); err != nil || !bytes.Equal(now, im.data) {
-		return errors.New("it changed after it was read; import it again")
-	}
-	return durable.WriteFile(path, rewritten, info.Mode().Perm())
+	return refs
 }
+
+// HasSecrets reports whether [Import.Rewrite] has anything to take out.
+func (im *Import) HasSecrets() bool { return len(im.Put.Values) > len(im.Put.Settings) }
+
+// CheckRunnable says why "fwlog run" would refuse the file once it is rewritten,
+// if it would.
+func (im *Import) CheckRunnable() error {
+	rewritten, refs := im.file, im.references()
+	rewritten.entries = slices.Clone(rewritten.entries)
+	for i, entry := range rewritten.entries {
+		if ref, replaced := refs[entry.Line]; replaced {
+			rewritten.entries[i].Value = ref
+		}
+	}
+	var variables Variables
+	if err := variables.add(rewritten); err != nil {
+		return err
+	}
+	_, err := variables.Refs()
+	return err
+}
+
+// Rewrite puts references in the file in place of the secrets.
+func (im *Import) Rewrite() error { return im.file.rewrite(im.references(), fs.ModePerm) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/vault"
@@ -22,7 +23,9 @@ type Keeper struct {
 	Scanner *Scanner
 	// Commit returns once the events that its argument added are durable.
 	Commit func(func(*book.Page) error) error
-	Now    func() time.Time
+	// Rule judges and records a use that needs an approval, as [judge.Judge.RuleUse] does.
+	Rule func(judge.Input, []events.Effect) (judge.Ruling, error)
+	Now  func() time.Time
 
 	// changing is held from a change's checks until it is stored.
 	changing sync.Mutex
@@ -149,14 +152,14 @@ func (k *Keeper) Put(req Keyed[Put]) (Reply, error) {
 	}
 	put := req.Request
 	if !put.Replace {
-		if err := k.checkUnchanged(key, items, put.Values); err != nil {
+		if err := k.checkUnchanged(key, items, put); err != nil {
 			return Reply{}, err
 		}
 	}
 	var details []events.Detail
 	for _, ref := range vault.SortedRefs(put.Values) {
-		detail := &events.VaultPut{Ref: ref.String()}
-		if value := put.Values[ref]; Untraceable(value) == "" && !slices.Contains(put.Settings, ref) {
+		detail := &events.VaultPut{Ref: ref.String(), Setting: slices.Contains(put.Settings, ref)}
+		if value := put.Values[ref]; !detail.Setting && Untraceable(value) == "" {
 			detail.Print = k.Scanner.keys.Fingerprint(value)
 		}
 		details = append(details, detail)
@@ -167,20 +170,61 @@ func (k *Keeper) Put(req Keyed[Put]) (Reply, error) {
 	return Reply{}, k.Store.Put(key, put.Values)
 }
 
-func (k *Keeper) checkUnchanged(key vault.Key, items []vault.Item, values map[vault.Ref][]byte) error {
+// checkUnchanged lets one setting replace another, since those are edited in
+// their file.
+func (k *Keeper) checkUnchanged(key vault.Key, items []vault.Item, put Put) error {
 	var existing []vault.Ref
+	stillSettings := k.settingsAmong(put.Settings)
 	for _, item := range items {
-		if _, again := values[item.Ref]; again {
+		if _, again := put.Values[item.Ref]; again && !slices.Contains(stillSettings, item.Ref) {
 			existing = append(existing, item.Ref)
 		}
 	}
 	old, err := k.Store.Get(key, existing...)
 	for _, ref := range existing {
-		if err == nil && !bytes.Equal(old[ref], values[ref]) {
+		if err == nil && !bytes.Equal(old[ref], put.Values[ref]) {
 			return fmt.Errorf("%s already has another value, so nothing was stored; 'fwlog vault rotate' and 'import --replace' change values", ref)
 		}
 	}
 	return err
+}
+
+// settingsAmong returns those of refs that the log knows as settings.
+func (k *Keeper) settingsAmong(refs []vault.Ref) (settings []vault.Ref) {
+	k.Scanner.log.Read(func(state *projections.State) {
+		settings = slices.DeleteFunc(slices.Clone(refs), func(ref vault.Ref) bool { return !slices.Contains(state.Vault.Settings, ref.String()) })
+	})
+	return settings
+}
+
+// ErrHasApprover reports a binding without a signature where somebody could sign.
+var ErrHasApprover = errors.New("this home has an approver, so a binding needs their signature; run the command at your own terminal, without --passphrase-file")
+
+// Provision adds bindings on the strength of the vault's own passphrase. The key
+// must be brought, since any process can use one that is held or in a keychain.
+func (k *Keeper) Provision(req Keyed[[]events.Binding]) (Reply, error) {
+	custody, err := k.Store.Custody()
+	k.Scanner.log.Read(func(state *projections.State) {
+		if state.Authority.Enrolled() {
+			err = ErrHasApprover
+		}
+	})
+	switch {
+	case err != nil:
+		return Reply{}, err
+	case custody.Box == nil:
+		return Reply{}, errors.New("--passphrase-file binds only in a vault with a passphrase of its own; for this one, run 'fwlog approver init' and sign the binding")
+	case req.Key == nil:
+		return Reply{Locked: true}, nil
+	}
+	if _, err := k.Store.Get(*req.Key); err != nil {
+		return Reply{}, err
+	}
+	var details []events.Detail
+	for _, binding := range req.Request {
+		details = append(details, (*events.VaultProvision)(&binding))
+	}
+	return Reply{}, k.record(details...)
 }
 
 // Remove deletes values, and the bindings of each name that has none left.

@@ -131,10 +131,17 @@ func (s *scan) upload(e events.Effect) error {
 			return err
 		case time.Now().After(s.deadline):
 			return errUnscanned
-		case entry.IsDir():
+		case entry.IsDir(), filepath.Dir(path) == e.Path && matchesAny(e.Excluded, entry.Name()):
 			return nil
 		}
 		return s.file(path)
+	})
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, name) // a bad pattern leaves nothing out
+		return matches
 	})
 }
 

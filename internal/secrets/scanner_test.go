@@ -104,7 +104,8 @@ func TestSeenSecretsBelongToTheirSession(t *testing.T) {
 	token := "ghp_" + "R8mK2xQ7vL4nB9cT3wY6zD1fH5jS0aE8uP2g"
 	scanner, log := newScanner(t, map[string]string{"api": apiValue})
 	text := "a " + token + " b " + apiValue
-	enter(t, log, events.Leaf{Session: "saw"}, &events.Result{Secrets: scanner.Seen("token: " + token)})
+	seen, _ := scanner.Seen("token: " + token)
+	enter(t, log, events.Leaf{Session: "saw"}, &events.Result{Secrets: seen})
 	if got, want := scanner.Mask("saw", text), "a [redacted] b vault://api"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

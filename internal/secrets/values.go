@@ -2,7 +2,6 @@ package secrets
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +14,8 @@ var commonWords = []string{
 	"password", "postgres", "postgresql", "production", "rabbitmq",
 }
 
-// Untraceable says why value gets no fingerprint, or returns "". A fingerprint
-// is for good, and one of everyday text would refuse everyday commands.
+// Untraceable says why value gets no fingerprint, or returns "". One of everyday
+// text would refuse everyday commands.
 func Untraceable(value []byte) string {
 	switch {
 	case !vault.Recognisable(value):
@@ -25,19 +24,6 @@ func Untraceable(value []byte) string {
 		return "too common a word to fingerprint"
 	}
 	return ""
-}
-
-var (
-	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|auth|cred|salt|private|hook|pin`)
-	// A word, a small number, a host, or an address with only words in its path.
-	settingValue = regexp.MustCompile(`^([a-z]{1,12}|\d{1,9}|[a-z]{2}-[a-z]+-\d|` +
-		`(\w+://)?(localhost|[a-z\d-]{1,20}(\.[a-z\d-]{1,20})+)(:\d+)?(/([a-z]{1,12}|v?\d))*/?)$`)
-)
-
-// IsSetting reports whether a variable of a .env file is plainly no secret, as
-// NODE_ENV=production and API_URL=https://api.example.com/v1 are not.
-func IsSetting(name, value string) bool {
-	return !secretName.MatchString(name) && settingValue.MatchString(value)
 }
 
 // steeringVariables choose which code runs, beside those of the loader.

@@ -2,29 +2,10 @@ package secrets
 
 import (
 	"errors"
-	"strings"
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
 )
-
-func TestIsSetting(t *testing.T) {
-	for assignment, want := range map[string]bool{
-		"NODE_ENV=development":                   true,
-		"DB_HOST=db.example.com:5432":            true,
-		"API_URL=https://api.example.com/v1/":    true,
-		"REDIS=redis://localhost:6379/0":         true,
-		"REGION=eu-central-1":                    true,
-		"DB_PASS=sunflowers":                     false,
-		"DB=postgres://me:pw@db.example.com/app": false,
-		"CHAT=https://chat.example.com/T0/Xy12z": false,
-		"STRIPE=" + apiValue:                     false,
-	} {
-		if name, value, _ := strings.Cut(assignment, "="); IsSetting(name, value) != want {
-			t.Errorf("IsSetting(%s) = %v", assignment, !want)
-		}
-	}
-}
 
 func TestVariablesThatSteerAreRefused(t *testing.T) {
 	for assignment, refused := range map[string]bool{

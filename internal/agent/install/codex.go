@@ -1,14 +1,10 @@
 package install
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
 // codexConfig is what bears on hooks in config.toml and requirements.toml.
@@ -31,14 +27,7 @@ type codexConfig struct {
 }
 
 func parseCodexConfig(content []byte) (config codexConfig, err error) {
-	if !textfile.EncodingOf(content).IsUTF8() {
-		return config, errUTF16
-	}
-	err = toml.Unmarshal(textfile.Decode(content), &config)
-	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := decoding.Position()
-		err = fmt.Errorf("line %d, column %d: %w", line, column, err)
-	}
+	err = decodeTOML(content, &config)
 	return config, err
 }
 
@@ -47,7 +36,11 @@ func loadCodexConfig(path string) (codexConfig, []byte, error) {
 	if err != nil {
 		return codexConfig{}, nil, err
 	}
-	config, err := parseCodexConfig(content)
+	parse := parseCodexConfig
+	if isProfile(path) && content != nil {
+		parse = parseCodexProfile
+	}
+	config, err := parse(content)
 	if err != nil {
 		return codexConfig{}, nil, fmt.Errorf("%s does not parse: %w", path, err)
 	}
@@ -66,6 +59,7 @@ func (s Site) codexSwitches(managedHooks bool) []Problem {
 	requirements, _ := s.Target(agent.Codex, Managed)
 	system := filepath.Dir(requirements.Path)
 	paths := []string{s.TrustFile(), requirements.Path, filepath.Join(system, "config.toml"), filepath.Join(system, "managed_config.toml")}
+	paths = append(paths, s.profiles(layouts[agent.Codex].domain)...)
 	if project, ok := s.Target(agent.Codex, Project); ok && filepath.Dir(project.Path) != s.Folder(agent.Codex) {
 		paths = append(paths, filepath.Join(filepath.Dir(project.Path), "config.toml"))
 	}
@@ -110,7 +104,7 @@ func (s Site) codexTrust(t Target, entries []entry) []Problem {
 	return problems
 }
 
-// inspectRequirements finds fwlog's hook in Codex's managed file, which is TOML.
+// inspectRequirements finds fwlog's hook in one of Codex's managed files, which are TOML.
 func inspectRequirements(t Target) Setup {
 	setup := Setup{Target: t}
 	config, _, _ := loadCodexConfig(t.Path) // codexSwitches reports a file that does not parse

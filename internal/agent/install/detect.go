@@ -1,19 +1,20 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // Here returns the site of the running program. Its project is the repository
@@ -28,6 +29,7 @@ func Here() (Site, error) {
 		return Site{}, err
 	}
 	site := Site{UserHome: absolute(userHome), Project: realPath(dir), Env: os.Environ()}
+	site.User = cmp.Or(os.Getenv("USER"), filepath.Base(site.UserHome))
 	// A home that is kept in git is no project.
 	if repo, ok := gitdir.Find(site.Project); ok && repo.Root != realPath(site.UserHome) {
 		site.Project = repo.Root
@@ -58,7 +60,7 @@ func findAgent(name agent.Name) string {
 	return ""
 }
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.+-]{0,40}`)
+var versionNumber = lazyregexp.New(`\d+\.\d+[\w.+-]{0,40}`)
 
 // Version returns the version of the agent on PATH, or "" if it does not tell.
 func Version(ctx context.Context, name agent.Name) string {

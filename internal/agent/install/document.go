@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
@@ -28,7 +28,7 @@ type document struct {
 	indent   string
 }
 
-var firstIndent = regexp.MustCompile(`\n([ \t]+)"`)
+var firstIndent = lazyregexp.New(`\n([ \t]+)"`)
 
 // parseDocument reads an object. An empty file counts as an empty one.
 func parseDocument(content []byte) (*document, error) {

@@ -4,14 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/judge"
+	"github.com/fwlog/fwlog/internal/sys/regular"
 )
 
 // Guard tells the judge about the installed hooks. It implements [judge.Hooks].
 type Guard struct{}
+
+// maxGuarded is how much of a settings file is searched for the hooks.
+const maxGuarded = 4 << 20
 
 // Files returns the settings files that hold fwlog's hooks now, and with Codex's
 // the file that trusts them.
@@ -20,7 +25,8 @@ func (Guard) Files(in *judge.Input, workspace string) []string {
 	var files []string
 	for _, name := range agent.Names() {
 		for _, t := range site.Targets(name) {
-			if !holdsHook(t.Path) {
+			// One that cannot be read just now may hold them.
+			if text, err := regular.ReadText(t.Path, maxGuarded); err == nil && !strings.Contains(text, hookProgram) {
 				continue
 			}
 			files = append(files, t.Path)
@@ -30,6 +36,20 @@ func (Guard) Files(in *judge.Input, workspace string) []string {
 		}
 	}
 	return files
+}
+
+// Complete reports whether one of the agent's files holds every hook, as install
+// wrote it. installed is what the log says was installed.
+func (Guard) Complete(in *judge.Input, installed []events.Install) bool {
+	site := Site{UserHome: in.Home, Project: in.Root, Env: in.Env}
+	return slices.ContainsFunc(site.Targets(agent.Name(in.Agent)), func(t Target) bool {
+		var record *events.Install
+		if i := slices.IndexFunc(installed, func(r events.Install) bool { return r.Path == t.Path }); i >= 0 {
+			record = &installed[i]
+		}
+		setup := site.Inspect(t, record)
+		return len(setup.Lines) > 0 && len(setup.Problems) == 0
+	})
 }
 
 // holdsHook is a quick look, which a mere mention of the program satisfies.
@@ -53,14 +73,15 @@ func (Guard) CheckChange(in *judge.Input, installed []events.Install) (blocked s
 
 	var problems []Problem
 	if file, _, err := loadSettings(t); err == nil {
-		managed, _ := site.Target(agent.Claude, Managed)
-		problems = file.switches(t, holdsHook(managed.Path))
+		problems = file.switches(t, site.hasManagedHooks(agent.Claude))
 	}
 	for _, record := range installed {
 		if realPath(record.Path) == realPath(t.Path) {
 			problems = append(problems, site.Inspect(t, &record).Problems...)
 		}
 	}
+	// The session never had the hooks that an earlier fwlog did not install.
+	problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.outdated })
 	if len(problems) == 0 {
 		return ""
 	}

@@ -2,7 +2,6 @@ package install
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 const hookProgram = "fwhook"
@@ -41,7 +41,7 @@ func (h Hook) Command(name agent.Name) string {
 	return command
 }
 
-var plainWord = regexp.MustCompile(`^[\w/.+:@-]+$`)
+var plainWord = lazyregexp.New(`^[\w/.+:@-]+$`)
 
 // quote uses single quotes only, which every agent's shell reads alike. A dollar
 // sign is set apart from what follows, or Gemini CLI would fill in its variables.
@@ -66,8 +66,6 @@ func commandLine(name agent.Name, command string, r role) string {
 	switch {
 	case name == agent.Cursor && r == records:
 		return command + " || true"
-	case name == agent.Cursor: // with failClosed, it is reported to take silence for a failure
-		return `reply=$(` + command + `) && printf '%s\n' "${reply:-"{}"}"` + orBlock
 	case r == records:
 		return command + orWarn
 	default:

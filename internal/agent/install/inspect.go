@@ -3,7 +3,6 @@ package install
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,6 +16,10 @@ type Problem struct {
 	What, Fix string
 	// Reinstall is set when installing again is the whole fix.
 	Reinstall bool
+	// outdated is set when the file is still as an earlier fwlog left it.
+	outdated bool
+	// sandboxed is set when Gemini CLI's own sandbox is the cause.
+	sandboxed bool
 }
 
 // A Setup is what one settings file holds of fwlog's.
@@ -32,7 +35,7 @@ type Setup struct {
 // Inspect reads t. If the log has a record of an install there, hooks that are
 // missing or that run something else are a problem.
 func (s Site) Inspect(t Target, record *events.Install) Setup {
-	if filepath.Ext(t.Path) == ".toml" {
+	if t.Agent == agent.Codex && t.Scope == Managed {
 		return inspectRequirements(t)
 	}
 	setup := Setup{Target: t}
@@ -57,11 +60,11 @@ func (s Site) Inspect(t Target, record *events.Install) Setup {
 	case setup.Hook == nil && record != nil:
 		setup.Problems = []Problem{t.reinstall("the hooks that were installed in %s are gone", t.Path)}
 	case setup.Hook != nil:
-		command := setup.Hook.Command(t.Agent)
+		command, revision := setup.Hook.Command(t.Agent), Revision
 		if record != nil {
-			command = cmp.Or(record.Command, command)
+			command, revision = cmp.Or(record.Command, command), record.Revision
 		}
-		setup.Problems = slices.Concat(t.incomplete(entries, command), file.faults(t.Path))
+		setup.Problems = slices.Concat(t.incomplete(entries, command, revision), file.faults(t.Path))
 		if t.Agent == agent.Codex {
 			setup.Problems = append(setup.Problems, s.codexTrust(t, entries)...)
 		}
@@ -72,19 +75,16 @@ func (s Site) Inspect(t Target, record *events.Install) Setup {
 // Overlaps says where the agent would run fwlog's hook twice for one event. Each
 // call then counts twice, and the second run finds an approval already spent.
 func (s Site) Overlaps(name agent.Name) (problems []Problem) {
-	if name == agent.Cursor { // the daemon knows its repeats
-		return nil
-	}
 	var setups []Setup
-	for _, t := range s.Targets(name) {
+	for _, t := range s.inForce(name) {
 		if setup := s.Inspect(t, nil); setup.Hook != nil {
 			setups = append(setups, setup)
 		}
 	}
 	for i := 1; i < len(setups); i++ {
 		first, second := setups[i-1], setups[i]
-		// The others run identical commands only once.
-		if name != agent.Codex && *first.Hook == *second.Hook {
+		// These two run identical commands only once.
+		if (name == agent.Claude || name == agent.Gemini) && *first.Hook == *second.Hook {
 			continue
 		}
 		spare := second.Scope
@@ -111,19 +111,28 @@ func (t Target) vouchesFor(line string, record *events.Install) bool {
 }
 
 // incomplete names the events that no handler serves as install would have it.
-func (t Target) incomplete(entries []entry, command string) (problems []Problem) {
-	var missing, altered []string
+func (t Target) incomplete(entries []entry, command string, revision int) (problems []Problem) {
+	var missing, newer, altered []string
 	for _, event := range layouts[t.Agent].events {
 		ours := func(e entry) bool { return e.event == event.name && e.hook != nil }
 		serves := func(e entry) bool { return ours(e) && e.serves(newHandler(t.Agent, command, event)) }
-		if !slices.ContainsFunc(entries, ours) {
-			missing = append(missing, event.name)
-		} else if !slices.ContainsFunc(entries, serves) {
+		switch {
+		case slices.ContainsFunc(entries, serves):
+		case slices.ContainsFunc(entries, ours):
 			altered = append(altered, event.name)
+		case event.since > revision:
+			newer = append(newer, event.name)
+		default:
+			missing = append(missing, event.name)
 		}
 	}
 	if len(missing) > 0 {
 		problems = append(problems, t.reinstall("%s has no fwlog hook for %s", t.Path, list(missing)))
+	}
+	if len(newer) > 0 {
+		problem := t.reinstall("%s was set up by an earlier fwlog, and has no hook for %s", t.Path, list(newer))
+		problem.outdated = true
+		problems = append(problems, problem)
 	}
 	if len(altered) > 0 {
 		problems = append(problems, t.reinstall("in %s, the hook for %s is not as install wrote it, so it may not fire or block", t.Path, list(altered)))

@@ -1,11 +1,15 @@
 package install
 
 import (
+	"encoding/base64"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
+	"howett.net/plist"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
@@ -50,6 +54,7 @@ func TestProblems(t *testing.T) {
 		{agent.Claude, edit{claudeUser, "{", "{ // hi"}, "comments"},
 		{agent.Claude, edit{claudeUser, "{", `{"model":3,`}, "model has the wrong type"},
 		{agent.Claude, edit{claudeUser, `"PreToolUse"`, `"pretooluse"`}, "no fwlog hook for PreToolUse"},
+		{agent.Claude, edit{claudeUser, `"PreSkillShellCommand"`, `"Setup"`}, "no fwlog hook for PreSkillShellCommand"},
 		{agent.Claude, edit{claudeUser, `"timeout": 10`, `"timeout": "3"`}, "hooks.PreToolUse[0].hooks[0].timeout has the wrong type"},
 		{agent.Claude, edit{claudeUser, `"timeout": 10`, `"timeout": 0.001`}, "not as install wrote it"},
 		{agent.Claude, edit{claudeUser, `"timeout"`, `"async": true, "timeout"`}, "not as install wrote it"},
@@ -60,6 +65,7 @@ func TestProblems(t *testing.T) {
 		{agent.Claude, edit{claudeLocal, "", `{"env":{"CLAUDE_CODE_SIMPLE":"1"}}`}, "CLAUDE_CODE_SIMPLE"},
 		{agent.Claude, edit{claudeLocal, "", `{"permissions":{"allow":["Bash(ls)"]}}`}, ""},
 		{agent.Claude, edit{"managed claude", "", `{"allowManagedHooksOnly":true}`}, "allowManagedHooksOnly"},
+		{agent.Claude, edit{claudeLocal, "", `{"strictPluginOnlyCustomization":true}`}, ""},
 		{agent.Codex, edit{codexUser, "", ""}, "does not trust"},
 		{agent.Codex, edit{codexUser, "trusted_hash", "enabled = false\ntrusted_hash"}, "enable the hook for PreToolUse,"},
 		{agent.Codex, edit{codexHooks, `"timeout": 10`, `"timeout": 20`}, "does not trust"},
@@ -72,13 +78,19 @@ func TestProblems(t *testing.T) {
 		{agent.Gemini, edit{geminiUser, "{", `{"hooksConfig":{"disabled":["fwlog"]},`}, "hooksConfig.disabled"},
 		{agent.Gemini, edit{"home/project/.gemini/settings.json", "", `{"hooksConfig":{"enabled":false}}`}, "hooksConfig.enabled"},
 		{agent.Gemini, edit{"managed gemini", "", `{"hooksConfig":{"enabled":false}}`}, "hooksConfig.enabled"},
+		{agent.Gemini, edit{geminiUser, "{", `{"tools":{"sandbox":"docker"},`}, "tools.sandbox"},
+		{agent.Gemini, edit{geminiUser, "{", `{"tools":{"sandbox":{"enabled":true}},`}, "tools.sandbox"},
+		{agent.Gemini, edit{geminiUser, "{", `{"tools":{"sandbox":{"enabled":false,"command":"docker"}},`}, ""},
+		{agent.Gemini, edit{geminiUser, "{", `{"tools":{"sandbox":false},`}, ""},
+		{agent.Gemini, edit{"home/.gemini/.env", "", "\ufeffexport GEMINI_SANDBOX='Podman'\r\nnot a line\r\n"}, ".env sets GEMINI_SANDBOX"},
+		{agent.Gemini, edit{"home/project/.env", "", "GEMINI_SANDBOX=false\n# GEMINI_SANDBOX=1\n"}, ""},
 		{agent.Cursor, edit{"home/.cursor/hooks.json", `"version": 1`, `"version": 1`}, ""},
 		{agent.Cursor, edit{"home/.cursor/hooks.json", `"failClosed": true`, `"failClosed": false`}, "not as install wrote it"},
 	} {
 		site := newSite(t)
 		target := site.at(tt.agent, User)
 		site.mustInstall(t, target, testHook)
-		record := events.Install{Scope: string(User), Path: target.Path, Command: testHook.Command(tt.agent)}
+		record := events.Install{Scope: string(User), Path: target.Path, Command: testHook.Command(tt.agent), Revision: Revision}
 		path := tt.edit.apply(t, site)
 
 		problems := slices.Concat(site.Inspect(target, &record).Problems, site.Switches(tt.agent))
@@ -90,6 +102,56 @@ func TestProblems(t *testing.T) {
 			if blocked := (Guard{}).CheckChange(in, []events.Install{record}); (blocked == "") != (tt.want == "") {
 				t.Errorf("%v: blocked is %q", tt.edit, blocked)
 			}
+		}
+	}
+}
+
+func TestAnAdministratorsSwitches(t *testing.T) {
+	const (
+		device  = "Library/Managed Preferences/com.anthropic.claudecode.plist"
+		ownUser = "Library/Managed Preferences/ana/com.anthropic.claudecode.plist"
+		codex   = "Library/Managed Preferences/com.openai.codex.plist"
+	)
+	hooks, err := ManagedSettings(agent.Claude, testHook.Program)
+	must(t, err)
+	file := func(content string) edit { return edit{"managed claude", "", content} }
+	profile := func(path string, format int, content string) edit {
+		var keys map[string]any
+		must(t, json.Unmarshal([]byte(content), &keys))
+		encoded, err := plist.Marshal(keys, format)
+		must(t, err)
+		return edit{path, "", string(encoded)}
+	}
+	lockedWithHooks := strings.Replace(string(hooks), "{", `{"allowManagedHooksOnly":true,"strictPluginOnlyCustomization":true,`, 1)
+	requirements := base64.StdEncoding.EncodeToString([]byte("allow_managed_hooks_only = true"))
+	for i, tt := range []struct {
+		edits []edit
+		want  string
+	}{
+		{[]edit{file(`{"strictPluginOnlyCustomization":true}`)}, "strictPluginOnlyCustomization"},
+		{[]edit{file(`{"strictPluginOnlyCustomization":["mcp","hooks"]}`)}, "strictPluginOnlyCustomization"},
+		{[]edit{file(`{"strictPluginOnlyCustomization":"yes"}`)}, "strictPluginOnlyCustomization"},
+		{[]edit{file(`{"strictPluginOnlyCustomization":["skills"]}`)}, ""},
+		{[]edit{file(`{"strictPluginOnlyCustomization":false}`)}, ""},
+		{[]edit{file(lockedWithHooks)}, ""},
+		{[]edit{profile(device, plist.XMLFormat, `{"disableAllHooks":true}`)}, "plist sets \"disableAllHooks"},
+		{[]edit{profile(ownUser, plist.BinaryFormat, `{"allowManagedHooksOnly":true}`)}, "plist sets allowManagedHooksOnly"},
+		{[]edit{profile(device, plist.BinaryFormat, lockedWithHooks)}, ""},
+		{[]edit{profile(device, plist.XMLFormat, `{"model":"opus"}`), file(`{"disableAllHooks":true}`)}, ""},
+		{[]edit{profile(device, plist.XMLFormat, `{"model":"opus"}`), file(string(hooks))}, "plist takes the place of"},
+		{[]edit{profile(device, plist.XMLFormat, `{"managedSourcesBehavior":"merge"}`), file(string(hooks))}, ""},
+		{[]edit{{device, "", "bplist00 cut off"}}, "cannot tell"},
+		{[]edit{profile(codex, plist.BinaryFormat, `{"requirements_toml_base64":"`+requirements+`"}`)}, "allow_managed_hooks_only"},
+		{[]edit{profile(codex, plist.XMLFormat, `{"config_toml_base64":"?"}`)}, "does not parse"},
+	} {
+		site := newSite(t)
+		site.User = "ana"
+		for _, e := range tt.edits {
+			e.apply(t, site)
+		}
+		problems := slices.Concat(site.Switches(agent.Claude), site.Switches(agent.Codex))
+		if got := fmt.Sprint(problems); !strings.Contains(got, tt.want) || (tt.want == "") != (problems == nil) {
+			t.Errorf("case %d: got %s, want %q", i, got, tt.want)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func TestUninstallUndoesInstall(t *testing.T) {
 			installed := read(t, target.Path)
 			file, _, err := loadSettings(target)
 			must(t, err)
-			if problems := target.incomplete(file.entries(), testHook.Command(name)); problems != nil {
+			if problems := target.incomplete(file.entries(), testHook.Command(name), Revision); problems != nil {
 				t.Errorf("%s, %s: %v in\n%s", label, name, problems, installed)
 			}
 			if label == "windows" && strings.Count(installed, "\n") != strings.Count(installed, "\r\n") {
@@ -143,7 +143,7 @@ func FuzzSettings(f *testing.F) {
 		if file.add(command) != nil {
 			return
 		}
-		if others, ours := count(); others != before || ours != len(layouts[agent.Claude].events) || target.incomplete(file.entries(), command) != nil {
+		if others, ours := count(); others != before || ours != len(layouts[agent.Claude].events) || target.incomplete(file.entries(), command, Revision) != nil {
 			t.Fatalf("installed badly:\n%s", file.bytes())
 		}
 		file.faults("")
@@ -222,7 +222,6 @@ func TestAnEditMeanwhileIsNotLost(t *testing.T) {
 func TestCommandLines(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), `it's $HOME "here"`)
 	write(t, dir+"/works/fwhook", "#!/bin/sh\nprintf '%s\\n' \"$4\"\n")
-	write(t, dir+"/allows/fwhook", "#!/bin/sh\n")
 	write(t, dir+"/fails/fwhook", "#!/bin/sh\nexit 1\n")
 	run := func(name agent.Name, folder string, r role) (stdout, stderr string, exit int) {
 		hook := Hook{Program: dir + "/" + folder + "/fwhook", Home: dir}
@@ -247,9 +246,6 @@ func TestCommandLines(t *testing.T) {
 				}
 			}
 		}
-	}
-	if stdout, _, _ := run(agent.Cursor, "allows", guardsTool); stdout != "{}" {
-		t.Errorf("Cursor is told %q when there is no objection", stdout)
 	}
 }
 

@@ -1,5 +1,6 @@
 // Package install puts fwlog's hooks into the agents' settings, takes them out
-// again, and says what would keep them from firing.
+// again, and says what would keep them from firing. With the same care it wraps
+// MCP servers in the gateway, and sets up the agents' own sandboxes.
 //
 // It never writes unasked: [Site.Install] and [Site.Uninstall] return a [Plan],
 // which can be shown as a diff or applied.
@@ -30,7 +31,8 @@ const (
 
 // A Site is where the agents' files are.
 type Site struct {
-	UserHome string
+	// User is the account's name, and UserHome its home.
+	User, UserHome string
 	// Project is the repository's root, if there is one.
 	Project string
 	// Env may move an agent's folder, as CODEX_HOME does.
@@ -69,7 +71,9 @@ type layout struct {
 	folder, file, localFile string
 	// managed is the administrator's file, on Linux and on macOS.
 	managed [2]string
-	events  []hookEvent
+	// domain names its profiles on macOS.
+	domain string
+	events []hookEvent
 	// flat is set when handlers are listed directly, rather than in groups.
 	flat bool
 	// timeout is in the agent's unit, and longer than fwhook's own deadline.
@@ -79,7 +83,13 @@ type layout struct {
 type hookEvent struct {
 	name string
 	role role
+	// since is the first [Revision] that hooked it.
+	since int
 }
+
+// Revision numbers the present lists of events, so that an install which an
+// earlier fwlog made can be told from one that has lost a hook.
+const Revision = 1
 
 // A role says what a failure of the hook does to an event.
 type role int
@@ -89,12 +99,13 @@ const (
 	guardsTool             // the tool call is blocked
 )
 
-func hookEvents(beforeTool, others string) []hookEvent {
-	list := []hookEvent{{beforeTool, guardsTool}}
+// hookEvents lists the events of revision 0, and then those that came later.
+func hookEvents(beforeTool, others string, later ...hookEvent) []hookEvent {
+	list := []hookEvent{{name: beforeTool, role: guardsTool}}
 	for name := range strings.FieldsSeq(others) {
-		list = append(list, hookEvent{name, records})
+		list = append(list, hookEvent{name: name, role: records})
 	}
-	return list
+	return append(list, later...)
 }
 
 var layouts = map[agent.Name]layout{
@@ -102,13 +113,16 @@ var layouts = map[agent.Name]layout{
 		programs: []string{"claude"}, npm: "@anthropic-ai/claude-code",
 		folder: ".claude", file: "settings.json", localFile: "settings.local.json",
 		managed: [2]string{"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"},
-		events:  hookEvents("PreToolUse", "PostToolUse PostToolUseFailure UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop ConfigChange"),
+		domain:  "com.anthropic.claudecode",
+		events: hookEvents("PreToolUse", "PostToolUse PostToolUseFailure UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop ConfigChange",
+			hookEvent{"PreSkillShellCommand", guardsTool, 1}, hookEvent{"DirectoryAdded", records, 1}),
 		timeout: 10,
 	},
 	agent.Codex: {
 		programs: []string{"codex"}, npm: "@openai/codex",
 		folder: ".codex", file: "hooks.json",
 		managed: [2]string{"/etc/codex/requirements.toml", "/etc/codex/requirements.toml"},
+		domain:  "com.openai.codex",
 		events:  hookEvents("PreToolUse", "PostToolUse UserPromptSubmit SessionStart SessionEnd SubagentStart SubagentStop Stop"),
 		timeout: 10,
 	},
@@ -123,8 +137,9 @@ var layouts = map[agent.Name]layout{
 		programs: []string{"cursor-agent", "cursor"},
 		folder:   ".cursor", file: "hooks.json",
 		managed: [2]string{"/etc/cursor/hooks.json", "/Library/Application Support/Cursor/hooks.json"},
-		events:  hookEvents("preToolUse", "postToolUse postToolUseFailure beforeSubmitPrompt sessionStart sessionEnd subagentStart subagentStop stop"),
-		flat:    true, // and no timeout, since sources disagree on its unit
+		events: hookEvents("preToolUse", "postToolUse postToolUseFailure beforeSubmitPrompt sessionStart sessionEnd subagentStart subagentStop stop",
+			hookEvent{"beforeMCPExecution", guardsTool, 1}),
+		flat: true, // and no timeout, since sources disagree on its unit
 	},
 }
 
@@ -159,7 +174,7 @@ func (s Site) Target(name agent.Name, scope Scope) (Target, bool) {
 	return t, t.Path != ""
 }
 
-// Targets returns each file from which the agent would read hooks here.
+// Targets returns the agent's file for each scope that it has here.
 func (s Site) Targets(name agent.Name) []Target {
 	var targets []Target
 	for _, scope := range []Scope{User, Project, Local, Managed} {
@@ -170,6 +185,28 @@ func (s Site) Targets(name agent.Name) []Target {
 		}
 	}
 	return targets
+}
+
+// Sources returns each file from which the agent would read hooks here: the
+// [Site.Targets], and the other places where an administrator may put settings.
+func (s Site) Sources(name agent.Name) []Target {
+	managed, _ := s.Target(name, Managed)
+	paths := s.profiles(layouts[name].domain)
+	switch folder := filepath.Dir(managed.Path); name {
+	case agent.Claude:
+		parts, _ := filepath.Glob(filepath.Join(folder, "managed-settings.d", "*.json"))
+		paths = append(paths, parts...)
+	case agent.Gemini:
+		paths = append(paths, filepath.Join(folder, "system-defaults.json"),
+			s.getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), s.getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"))
+	}
+	sources := s.Targets(name)
+	for _, path := range paths {
+		if t := (Target{name, Managed, path}); path != "" && !slices.Contains(sources, t) {
+			sources = append(sources, t)
+		}
+	}
+	return sources
 }
 
 func (s Site) getenv(name string) string {

@@ -14,7 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/judge/redact"
 	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
@@ -24,7 +26,7 @@ type Plan []Change
 // A Change gives a file new content.
 type Change struct {
 	Path string
-	// Before is nil for a file that does not exist.
+	// Before is nil for a file that does not exist, and After for one that is to go.
 	Before, After []byte
 }
 
@@ -89,6 +91,30 @@ func (p Plan) Diff() string {
 	return diff.String()
 }
 
+var (
+	// addressInDiff matches a web address, with its scheme and its host as groups.
+	addressInDiff = lazyregexp.New(`(https?://)(?:[^/\s"']*@)?([\w.:\[\]-]+)[^\s"']*`)
+	// headerInDiff matches the value of a wrapped server's header, whose name need not say that it is secret.
+	headerInDiff = lazyregexp.New(headerVariable + `\d+"?\s*[:=]\s*"((?:[^"\\]|\\.)+)"`)
+)
+
+// RedactedDiff is [Plan.Diff] without the secrets that can be recognised, and with only
+// the host of an address that could hold one.
+func (p Plan) RedactedDiff() string {
+	diff := p.Diff()
+	for _, header := range headerInDiff.FindAllStringSubmatch(diff, -1) {
+		for _, quote := range []string{`"`, "'"} {
+			diff = strings.ReplaceAll(diff, quote+header[1]+quote, quote+redact.Mark+quote)
+		}
+	}
+	return redact.Text(addressInDiff.ReplaceAllStringFunc(diff, func(address string) string {
+		if plainAddress.MatchString(address) {
+			return address
+		}
+		return addressInDiff.ReplaceAllString(address, "$1$2/"+redact.Mark)
+	}))
+}
+
 // Check reports what would keep the plan from being applied.
 func (p Plan) Check() error {
 	for _, c := range p {
@@ -112,11 +138,18 @@ func (p Plan) Apply() error {
 		return err
 	}
 	for _, c := range p {
-		if err := replace(linkTarget(c.Path), c.After); err != nil {
+		if err := c.apply(); err != nil {
 			return fmt.Errorf("cannot write %s: %w", c.Path, err)
 		}
 	}
 	return nil
+}
+
+func (c Change) apply() error {
+	if c.After == nil {
+		return os.Remove(c.Path)
+	}
+	return replace(linkTarget(c.Path), c.After)
 }
 
 func replace(path string, content []byte) error {

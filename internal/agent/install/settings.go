@@ -29,7 +29,7 @@ type group struct {
 // readFile returns nil for a file that does not exist. Some of these files come
 // with a repository, so it reads neither a pipe nor anything huge.
 func readFile(path string) ([]byte, error) {
-	const maxSize = 4 << 20
+	const maxSize = 32 << 20
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -50,7 +50,13 @@ func loadSettings(t Target) (settings, []byte, error) {
 	if err != nil {
 		return settings{}, nil, err
 	}
-	d, err := parseDocument(content)
+	text := content
+	if isProfile(t.Path) && content != nil {
+		if text, err = profileAsJSON(content); err != nil {
+			return settings{}, content, fmt.Errorf("%s does not parse: %w", t.Path, err)
+		}
+	}
+	d, err := parseDocument(text)
 	if err != nil {
 		return settings{}, content, fmt.Errorf("%s does not parse: %w", t.Path, err)
 	}

@@ -2,58 +2,81 @@ package install
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/judge/startup"
 	"github.com/fwlog/fwlog/internal/sys/jsonc"
 )
 
 // Switches returns the settings, in user, project and managed files, that turn off
 // the agent's hooks without a word.
 func (s Site) Switches(name agent.Name) []Problem {
-	managed, _ := s.Target(name, Managed)
-	files := s.Targets(name)
-	var extra []string
-	switch name {
-	case agent.Codex:
-		return s.codexSwitches(holdsHook(managed.Path))
-	case agent.Claude:
-		extra, _ = filepath.Glob(filepath.Join(filepath.Dir(managed.Path), "managed-settings.d", "*.json"))
-	case agent.Gemini:
-		extra = []string{
-			filepath.Join(filepath.Dir(managed.Path), "system-defaults.json"),
-			s.getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), s.getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"),
-		}
+	managedHooks := s.hasManagedHooks(name)
+	if name == agent.Codex {
+		return s.codexSwitches(managedHooks)
 	}
-	for _, path := range extra {
-		if path != "" {
-			files = append(files, Target{name, Managed, path})
-		}
-	}
-	managedHooks := slices.ContainsFunc(files, func(t Target) bool { return t.Scope == Managed && holdsHook(t.Path) })
-
 	var problems []Problem
-	for _, t := range files {
-		// A file that does not parse switches nothing.
-		if file, _, err := loadSettings(t); err == nil {
+	inForce := s.inForce(name)
+	for _, t := range s.Sources(name) {
+		file, _, err := loadSettings(t)
+		switch {
+		case !slices.Contains(inForce, t):
+			if holdsHook(t.Path) {
+				problems = append(problems, outranked(t, inForce))
+			}
+		case err == nil:
 			problems = append(problems, file.switches(t, managedHooks)...)
+		case t.Scope == Managed: // any other file that does not parse switches nothing
+			problems = append(problems, Problem{What: "cannot tell whether hooks are allowed: " + err.Error(), Fix: "have the administrator correct the file"})
 		}
 	}
-	for _, variable := range claudeOffVariables {
-		if name == agent.Claude && truthy(s.getenv(variable)) {
+	if name == agent.Gemini {
+		problems = append(problems, s.geminiSandboxVariable()...)
+		if HasSandbox(name) && s.getenv("SEATBELT_PROFILE") == profileName {
+			problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.sandboxed })
+		}
+	}
+	for _, off := range startup.HookSwitches {
+		if variable := off.Variable(); off.Agent == string(name) && variable != "" && off.Off(s.getenv(variable)) {
 			problems = append(problems, Problem{What: variable + " is set, which turns hooks off", Fix: "unset it"})
 		}
 	}
 	return problems
 }
 
-// claudeOffVariables stand for Claude Code's --bare and --safe-mode.
-var claudeOffVariables = []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
+// inForce returns the sources that the agent heeds. Of its managed ones Claude Code
+// takes only the first profile, if there is one, unless that says to merge them.
+func (s Site) inForce(name agent.Name) []Target {
+	sources := s.Sources(name)
+	for _, t := range sources {
+		if name != agent.Claude || !isProfile(t.Path) {
+			continue
+		}
+		file, _, err := loadSettings(t)
+		if err != nil || len(file.object().Members) == 0 {
+			continue
+		}
+		if file.setting("/managedSourcesBehavior") == "merge" {
+			break
+		}
+		return slices.DeleteFunc(sources, func(other Target) bool { return other.Scope == Managed && other != t })
+	}
+	return sources
+}
 
-func truthy(value string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+// outranked is the problem of a managed file that is not among those in force.
+func outranked(t Target, inForce []Target) Problem {
+	profile := inForce[len(inForce)-1]
+	return Problem{
+		What: fmt.Sprintf("%s takes the place of %s, so the hooks in that do not run", profile.Path, t.Path),
+		Fix:  `have the administrator move them into the profile, or set "managedSourcesBehavior" to "merge" there`,
+	}
+}
+
+func (s Site) hasManagedHooks(name agent.Name) bool {
+	return slices.ContainsFunc(s.inForce(name), func(t Target) bool { return t.Scope == Managed && s.Inspect(t, nil).Hook != nil })
 }
 
 // setting returns the value at a JSON pointer, as text without quotes.
@@ -63,9 +86,7 @@ func (s settings) setting(pointer string) string {
 		if jsonc.Decode(*v, &text) == nil {
 			return text
 		}
-		bare := v.Clone()
-		bare.Minimize()
-		return bare.String()
+		return compact(v)
 	}
 	return ""
 }
@@ -73,31 +94,36 @@ func (s settings) setting(pointer string) string {
 // switches looks in one file. managedHooks says whether fwlog's hooks are in the
 // managed settings, which only those settings can turn off.
 func (s settings) switches(t Target, managedHooks bool) (problems []Problem) {
+	for _, off := range startup.HookSwitches {
+		spared := off.SparesManaged && managedHooks && t.Scope != Managed
+		if off.Agent == string(s.agent) && !spared && off.Off(s.setting(off.Pointer)) {
+			problems = append(problems, switchedOff(t.Path, off.Spelled))
+		}
+	}
 	switch s.agent {
 	case agent.Claude:
-		if s.setting("/disableAllHooks") == "true" && (t.Scope == Managed || !managedHooks) {
-			problems = append(problems, switchedOff(t.Path, `"disableAllHooks": true`))
-		}
 		if s.setting("/allowManagedHooksOnly") == "true" && !managedHooks {
 			problems = append(problems, managedOnly(s.agent, t.Path, "allowManagedHooksOnly"))
 		}
-		for _, variable := range claudeOffVariables {
-			if truthy(s.setting("/env/" + variable)) {
-				problems = append(problems, switchedOff(t.Path, "env."+variable))
-			}
+		if t.Scope == Managed && !managedHooks && s.locksHooksToPlugins() {
+			problems = append(problems, managedOnly(s.agent, t.Path, "strictPluginOnlyCustomization"))
 		}
 	case agent.Gemini:
-		for _, section := range []string{"hooksConfig", "hooks"} {
-			if s.setting("/"+section+"/enabled") == "false" {
-				problems = append(problems, switchedOff(t.Path, section+".enabled to false"))
-			}
-			// The list names hooks by their name, or else by their command.
-			if off := s.setting("/" + section + "/disabled"); strings.Contains(off, `"fwlog"`) || strings.Contains(off, hookProgram) {
-				problems = append(problems, switchedOff(t.Path, "fwlog's entry in "+section+".disabled"))
-			}
+		if s.geminiSandbox() {
+			problems = append(problems, sandboxed(t.Path+" sets tools.sandbox"))
 		}
 	}
 	return problems
+}
+
+// locksHooksToPlugins reads a setting that is true, false or a list of what it locks.
+// Claude Code takes any other value for true.
+func (s settings) locksHooksToPlugins() bool {
+	value := s.setting("/strictPluginOnlyCustomization")
+	if strings.HasPrefix(value, "[") {
+		return strings.Contains(value, `"hooks"`)
+	}
+	return value != "" && value != "false"
 }
 
 func switchedOff(path, setting string) Problem {

@@ -1,21 +1,18 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/fwlog/fwlog/internal/agent"
-	"github.com/fwlog/fwlog/internal/sys/textfile"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // Codex skips, without a word, a handler whose hash is not in the user's
@@ -24,7 +21,7 @@ import (
 // TrustFile is where Codex keeps the hashes of the hooks that it will run.
 func (s Site) TrustFile() string { return filepath.Join(s.Folder(agent.Codex), "config.toml") }
 
-var wordStart = regexp.MustCompile(`\B[A-Z]`)
+var wordStart = lazyregexp.New(`\B[A-Z]`)
 
 func snakeCase(name string) string { return strings.ToLower(wordStart.ReplaceAllString(name, "_$0")) }
 
@@ -109,61 +106,23 @@ func (s Site) planTrust(file string, before, after []entry) (Change, error) {
 	return Change{s.TrustFile(), content, edited}, nil
 }
 
-func trustHeader(key string) string {
-	quoted, _ := jsontext.AppendQuote(nil, key) // a JSON string is a TOML string
-	return "[hooks.state." + string(quoted) + "]"
-}
+func trustHeader(key string) string { return "[hooks.state." + jsonOf(key) + "]" }
 
 // moveTrustTables renames or drops [hooks.state."KEY"] tables, and leaves every
 // other byte as it is.
 func moveTrustTables(content []byte, moves map[string]string) []byte {
-	content = bytes.Clone(content)
-	for _, table := range slices.Backward(trustTables(content)) {
-		switch to, listed := moves[table.key]; {
-		case !listed || to == table.key:
-		case to != "":
-			content = slices.Replace(content, table.start, table.body, []byte(trustHeader(to)+newlineOf(content))...)
-		default:
-			// The blank line that set it apart goes too.
-			if newline := newlineOf(content); bytes.HasSuffix(content[:table.start], []byte(newline+newline)) {
-				table.start -= len(newline)
-			}
-			content = slices.Delete(content, table.start, table.end)
+	text := newTOMLText(content)
+	for _, s := range slices.Backward(text.statements()) {
+		if s.depth != 3 || !s.key.hasPrefix(Key{"hooks", "state"}) {
+			continue
+		}
+		switch to, listed := moves[s.key[2]]; {
+		case !listed || to == s.key[2]:
+		case to == "":
+			text.drop(s)
+		case s.isHeader():
+			text.replace(s.start, s.end, trustHeader(to)+text.newline)
 		}
 	}
-	return content
-}
-
-// A trustTable spans whole lines: its header from start, and its values from body to end.
-type trustTable struct {
-	key              string
-	start, body, end int
-}
-
-func trustTables(content []byte) []trustTable {
-	var tables []trustTable
-	var parser unstable.Parser
-	text := textfile.Decode(content)
-	skipped, inside := len(content)-len(text), false
-	for parser.Reset(text); parser.NextExpression(); {
-		node := parser.Expression()
-		var path []string
-		var offset int
-		for keys := node.Key(); keys.Next(); {
-			path, offset = append(path, string(keys.Node().Data)), int(keys.Node().Raw.Offset)
-		}
-		lineStart, lineEnd := bytes.LastIndexByte(text[:offset], '\n')+1, len(text)
-		if n := bytes.IndexByte(text[offset:], '\n'); n >= 0 {
-			lineEnd = offset + n + 1
-		}
-		if node.Kind != unstable.KeyValue {
-			if inside = node.Kind == unstable.Table && len(path) == 3 && path[0] == "hooks" && path[1] == "state"; inside {
-				tables = append(tables, trustTable{key: path[2], start: skipped + lineStart, body: skipped + lineEnd})
-			}
-		}
-		if inside {
-			tables[len(tables)-1].end = skipped + lineEnd
-		}
-	}
-	return tables
+	return text.bytes()
 }

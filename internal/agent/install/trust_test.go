@@ -81,11 +81,14 @@ func FuzzTrustTables(f *testing.F) {
 			return
 		}
 		moves := map[string]string{}
-		for _, table := range trustTables(content) {
-			moves[table.key] = table.key + "moved"
+		before := newTOMLText(content).statements()
+		for _, s := range before {
+			if s.depth == 3 {
+				moves[s.key[2]] = s.key[2] + "moved"
+			}
 		}
-		if before, after := len(moves), len(trustTables(moveTrustTables(content, moves))); before != after {
-			t.Errorf("%d tables became %d", before, after)
+		if before, after := len(before), len(newTOMLText(moveTrustTables(content, moves)).statements()); before != after {
+			t.Errorf("%d statements became %d", before, after)
 		}
 	})
 }

@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 )
 
 // Friction sums up how often calls would have been interrupted.
 type Friction struct {
 	All, CleanShell Rate
 	Denied          int
+	Offers          policy.Offers
 
 	untrusted map[string]bool // by session
 	rules     map[string]*RuleCount
@@ -50,6 +52,9 @@ func (f *Friction) Add(call Judged) {
 	}
 	if !interrupted {
 		return
+	}
+	if len(call.Grants) > 0 {
+		f.Offers.Add(&events.AllowAdd{Workspace: call.Workspace, Grants: call.Grants})
 	}
 	count := f.rules[call.Rules[0]]
 	if count == nil {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
@@ -17,6 +17,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/log/book"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -36,12 +37,15 @@ type Judged struct {
 	Sensitive bool `json:"sensitive"`
 	Shell     bool `json:"-"`
 	Ran       bool `json:"ran"`
+	// Grants would have let it through, were they allowed in its Workspace.
+	Grants    []events.Grant `json:"grants,omitempty"`
+	Workspace string         `json:"workspace,omitzero"`
 }
 
 // Judge judges each call of each session as if a person had been there to
 // ask, and had said yes to whatever ran. Each session starts afresh. userHome
 // stands in where a transcript does not show its own.
-func Judge(ctx context.Context, sessions iter.Seq[*Session], policyText, userHome string) iter.Seq2[Judged, error] {
+func Judge(ctx context.Context, sessions iter.Seq[*Session], policyText, userHome string, allowed ...projections.Allowance) iter.Seq2[Judged, error] {
 	return func(yield func(Judged, error) bool) {
 		// In shadow mode nobody is asked, so no yes would stand.
 		policyText, err := policy.WithoutShadow(policyText)
@@ -50,7 +54,7 @@ func Judge(ctx context.Context, sessions iter.Seq[*Session], policyText, userHom
 			return
 		}
 		for session := range sessions {
-			if err := play(ctx, session, policyText, userHome, yield); err != nil {
+			if err := play(ctx, session, &projections.State{Allowances: allowed}, policyText, userHome, yield); err != nil {
 				if !errors.Is(err, errDone) {
 					yield(Judged{}, fmt.Errorf("%s: %w", session.File, err))
 				}
@@ -70,13 +74,16 @@ type player struct {
 	home      string
 	workspace string
 	worktrees []string
+	tempDirs  []string
+	// files holds the files that the session wrote whole, as it has edited them since.
+	files map[string]string
 	// waiting holds the calls whose result is still to come.
 	waiting map[*Call]judge.Input
 }
 
-func play(ctx context.Context, session *Session, policyText, userHome string, yield func(Judged, error) bool) error {
+func play(ctx context.Context, session *Session, state *projections.State, policyText, userHome string, yield func(Judged, error) bool) error {
 	home := cmp.Or(session.Home(), userHome)
-	log, err := judge.DryLog(new(projections.State), policyText)
+	log, err := judge.DryLog(state, policyText)
 	if err != nil {
 		return err
 	}
@@ -84,6 +91,7 @@ func play(ctx context.Context, session *Session, policyText, userHome string, yi
 		// The machine that the session ran on may not be this one, so only the usual place of fwlog's home is known.
 		judge: judge.New(log, judge.Config{GuardHome: path.Join(home, ".fwlog")}), log: log,
 		session: session, home: home, workspace: cmp.Or(session.Workspace(), "/workspace"), waiting: map[*Call]judge.Input{},
+		files: map[string]string{}, tempDirs: session.TempDirs(), worktrees: slices.Clone(session.Worktrees),
 	}
 	start := p.input(session.Steps[0], judge.SessionStart)
 	start.Dir, start.Source = p.workspace, string(events.SourceStartup)
@@ -118,8 +126,8 @@ func (p *player) input(step Step, kind judge.Kind) judge.Input {
 	}
 	return judge.Input{
 		Agent: "transcript", Kind: kind, Session: p.session.ID, Dir: step.Dir, Time: step.Time, Home: p.home,
-		Attended: true, CanRewrite: true,
-		Recalled: &effect.Recalled{Branch: step.Branch, Worktrees: p.worktrees},
+		Attended: true, CanRewrite: true, TempDirs: p.tempDirs,
+		Recalled: &effect.Recalled{Branch: step.Branch, Worktrees: p.worktrees, Files: p.files},
 	}
 }
 
@@ -143,7 +151,7 @@ func (p *player) call(step Step) (Judged, error) {
 	})
 
 	in := p.input(step, judge.BeforeTool)
-	in.Call, in.Invalid = agent.ClaudeCall(call.Tool, call.Input, in.Dir)
+	in.Call, in.Invalid = p.session.describe(call, in.Dir)
 	in.CallID, judged.Shell = call.ID, in.Call.Kind == effect.Shell
 	if call.Fate == Invalid {
 		return judged, nil // no hook would have been called
@@ -164,10 +172,15 @@ func (p *player) call(step Step) (Judged, error) {
 		for _, reason := range decision.Reasons {
 			judged.Subjects = append(judged.Subjects, reason.Subject)
 		}
+		if decision.Grantable && !slices.ContainsFunc(decision.Grants, policy.NamesCall) {
+			judged.Grants = decision.Grants
+			p.log.Read(func(state *projections.State) { judged.Workspace = state.Session(p.session.ID).Workspace })
+		}
 		p.learnWorktrees(decision.Effects, call)
 	}
 	if judged.Ran {
 		p.waiting[call] = in
+		p.learnFiles(in.Call)
 	}
 	if judged.Verdict == events.Ask {
 		// A turn's calls are all saved before their results, but were asked about in turn.
@@ -190,6 +203,20 @@ func (p *player) result(step Step) error {
 	return err
 }
 
+func (p *player) learnFiles(call effect.Call) {
+	for _, edit := range call.Edits {
+		file := edit.Path
+		if !path.IsAbs(file) {
+			file = path.Join(call.Dir, file)
+		}
+		if edit.Whole || edit.Delete {
+			p.files[file] = edit.New
+		} else if text, known := p.files[file]; known {
+			p.files[file] = strings.Replace(text, edit.Old, edit.New, 1)
+		}
+	}
+}
+
 func toUnixPaths(call *effect.Call) {
 	for i := range call.Paths {
 		call.Paths[i] = UnixPath(call.Paths[i])
@@ -199,7 +226,7 @@ func toUnixPaths(call *effect.Call) {
 	}
 }
 
-var listedWorktree = regexp.MustCompile(`(?m)^(/\S+) +[0-9a-f]{7,} [\[(]|^worktree (/.+)$`)
+var listedWorktree = lazyregexp.New(`(?m)^(/\S+) +[0-9a-f]{7,} [\[(]|^worktree (/.+)$`)
 
 // learnWorktrees notes the worktrees that a call made or listed. A live session
 // reads them from git's files, which by now may be gone.

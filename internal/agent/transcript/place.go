@@ -2,16 +2,21 @@ package transcript
 
 import (
 	"path"
-	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 var (
-	drivePath      = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
-	usualHome      = regexp.MustCompile(`^((?:/[a-z]|/mnt/[a-z]|/var|/usr)?/(?:Users|home)/[^/]+|/root)(?:/|$)`)
-	nestedWorktree = regexp.MustCompile(`^(.+?)/(?:\.claude/worktrees|\.worktrees)/`)
+	drivePath      = lazyregexp.New(`^[A-Za-z]:[\\/]`)
+	usualHome      = lazyregexp.New(`^((?:/[a-z]|/mnt/[a-z]|/var|/usr)?/(?:Users|home)/[^/]+|/root)(?:/|$)`)
+	nestedWorktree = lazyregexp.New(`^(.+?)/(?:\.claude/worktrees|\.worktrees)/`)
+	usualFolder    = lazyregexp.New(`/\.(?:claude/projects|codex/(?:archived_)?sessions|gemini/tmp)/`)
+	// macTempDir finds the $TMPDIR that macOS gives a user.
+	macTempDir = lazyregexp.New(`(/var/folders/[\w+-]+/[\w+-]+/T)\b`)
 	// notesHome finds the home in the path of a plan or a memory.
-	notesHome = regexp.MustCompile(`"file_path":\s*"(/[^"\\]*?)/\.claude/(?:plans|projects|todos)/`)
+	notesHome = lazyregexp.New(`"file_path":\s*"(/[^"\\]*?)/\.claude/(?:plans|projects|todos)/`)
 )
 
 // UnixPath writes a Windows path as Git Bash does, which is the shell that
@@ -25,7 +30,18 @@ func UnixPath(p string) string {
 
 // Workspace returns the best guess at the repository where the session began.
 func (s *Session) Workspace() string {
-	workspace := ""
+	workspace := s.Dir
+	if workspace == "" {
+		workspace = s.topDir()
+	}
+	if match := nestedWorktree.FindStringSubmatch(workspace); match != nil && !isHome(match[1]) {
+		return match[1]
+	}
+	return workspace
+}
+
+// topDir returns the first working directory, or the one above it that the session moved to.
+func (s *Session) topDir() (workspace string) {
 	for _, step := range s.Steps {
 		dir := path.Clean(step.Dir)
 		// Claude Code keeps its shell within the project, so a session that moves up
@@ -34,9 +50,6 @@ func (s *Session) Workspace() string {
 		if workspace == "" && path.IsAbs(dir) || movesUp {
 			workspace = dir
 		}
-	}
-	if match := nestedWorktree.FindStringSubmatch(workspace); match != nil && !isHome(match[1]) {
-		return match[1]
 	}
 	return workspace
 }
@@ -47,8 +60,11 @@ func isHome(dir string) bool { return usualHome.FindString(dir) == dir }
 // it. Transcripts do not record it, and may come from another machine.
 func (s *Session) Home() string {
 	workspace := s.Workspace()
-	savedUnder, _, inPlace := strings.Cut(s.File, "/.claude/projects/")
-	if inPlace && savedUnder != "" && strings.HasPrefix(workspace+"/", savedUnder+"/") {
+	savedUnder := ""
+	if at := usualFolder.FindStringIndex(s.File); at != nil {
+		savedUnder = s.File[:at[0]]
+	}
+	if savedUnder != "" && strings.HasPrefix(workspace+"/", savedUnder+"/") {
 		return savedUnder
 	}
 	if match := usualHome.FindStringSubmatch(workspace); match != nil {
@@ -62,8 +78,23 @@ func (s *Session) Home() string {
 			return string(match[1])
 		}
 	}
-	if inPlace {
-		return savedUnder
+	return savedUnder
+}
+
+// TempDirs returns the folders for temporary files that the session's machine
+// may have had, whichever system this one runs. The first stands for $TMPDIR.
+func (s *Session) TempDirs() []string {
+	const most = 20 // a machine has two for each user, and each costs every call some work
+	dirs := []string{"/tmp", "/private/tmp", "/private/var/tmp"}
+	for _, step := range s.Steps {
+		if step.Call == nil || step.Returns {
+			continue
+		}
+		for _, match := range macTempDir.FindAllStringSubmatch(step.Dir+" "+string(step.Call.Input), -1) {
+			if dir := match[1]; len(dirs) < most && !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir, "/private"+dir)
+			}
+		}
 	}
-	return ""
+	return dirs
 }

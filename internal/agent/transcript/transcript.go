@@ -1,15 +1,11 @@
-// Package transcript reads the sessions that Claude Code saves under
-// ~/.claude/projects, and puts them to the judge. The format is not documented
-// and changes often, so the reader takes what it recognises and counts the rest.
+// Package transcript reads the sessions that Claude Code, Codex and Gemini CLI
+// save, and puts them to the judge. The formats are not documented and change
+// often, so the reader takes what it recognises and counts the rest.
 package transcript
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -18,16 +14,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fwlog/fwlog/internal/sys/textfile"
+	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 )
 
 // A Session is one conversation, with its subagents.
 type Session struct {
-	ID   string
-	File string
+	ID    string
+	File  string
+	Agent agent.Name
+	// Dir is where it began, if the transcript says.
+	Dir string
 	// Steps are in the order in which they happened.
 	Steps []Step
-	// Worktrees are those that the agent moved the session between.
+	// Worktrees are those that the agent moved the session between, or that git listed.
 	Worktrees []string
 }
 
@@ -44,12 +44,19 @@ type Step struct {
 	Returns bool
 }
 
-// A Call is a tool call and what became of it.
+// A Call is a tool call, as the agent's hook would have got it, and what became of it.
 type Call struct {
 	ID, Tool string
 	Input    []byte
-	Fate     Fate
-	Output   string
+	// Server is set for an MCP call whose tool's name may not tell it.
+	Server effect.Server
+	Fate   Fate
+	Output string
+}
+
+// describe says what a call made in dir does.
+func (s *Session) describe(call *Call, dir string) (effect.Call, error) {
+	return agent.SavedCall(s.Agent, call.Tool, call.Server, call.Input, dir)
 }
 
 // A Fate is what became of a [Call].
@@ -63,9 +70,6 @@ const (
 	// Invalid is a call that the agent threw out before any hook could see it.
 	Invalid
 )
-
-// maxLine is well above the largest line seen, a result with an image in it.
-const maxLine = 64 << 20
 
 // A Reader reads the transcripts under one path.
 type Reader struct {
@@ -91,11 +95,17 @@ func Open(path string) (*Reader, error) {
 	r := new(Reader)
 	var files []string
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		files, path = append(files, path), strings.TrimSuffix(path, ".jsonl") // the folder of its subagents
+		files = append(files, path)
+		// Its subagents are in a folder beside it, named after it or its session.
+		byName, bySession := strings.TrimSuffix(path, ".jsonl"), filepath.Join(filepath.Dir(path), firstSession(path))
+		if bySession != byName && filepath.Dir(bySession) == filepath.Dir(path) {
+			files = append(files, r.find(bySession)...)
+		}
+		path = byName
 	}
 	groupOf := map[string]int{}
 	for _, file := range append(files, r.find(path)...) {
-		id := r.firstSession(file)
+		id := firstSession(file)
 		if _, seen := groupOf[id]; !seen {
 			groupOf[id], r.groups = len(r.groups), append(r.groups, nil)
 		}
@@ -110,9 +120,12 @@ func (r *Reader) find(dir string) (files []string) {
 		return nil
 	}
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
+		switch name := strings.ToLower(filepath.Base(path)); {
+		case err != nil:
 			r.Unreadable = append(r.Unreadable, err)
-		} else if strings.EqualFold(filepath.Ext(path), ".jsonl") {
+		case strings.HasSuffix(name, ".jsonl.zst"):
+			r.Unreadable = append(r.Unreadable, fmt.Errorf("%s is compressed; unpack a copy with 'zstd -d'", path))
+		case strings.HasSuffix(name, ".jsonl"), strings.HasSuffix(name, ".json") && strings.HasPrefix(name, "session-"):
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				files = append(files, path)
 			}
@@ -123,16 +136,17 @@ func (r *Reader) find(dir string) (files []string) {
 }
 
 // firstSession returns the session that a file begins with.
-func (r *Reader) firstSession(file string) string {
+func firstSession(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return file // a pipe can be read only once
 	}
-	for text, err := range linesOf(file) {
+	in := source{group: newGroup(), path: file}
+	for record, err := range recordsOf(file) {
 		if err != nil {
 			break // reading it in earnest reports this
 		}
-		if l, ok := parseLine(text); ok && l.Session != "" {
-			return l.Session
+		if in.read(record) && in.format.sessionID() != "" {
+			return in.format.sessionID()
 		}
 	}
 	return sessionOfFile(file)
@@ -151,13 +165,15 @@ func (r *Reader) Sessions() iter.Seq[*Session] {
 	return func(yield func(*Session) bool) {
 		for _, files := range r.groups {
 			// A session's own file comes before the folder of its subagents.
-			slices.SortFunc(files, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
-			var g group
+			slices.SortFunc(files, func(a, b string) int {
+				return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), len(a)-len(b), cmp.Compare(a, b))
+			})
+			g := newGroup()
 			for _, file := range files {
-				r.readFile(&g, file)
+				r.readFile(g, file)
 			}
 			for _, session := range g.sessions {
-				slices.SortStableFunc(session.Steps, func(a, b Step) int { return a.Time.Compare(b.Time) })
+				session.finish()
 				if len(session.Steps) > 0 && !yield(session) {
 					return
 				}
@@ -166,58 +182,25 @@ func (r *Reader) Sessions() iter.Seq[*Session] {
 	}
 }
 
+// finish puts the steps from all of a session's files in order.
+func (s *Session) finish() {
+	slices.SortStableFunc(s.Steps, func(a, b Step) int { return a.Time.Compare(b.Time) })
+	if s.Agent != agent.Claude {
+		s.followBranches()
+	}
+	s.findWorktrees()
+}
+
 func (r *Reader) readFile(g *group, file string) {
-	var last line
-	last.Session = sessionOfFile(file)
-	for text, err := range linesOf(file) {
+	in := source{group: g, path: file}
+	for record, err := range recordsOf(file) {
 		if err != nil {
 			r.Unreadable = append(r.Unreadable, fmt.Errorf("read %s: %w", file, err))
 			return
 		}
 		r.Lines++
-		l, ok := parseLine(text)
-		if ok {
-			l.inherit(last)
-			last, ok = l, g.add(file, l)
-		}
-		if !ok {
+		if !in.read(record) {
 			r.Skipped++
-		}
-	}
-}
-
-// linesOf yields the lines of a file that are not blank. One longer than
-// maxLine comes as nil. Each is valid until the next.
-func linesOf(file string) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		f, err := os.Open(file)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer f.Close()
-		in := bufio.NewReaderSize(textfile.NewReader(f), 64<<10)
-		var text []byte
-		for {
-			piece, err := in.ReadSlice('\n')
-			if len(text) <= maxLine {
-				text = append(text, piece...)
-			}
-			switch {
-			case errors.Is(err, bufio.ErrBufferFull):
-				continue
-			case err != nil && err != io.EOF:
-				yield(nil, err)
-				return
-			}
-			whole := bytes.TrimSpace(bytes.TrimPrefix(text, []byte(textfile.Mark)))
-			switch {
-			case len(text) > maxLine && !yield(nil, nil):
-				return
-			case len(text) <= maxLine && len(whole) > 0 && !yield(whole, nil), err != nil:
-				return
-			}
-			text = text[:0]
 		}
 	}
 }

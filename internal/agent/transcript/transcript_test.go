@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/agent"
 )
 
 func write(t *testing.T, file, text string) {
@@ -20,6 +24,77 @@ func write(t *testing.T, file, text string) {
 	}
 }
 
+// save writes lines to a file in a new folder.
+func save(t *testing.T, name string, lines ...string) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), name)
+	write(t, file, strings.Join(lines, "\n"))
+	return file
+}
+
+func wantLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func sessionsAt(t *testing.T, path string, wantSkipped int) []*Session {
+	t.Helper()
+	r, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sessions := slices.Collect(r.Sessions())
+	if r.Skipped != wantSkipped {
+		t.Errorf("skipped %d lines, want %d", r.Skipped, wantSkipped)
+	}
+	return sessions
+}
+
+func judged(t *testing.T, path string) (calls []Judged) {
+	t.Helper()
+	for call, err := range Judge(t.Context(), slices.Values(sessionsAt(t, path, 0)), "", "") {
+		if err != nil {
+			t.Fatal(err)
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+var fates = map[Fate]string{NotRun: "not run", Ran: "ran", Failed: "failed", Invalid: "invalid"}
+
+// story returns a line for each prompt of the one session at path, and for what
+// each call does and what came of it.
+func story(t *testing.T, path string, wantSkipped int) (lines []string) {
+	t.Helper()
+	sessions := sessionsAt(t, path, wantSkipped)
+	if len(sessions) != 1 {
+		t.Fatalf("got %d sessions, want 1", len(sessions))
+	}
+	for _, step := range sessions[0].Steps {
+		if step.Call == nil {
+			lines = append(lines, "> "+agent.Typed(step.Prompt))
+		} else if !step.Returns {
+			if step.Dir == "" {
+				step.Dir = sessions[0].Workspace()
+			}
+			call, _ := sessions[0].describe(step.Call, step.Dir)
+			words := slices.Concat([]string{call.Tool, call.Command, call.Server.Name, call.Server.Tool, call.Query}, call.Paths)
+			for _, edit := range call.Edits {
+				words = append(words, edit.From, edit.Path, edit.New)
+			}
+			words = append(words, strings.TrimPrefix(call.Dir, "/Users/dev/app"), "=", fates[step.Call.Fate])
+			if step.Call.Fate == Ran || step.Call.Fate == Failed {
+				words = append(words, step.Call.Output)
+			}
+			lines = append(lines, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+		}
+	}
+	return lines
+}
+
 // read returns a line for each step of each session at path.
 func read(t *testing.T, path string) (r *Reader, steps []string) {
 	t.Helper()
@@ -27,7 +102,6 @@ func read(t *testing.T, path string) (r *Reader, steps []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fates := map[Fate]string{NotRun: "not run", Ran: "ran", Failed: "failed", Invalid: "invalid"}
 	for session := range r.Sessions() {
 		for _, step := range session.Steps {
 			switch {
@@ -111,6 +185,8 @@ func TestPlaces(t *testing.T) {
 		{"", `C:\Users\dev\app`, "/c/Users/dev/app", "/c/Users/dev"},
 		{"", "/workspaces/app", "/workspaces/app", ""},
 		{"/srv/ci/.claude/projects/p/s.jsonl", "/srv/ci/app", "/srv/ci/app", "/srv/ci"},
+		{"/srv/ci/.codex/sessions/2026/s.jsonl", "/srv/ci/app", "/srv/ci/app", "/srv/ci"},
+		{"/srv/ci/.gemini/tmp/app/chats/s.jsonl", "/srv/ci/app", "/srv/ci/app", "/srv/ci"},
 		{"/home/me/.claude/projects/p/s.jsonl", "/Users/dev/app", "/Users/dev/app", "/Users/dev"},
 	} {
 		session := Session{File: c.file}
@@ -123,6 +199,56 @@ func TestPlaces(t *testing.T) {
 	}
 }
 
+func TestTemporaryFoldersOfMacOS(t *testing.T) {
+	t.Parallel()
+	const own = "/var/folders/zz/k3_x9+0000gn"
+	for target, want := range map[string]events.Verdict{
+		own + "/T/build":              events.Allow,
+		"/private" + own + "/T/build": events.Allow,
+		"/private/tmp/build":          events.Allow,
+		"/private/var/tmp/build":      events.Allow,
+		"$TMPDIR/build":               events.Allow,
+		own + "/T":                    events.Ask,
+		own + "/T/../C/build":         events.Ask,
+		own + "/Tools/build":          events.Ask,
+		"/private/tmp":                events.Ask,
+		"/private/var/db/build":       events.Ask,
+	} {
+		file := save(t, "rollout.jsonl", codexMeta(""), codexShell("a", "rm -rf "+target, ""))
+		if got := judged(t, file)[0]; got.Verdict != want {
+			t.Errorf("deleting %s: got %s %v, want %s", target, got.Verdict, got.Rules, want)
+		}
+	}
+}
+
+func TestAWorktreeCountsBeforeItIsListed(t *testing.T) {
+	t.Parallel()
+	const listing = "worktree /Users/dev/trees/fix\nHEAD 1234567\n"
+	for list, want := range map[string]events.Verdict{
+		"git worktree list --porcelain":                events.Allow,
+		"cd ../other && git worktree list --porcelain": events.Ask,
+	} {
+		file := save(t, "rollout.jsonl", codexMeta(""), codexShell("a", "rm -r /Users/dev/trees/fix/src", ""), codexShell("b", list, listing))
+		if got := judged(t, file)[0]; got.Verdict != want {
+			t.Errorf("before %q: got %s %v, want %s", list, got.Verdict, got.Rules, want)
+		}
+	}
+}
+
+func TestAgentsShareAFolder(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Dir(save(t, "a.jsonl", "torn}", codexMeta(""), codexPrompt("one")))
+	write(t, dir+"/b.jsonl", geminiHeader+"\n"+geminiPrompt("1", "two"))
+	write(t, dir+"/c.jsonl", `{"type":"user","sessionId":"c","message":{"content":"three"}}`)
+	write(t, dir+"/d.jsonl.zst", "")
+	write(t, dir+"/settings.json", "{}")
+	r, got := read(t, dir)
+	wantLines(t, got, "s > one", "g > two", "c > three")
+	if r.Files != 3 || r.Skipped != 1 || len(r.Unreadable) != 1 {
+		t.Errorf("%d files, %d skipped lines and left out %v, want 3, 1 and the compressed file", r.Files, r.Skipped, r.Unreadable)
+	}
+}
+
 func FuzzLines(f *testing.F) {
 	for _, file := range []string{"testdata/old.jsonl", "testdata/new.jsonl"} {
 		data, err := os.ReadFile(file)
@@ -131,15 +257,20 @@ func FuzzLines(f *testing.F) {
 		}
 		f.Add(string(data))
 	}
+	for _, lines := range [][]string{codexDirect, codexScripted, codexEarlier, geminiChat, {geminiEarlier}} {
+		f.Add(strings.Join(lines, "\n"))
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var g group
-		for text := range strings.Lines(text) {
-			if l, ok := parseLine([]byte(text)); ok {
-				g.add("file", l)
-			}
+		in := source{group: newGroup(), path: "file"}
+		for line := range strings.Lines(text) {
+			in.read([]byte(line))
 		}
-		for _, session := range g.sessions {
+		for _, session := range in.sessions {
+			if session.Agent != agent.Claude { // whose lines may skip between sessions and times
+				session.finish()
+			}
 			session.Home()
+			session.TempDirs()
 			open := map[*Call]bool{}
 			for _, step := range session.Steps {
 				if step.Returns && !open[step.Call] {

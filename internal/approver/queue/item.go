@@ -9,16 +9,20 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/projections"
 )
 
-// An Item is a held action, as `queue list --json` and a notify command give it.
+// An Item is a held action or withheld content, as `queue list --json` and a
+// notify command give it. Of content, Command holds the name.
 type Item struct {
 	projections.Hold
 	Tool    string          `json:"tool"`
 	Command string          `json:"command"`
 	Dir     string          `json:"dir"`
 	Reasons []events.Reason `json:"reasons"`
+	// Findings say what is wrong with content.
+	Findings []string `json:"findings,omitempty"`
 	// Grants are what an approval would stand for beside the one action.
 	Grants []events.Grant `json:"grants"`
 	// Untrusted and Sensitive are what tainted the session, if anything has.
@@ -26,19 +30,24 @@ type Item struct {
 	Sensitive projections.Cause `json:"sensitive,omitzero"`
 	// Preview is the action in full, where the log holds less than that.
 	Preview Preview `json:"preview,omitzero"`
+	// Commits are the lines of [Item.ReadCommits].
+	Commits []string `json:"commits,omitempty"`
 
 	facts events.Facts
 }
 
 // NewItem describes hold. decision is its latest attempt, the event hold.Seq.
 func NewItem(state *projections.State, hold *projections.Hold, decision events.Event) (Item, error) {
+	if withheld, ok := decision.Detail.(*events.Withheld); ok && withheld.Content == hold.Action {
+		return Item{Hold: *hold, Command: withheld.Name, Findings: withheld.Findings}, nil
+	}
 	detail, ok := decision.Detail.(*events.Decision)
 	if !ok || detail.Action != hold.Action {
 		return Item{}, fmt.Errorf("event %d is not the call that hold %s names", decision.Seq, hold.ID)
 	}
 	item := Item{
 		Hold: *hold, Tool: decision.Tool, Command: detail.Command, Dir: detail.Dir,
-		Reasons: detail.Reasons, Grants: detail.Grants, facts: detail.Facts,
+		Reasons: detail.Reasons, Grants: policy.Lasting(detail.Grants), facts: detail.Facts,
 	}
 	if session := state.Session(hold.Session); session != nil {
 		item.Untrusted, item.Sensitive = session.Untrusted.Cause, session.Sensitive.Cause
@@ -56,7 +65,15 @@ func NewItem(state *projections.State, hold *projections.Hold, decision events.E
 func (it *Item) Partial() bool {
 	writes := slices.ContainsFunc(it.facts.Effects, func(e events.Effect) bool { return e.Kind == events.EffectWrite })
 	runs := slices.ContainsFunc(it.facts.Effects, func(e events.Effect) bool { return e.Kind == events.EffectRun })
-	return it.Preview == Preview{} && (it.facts.Cut.Size > 0 || writes && !runs)
+	return it.Preview == Preview{} && (it.Content != "" || it.facts.Cut.Size > 0 || writes && !runs)
+}
+
+// Title names the tool of a call, or the kind of content.
+func (it *Item) Title() string {
+	if it.Content != "" {
+		return WordsFor(it.Content).Noun
+	}
+	return it.Tool
 }
 
 // Stands reports whether an approval would stand for a destination too.
@@ -75,6 +92,9 @@ func (it *Item) Leaf() events.Leaf { return events.Leaf{Session: it.Session, Age
 
 // Approval returns the yes to what [Item.Write] shows.
 func (it *Item) Approval(expires time.Time) *events.Approval {
+	if it.Content != "" {
+		return &events.Approval{Action: it.Action, Content: it.Content}
+	}
 	return &events.Approval{Action: it.Action, Dir: it.Dir, Rules: it.Rules, Expires: expires.UTC(), Grants: it.Grants}
 }
 

@@ -23,14 +23,31 @@ const notifyTimeout = 30 * time.Second
 // Notify announces item. It runs command, with no shell and the item on its
 // standard input; with no command it raises a notification if there is a desktop.
 func Notify(ctx context.Context, command []string, item Item) error {
+	// The command may well send the item off the machine.
+	item.Preview = Preview{}
+	title, body := item.notification()
+	return announce(ctx, command, title, body, item)
+}
+
+// notification names the rules and not the action, since any user can read a process's arguments.
+func (it *Item) notification() (title, body string) {
+	title = "fwlog holds a call from " + term.Escape(it.Agent)
+	body = fmt.Sprintf("%s: run 'fwlog queue approve %s'", term.Escape(strings.Join(it.Rules, ", ")), it.ID)
+	if it.Content != "" {
+		title = "fwlog holds a " + term.Escape(it.Title())
+		body = fmt.Sprintf("run 'fwlog queue show %s'", it.ID)
+	}
+	return title, body
+}
+
+// announce runs command with news on its standard input, or else shows title and body on the desktop.
+func announce[T any](ctx context.Context, command []string, title, body string, news T) error {
 	if len(command) == 0 {
-		if command = desktopCommand(runtime.GOOS, os.Getenv, item); command == nil {
+		if command = desktopCommand(runtime.GOOS, os.Getenv, title, body); command == nil {
 			return nil
 		}
 	}
-	// The command may well send the item off the machine.
-	item.Preview = Preview{}
-	line, err := json.Marshal(item, jsontext.AllowInvalidUTF8(true))
+	line, err := json.Marshal(news, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
@@ -42,17 +59,14 @@ func Notify(ctx context.Context, command []string, item Item) error {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("announce hold %s with %s: %w", item.ID, command[0], err)
+		return fmt.Errorf("announce with %s: %w", command[0], err)
 	}
 	return nil
 }
 
 // desktopCommand returns the command that raises a notification, or nil on a
-// headless machine. Any user can read a process's arguments, so they name the
-// rules and not the action.
-func desktopCommand(goos string, getenv func(string) string, item Item) []string {
-	title := "fwlog holds a call from " + term.Escape(item.Agent)
-	body := fmt.Sprintf("%s: run 'fwlog queue approve %s'", term.Escape(strings.Join(item.Rules, ", ")), item.ID)
+// headless machine.
+func desktopCommand(goos string, getenv func(string) string, title, body string) []string {
 	switch {
 	case goos == "darwin":
 		const script = "display notification (item 2 of argv) with title (item 1 of argv)"

@@ -141,11 +141,12 @@ func TestWhatAnApprovalStandsFor(t *testing.T) {
 
 func TestDesktopCommand(t *testing.T) {
 	item := Item{Hold: projections.Hold{ID: "abc", Agent: "claude", Rules: []string{"<b>"}}, Command: "private"}
-	if got := desktopCommand("linux", func(string) string { return "" }, item); got != nil {
+	title, body := item.notification()
+	if got := desktopCommand("linux", func(string) string { return "" }, title, body); got != nil {
 		t.Errorf("on a headless machine: %q", got)
 	}
 	for goos, want := range map[string]string{"linux": "&lt;b&gt;: run 'fwlog queue approve abc'", "darwin": "<b>: run 'fwlog queue approve abc'"} {
-		if got := desktopCommand(goos, func(string) string { return ":0" }, item); got[len(got)-1] != want {
+		if got := desktopCommand(goos, func(string) string { return ":0" }, title, body); got[len(got)-1] != want {
 			t.Errorf("%s: %q", goos, got)
 		}
 	}

@@ -21,29 +21,39 @@ const gutter = "  | "
 // after the agent's text, which therefore cannot push it off the screen.
 func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s  %s\n\n", screen.Paint(term.Bold, "hold "+it.ID), term.Escape(it.Tool))
+	fmt.Fprintf(&out, "%s  %s\n\n", screen.Paint(term.Bold, "hold "+it.ID), term.Escape(it.Title()))
 	if text := it.text(); text != "" {
 		out.WriteString(term.EscapeLines(text, gutter) + "\n")
 	}
 	out.WriteString(PaintDiff(screen, it.Preview.Diff) + "\n")
+	if len(it.Commits) > 0 {
+		out.WriteString("  the commits, as of the latest attempt:\n" + term.EscapeLines(strings.Join(it.Commits, "\n"), gutter) + "\n\n")
+	}
 
 	line := func(label, text string, style term.Style) {
 		fmt.Fprintf(&out, "  %s%s\n", term.Pad(label, len("directory  ")), screen.Paint(style, term.Escape(text)))
 	}
 	switch {
 	case it.Partial():
-		line("partial", "the rest of this action was not kept; it will be when the agent tries again", term.Red)
+		line("partial", "the rest of it was not kept; it will be when the agent tries again", term.Red)
 	case strings.Contains(it.text(), redact.Mark):
 		// The agent chooses the text, and so what looks like a secret in it.
 		if programs := it.programs(); programs != "" {
 			line("runs", programs, term.Plain)
 		}
 	}
-	line("directory", it.Dir, term.Plain)
-	line("session", it.Session+" ("+it.Agent+")", term.Plain)
+	if it.Content != "" {
+		line("name", it.Command, term.Plain)
+	} else {
+		line("directory", it.Dir, term.Plain)
+		line("session", it.Session+" ("+it.Agent+")", term.Plain)
+	}
 	line("held", fmt.Sprintf("%s, %s; the latest is event %d", term.Ago(it.First, now), term.Count(it.Attempts, "attempt"), it.Seq), term.Plain)
 	for _, rule := range it.Rules {
 		line("rule", it.objection(rule), term.Yellow)
+	}
+	for _, finding := range it.Findings {
+		line("finding", finding, term.Yellow)
 	}
 	if !it.Untrusted.IsZero() {
 		line("untrusted", Since(it.Untrusted), term.Red)
@@ -51,19 +61,19 @@ func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 	if !it.Sensitive.IsZero() {
 		line("sensitive", Since(it.Sensitive), term.Red)
 	}
-	line("approves", "this action, once, in this session and directory", term.Plain)
+	line("approves", WordsFor(it.Content).Approves, term.Plain)
 	for _, grant := range it.Grants {
-		line("and", describeGrant(grant), term.Bold)
+		line("and", policy.DescribeGrant(grant), term.Bold)
 	}
 	if it.Stands() {
-		line("", "until the approval expires or the session reads a secret; --once leaves that out", term.Plain)
+		line("", "until the approval expires or the session reads a new secret; --once leaves that out", term.Plain)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
 func (it *Item) text() string {
-	if it.Preview.Text != "" {
+	if it.Preview.Text != "" || it.Content != "" {
 		return it.Preview.Text
 	}
 	return it.Command
@@ -99,27 +109,6 @@ func (it *Item) objection(id string) string {
 // Since says what tainted a session. The phrase holds logged text.
 func Since(cause projections.Cause) string {
 	return fmt.Sprintf("since event %d: %s", cause.Seq, cause.What)
-}
-
-func describeGrant(grant events.Grant) string {
-	switch grant.Kind {
-	case events.GrantFetch:
-		return "further fetches from " + grant.Target
-	case events.GrantPush:
-		return "further pushes of topic branches to " + grant.Target
-	case events.GrantForge:
-		return "further comments, and edits of pull requests and issues, in " + grant.Target
-	case events.GrantMCP:
-		return "further writes, but no deletes, through the MCP server " + grant.Target
-	case events.GrantEdit:
-		return "further edits of " + grant.Target
-	case events.GrantBudget:
-		if grant.Target == "" {
-			return "one more budget for the session as a whole"
-		}
-		return "one more budget for " + grant.Target
-	}
-	return string(grant.Kind) + " " + grant.Target
 }
 
 // PaintDiff escapes and colours a unified diff.

@@ -33,6 +33,32 @@ func NewStore(dir home.Dir, key signer.DigestKey) *Store {
 	return &Store{dir.Path("holds"), aead}
 }
 
+// Definitions keeps what is pinned of MCP servers, in the way of previews, so that a
+// change can be shown as a diff.
+type Definitions struct{ store *Store }
+
+// NewDefinitions returns those of a home.
+func NewDefinitions(dir home.Dir, key signer.DigestKey) Definitions {
+	store := NewStore(dir, key)
+	store.dir = dir.Path("pins")
+	return Definitions{store}
+}
+
+// Save keeps the text of a definition, unless it has it.
+func (d Definitions) Save(digest events.Digest, text string) error {
+	if d.Load(digest) == text {
+		return nil
+	}
+	return d.store.Save("", digest, Preview{Text: text})
+}
+
+// Load returns "" for a text that is missing or damaged. The person then reads the
+// new definition whole.
+func (d Definitions) Load(digest events.Digest) string {
+	preview, _ := d.store.Load("", digest)
+	return preview.Text
+}
+
 // Save keeps the preview of a session's action.
 func (s *Store) Save(session string, action events.Digest, preview Preview) error {
 	plain, err := json.Marshal(preview, jsontext.AllowInvalidUTF8(true))

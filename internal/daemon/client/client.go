@@ -34,6 +34,11 @@ func (m Method[Request, Reply]) Call(ctx context.Context, dir home.Dir, req Requ
 	return m.send(ctx, wire.Client{Home: dir, Program: os.Executable}, req)
 }
 
+// CallLog is like Call, but a daemon that it starts must find the log that has key.
+func (m Method[Request, Reply]) CallLog(ctx context.Context, dir home.Dir, key string, req Request) (Reply, error) {
+	return m.send(ctx, wire.Client{Home: dir, Program: os.Executable, Key: key}, req)
+}
+
 // Ask is like Call, but starts no daemon.
 func (m Method[Request, Reply]) Ask(ctx context.Context, dir home.Dir, req Request) (Reply, error) {
 	return m.send(ctx, wire.Client{Home: dir}, req)

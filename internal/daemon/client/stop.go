@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -28,27 +30,52 @@ const (
 // is [ErrNotRunning].
 func Stop(ctx context.Context, dir home.Dir) (killed bool, err error) {
 	daemon, err := Listener(dir)
-	if err != nil {
+	unknown := errors.Is(err, errUnknownProcess)
+	if err != nil && !unknown {
 		return false, err
+	}
+	exited := func() bool { return !proc.Running(daemon) }
+	if unknown {
+		exited = func() bool { return hasLetGo(ctx, dir) }
 	}
 	asking, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	if _, err := StopMethod.Ask(asking, dir, None{}); !errors.Is(err, ErrNoAnswer) && awaitExit(ctx, daemon) {
+	if _, err := StopMethod.Ask(asking, dir, None{}); !errors.Is(err, ErrNoAnswer) && await(ctx, exited) {
 		return false, nil
 	}
 	if ctx.Err() != nil {
 		return false, ctx.Err()
+	}
+	if unknown {
+		return false, errors.New("the daemon hangs, and cannot be killed from here; run 'fwlog daemon stop' in the container that it runs in")
 	}
 	if proc.Running(daemon) {
 		if err := syscall.Kill(daemon.PID, syscall.SIGKILL); err != nil {
 			return false, fmt.Errorf("kill the daemon, process %d: %w", daemon.PID, err)
 		}
 	}
-	if !awaitExit(ctx, daemon) {
+	if !await(ctx, exited) {
 		return true, fmt.Errorf("the daemon, process %d, was killed but has not exited; its disk may be hung", daemon.PID)
 	}
 	return true, nil
 }
+
+// hasLetGo reports whether a daemon that was told to stop has released the home.
+// Such a daemon answers nothing more, so one that does is the next.
+func hasLetGo(ctx context.Context, dir home.Dir) bool {
+	lock, err := os.Open(dir.DaemonLock())
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer lock.Close()
+	if syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
+		return true
+	}
+	_, err = AskStatus(ctx, dir)
+	return err == nil
+}
+
+var errUnknownProcess = errors.New("the daemon's process cannot be seen from here; it may run in another container")
 
 // Listener asks the kernel who listens on the socket, which works even when
 // that process hangs.
@@ -68,14 +95,14 @@ func Listener(dir home.Dir) (events.Process, error) {
 		return events.Process{}, fmt.Errorf("identify the daemon: %w", err)
 	}
 	info, err := proc.Lookup(peer.PID)
-	if err != nil {
-		return events.Process{}, fmt.Errorf("identify the daemon: %w", err)
+	if err != nil || peer.Hidden() {
+		return events.Process{}, errUnknownProcess
 	}
 	return info.Process, nil
 }
 
-func awaitExit(ctx context.Context, p events.Process) bool {
-	for end := time.Now().Add(exitTime); proc.Running(p); time.Sleep(2 * time.Millisecond) {
+func await(ctx context.Context, exited func() bool) bool {
+	for end := time.Now().Add(exitTime); !exited(); time.Sleep(2 * time.Millisecond) {
 		if ctx.Err() != nil || time.Now().After(end) {
 			return false
 		}

@@ -17,7 +17,7 @@ func IsAgent(name string) bool {
 // MayBeToolCall reports whether an event must be blocked when it cannot be judged.
 func MayBeToolCall(event string) bool {
 	switch event {
-	case "", ProbeEvent, "PreToolUse", "BeforeTool", "preToolUse",
+	case "", ProbeEvent, "PreToolUse", "PreSkillShellCommand", "BeforeTool", "preToolUse",
 		"beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead":
 		return true
 	}
@@ -31,13 +31,4 @@ func IsResult(event string) bool {
 		return true
 	}
 	return false
-}
-
-// Forwarded returns the variables of environ that bear on a decision. A hook
-// inherits the agent's API keys, so this lists what to keep, not what to drop.
-func Forwarded(environ []string) []string {
-	return keep(environ,
-		"HOME", "PATH", "TMPDIR", "CI", "GITHUB_ACTIONS", "AI_AGENT",
-		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR",
-		"CODEX_HOME", "GEMINI_CLI_HOME", "GEMINI_PROJECT_DIR")
 }

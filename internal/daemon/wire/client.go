@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/version"
@@ -24,6 +25,8 @@ type Client struct {
 	Program func() (string, error)
 	// Key, when set, keeps a new daemon from beginning a log of its own.
 	Key string
+	// Abandon, once it is closed, hangs up on the daemon.
+	Abandon <-chan struct{}
 }
 
 // A request that keeps killing the daemon must not be sent for ever.
@@ -35,14 +38,16 @@ func (c Client) Do(req Request) (Reply, error) {
 		req.Release = version.Release
 	}
 	var failure error
+	pause := 20 * time.Millisecond
 	for range maxAttempts {
 		conn, err := c.connect()
 		if err != nil {
 			return Reply{}, err
 		}
-		reply, err := Exchange(conn, req)
-		conn.Close()
+		reply, err := c.exchange(conn, req)
 		switch {
+		case errors.Is(err, errAbandoned):
+			return Reply{}, err
 		case err != nil:
 			req.Again = true
 			failure = fmt.Errorf("the daemon went away before it answered; see %s", c.Home.DaemonLog())
@@ -52,11 +57,40 @@ func (c Client) Do(req Request) (Reply, error) {
 			// The program beside us may be no newer than the daemon that left.
 			req.Release = ""
 			failure = errors.New("the daemon keeps stopping; try again")
+			// Until it has closed its socket, it would give the same answer.
+			time.Sleep(pause)
+			pause *= 4
 		default:
 			return Reply{}, errors.New(string(reply.Value(0)))
 		}
 	}
 	return Reply{}, failure
+}
+
+var errAbandoned = errors.New("nobody waits for the answer any longer")
+
+// exchange is [Exchange] for as long as the answer is wanted. It closes conn.
+func (c Client) exchange(conn *os.File, req Request) (Reply, error) {
+	defer conn.Close()
+	if c.Abandon == nil {
+		return Exchange(withRoot{conn}, req)
+	}
+	done, abandoned := make(chan struct{}), make(chan bool)
+	go func() {
+		select {
+		case <-c.Abandon:
+			// Closing would not end a read that has begun. The daemon may have hung up first.
+			_ = syscall.Shutdown(int(conn.Fd()), syscall.SHUT_RDWR)
+			abandoned <- true
+		case <-done:
+			abandoned <- false
+		}
+	}()
+	reply, err := Exchange(withRoot{conn}, req)
+	if close(done); <-abandoned && err != nil {
+		err = errAbandoned
+	}
+	return reply, err
 }
 
 // Exchange sends one request over conn and reads its reply.

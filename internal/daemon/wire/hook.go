@@ -27,6 +27,8 @@ type Hook struct {
 	// its beginning.
 	Size    int
 	Payload []byte
+	// Run is set by a sandbox's relay, along with View, the path of that sandbox's root.
+	Run, View string
 }
 
 // NewID returns a ULID. It needs to be unique, not secret, and the runtime's
@@ -41,7 +43,7 @@ func NewID(now time.Time) (id [16]byte) {
 func (h Hook) Request() Request {
 	return Request{Method: MethodHook, Args: [][]byte{
 		h.ID[:], []byte(h.Agent), []byte(h.Key), []byte(strconv.Itoa(h.ParentPID)), []byte(h.Dir),
-		[]byte(strings.Join(h.Env, "\x00")), []byte(strconv.Itoa(h.Size)), h.Payload,
+		[]byte(strings.Join(h.Env, "\x00")), []byte(strconv.Itoa(h.Size)), h.Payload, []byte(h.Run), []byte(h.View),
 	}}
 }
 
@@ -52,6 +54,7 @@ func ParseHook(r Request) Hook {
 	h.ParentPID, _ = strconv.Atoi(string(r.Arg(3)))
 	h.Env = strings.FieldsFunc(string(r.Arg(5)), func(r rune) bool { return r == 0 })
 	h.Size, _ = strconv.Atoi(string(r.Arg(6)))
+	h.Run, h.View = string(r.Arg(8)), string(r.Arg(9))
 	return h
 }
 
@@ -70,6 +73,24 @@ func ParseOutput(r Reply) (Output, error) {
 		return Output{}, errMalformed
 	}
 	return Output{Exit: int(r.Value(0)[0]), Stdout: r.Value(1), Stderr: r.Value(2)}, nil
+}
+
+// Forwarded returns the variables of environ that bear on a decision. A hook
+// inherits the agent's API keys, so this lists what to keep, not what to drop.
+func Forwarded(environ []string) []string {
+	kept := keep(environ,
+		"HOME", "PATH", "TMPDIR", "XDG_CONFIG_HOME", "CI", "GITHUB_ACTIONS", "AI_AGENT",
+		"CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR",
+		"CODEX_HOME", "GEMINI_CLI_HOME", "GEMINI_PROJECT_DIR",
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_REFERENCE_BACKEND",
+		"GH_CONFIG_DIR", "GH_HOST", "GH_REPO", "GITLAB_HOST",
+		"KUBECONFIG", "AWS_PROFILE", "AWS_ENDPOINT_URL", "PGHOST", "PGDATABASE", "MYSQL_HOST")
+	for _, variable := range environ {
+		if strings.HasPrefix(variable, "GIT_CONFIG_") { // some are numbered
+			kept = append(kept, variable)
+		}
+	}
+	return kept
 }
 
 func keep(environ []string, names ...string) []string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,9 +15,10 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/test/fwtest"
 )
 
-// A testCase is a line of testdata/decisions.jsonl, or one of its earlier steps.
+// A testCase is a line of a .jsonl file in testdata, or one of its earlier steps.
 type testCase struct {
 	Want   events.Verdict   `json:"want"`
 	After  []jsontext.Value `json:"after"`
@@ -25,6 +27,12 @@ type testCase struct {
 	Input  jsontext.Value   `json:"input"`
 	Prompt string           `json:"prompt"`
 	Output string           `json:"output"`
+	// Yes answers a step's question. Put are files that appear, as the step before would have written them.
+	Yes bool              `json:"yes"`
+	Put map[string]string `json:"put"`
+	// Committed and Files are in the project before the session begins.
+	Committed map[string]string `json:"committed"`
+	Files     map[string]string `json:"files"`
 }
 
 func (u *user) play(c testCase, output string) judge.Ruling {
@@ -39,20 +47,59 @@ func (u *user) playCases(then func(line string, c testCase, ruling judge.Ruling)
 	data, err := os.ReadFile("testdata/decisions.jsonl")
 	u.must(err)
 	for line := range strings.Lines(string(data)) {
-		var c testCase
-		u.must(json.Unmarshal([]byte(u.expand(line)), &c))
-		u.begin()
-		for _, raw := range c.After {
-			var step testCase
-			if raw.Kind() == '"' {
-				u.fetch()
-			} else if u.must(json.Unmarshal(raw, &step)); step.Prompt != "" {
-				u.prompt(step.Prompt)
-			} else if got := u.play(step, cmp.Or(step.Output, "ok")).Event; got.Verdict != events.Allow {
+		c := u.readCase(line)
+		then(line, c, u.playCase(c, line))
+	}
+}
+
+func (u *user) readCase(line string) (c testCase) {
+	u.must(json.Unmarshal([]byte(u.expand(line)), &c))
+	return c
+}
+
+func (u *user) playCase(c testCase, line string) judge.Ruling {
+	u.begin()
+	for _, raw := range c.After {
+		if raw.Kind() == '"' {
+			u.fetch()
+			continue
+		}
+		switch step := u.readCase(string(raw)); {
+		case step.Prompt != "":
+			u.prompt(step.Prompt)
+		case step.Put != nil:
+			for name, content := range step.Put {
+				u.write(name, content)
+			}
+		default:
+			if got := u.play(step, cmp.Or(step.Output, "ok")).Event; got.Verdict != events.Allow && (got.Verdict != events.Ask || !step.Yes) {
 				u.t.Errorf("an earlier step got %s %v: %s", got.Verdict, got.Rules, line)
 			}
 		}
-		then(line, c, u.play(c, ""))
+	}
+	return u.play(c, "")
+}
+
+// Each of these cases has a repository of its own, which git itself makes.
+func TestAccidentsAndNags(t *testing.T) {
+	t.Parallel()
+	data, err := os.ReadFile("testdata/accidents-and-nags.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		repo := fwtest.NewRepo(t)
+		repo.Git("remote", "add", "origin", "https://git.example/team/project.git")
+		u := userIn(t, repo.Home)
+		c := u.readCase(line)
+		if c.Committed != nil {
+			repo.Commit(c.Committed)
+		}
+		repo.Put(c.Files)
+		u.now = time.Now().Add(-time.Minute) // after those files, and before the ones that steps put
+		if got := u.playCase(c, line).Event; got.Verdict != c.Want {
+			t.Errorf("got %s %v: %s", got.Verdict, got.Rules, line)
+		}
 	}
 }
 

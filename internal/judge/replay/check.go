@@ -19,7 +19,8 @@ type Audit struct {
 }
 
 // Check judges each decision again from the log alone, and passes each fault to
-// found. With a session, it checks only that one's decisions.
+// found. With a session, it checks only that one's decisions, and with a
+// sandbox's run those of the sessions in it too.
 func Check(log Log, session string, found func(Difference) error) (Audit, error) {
 	var audit Audit
 	f := newFold()
@@ -27,7 +28,8 @@ func Check(log Log, session string, found func(Difference) error) (Audit, error)
 		if err != nil {
 			return audit, err
 		}
-		if ev.Type == events.TypeDecision && (session == "" || ev.Session == session) {
+		_, run := events.SplitRun(ev.Session)
+		if ev.Type == events.TypeDecision && (session == "" || ev.Session == session || run == session) {
 			if difference, fault := audit.add(f, ev); fault {
 				if err := found(difference); err != nil {
 					return audit, err
@@ -69,6 +71,8 @@ func (f *Fold) check(ev events.Event, decision *events.Decision) (Difference, bo
 	case ev.Verdict != ruling.Verdict || ev.Enforced != ruling.Enforced || !slices.Equal(ev.Rules, ruling.Rules):
 	case ev.Policy != f.State.Policy.Hash:
 		d.What = "it names a policy that was not in force"
+	case decision.Task != policy.TaskOf(f.State, ev.Session):
+		d.What = "it names another contract than the one in force"
 	case !sameOutcome(decision.Outcome, ruling.Outcome):
 		d.What = "it records other taint, spending, marks or approval than its facts give"
 	default:
@@ -80,7 +84,8 @@ func (f *Fold) check(ev events.Event, decision *events.Decision) (Difference, bo
 // sameOutcome compares what two outcomes do to the state, and not their wording.
 func sameOutcome(a, b events.Outcome) bool {
 	x, y := a.IfRun, b.IfRun
-	return a.Approval == b.Approval && slices.Equal(a.Grants, b.Grants) &&
+	return a.Approval == b.Approval && slices.Equal(a.Grants, b.Grants) && slices.Equal(a.Opens, b.Opens) &&
 		(x.Untrusted == "") == (y.Untrusted == "") && (x.Sensitive == "") == (y.Sensitive == "") &&
-		x.Edits == y.Edits && slices.Equal(x.Spend, y.Spend) && slices.Equal(x.Temp, y.Temp) && slices.Equal(x.Marks, y.Marks)
+		x.Edits == y.Edits && slices.Equal(x.Spend, y.Spend) && slices.Equal(x.Temp, y.Temp) && slices.Equal(x.Marks, y.Marks) &&
+		slices.Equal(x.Yeses, y.Yeses)
 }

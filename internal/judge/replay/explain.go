@@ -38,6 +38,7 @@ type tracer struct {
 	gave    map[events.Grant]uint64     // the latest yes to each grant
 	held    map[uint64]uint64           // the hold that each approval answered
 	read    map[uint64]projections.Mark // the marked file that a call read
+	prompt  uint64                      // the latest that the person typed
 	chain   []Link
 }
 
@@ -54,6 +55,14 @@ func (t *tracer) note(ev events.Event) {
 		return
 	}
 	switch detail := ev.Detail.(type) {
+	case *events.Prompt:
+		if detail.Typed {
+			t.prompt = ev.Seq
+		}
+	case *events.Decision:
+		for _, grant := range detail.IfRun.Yeses {
+			t.gave[grant] = t.prompt
+		}
 	case *events.Approval:
 		if hold := t.State.Queue.Holds[events.HoldID(ev.Session, detail.Action)]; hold != nil {
 			t.held[ev.Seq] = hold.Seq
@@ -91,6 +100,7 @@ func (t *tracer) trace(ev events.Event) {
 	if !ok {
 		return
 	}
+	t.link(decision.Task, "started the task's contract")
 	for _, reason := range decision.Reasons {
 		if t.link(reason.Cause, "made the rule "+reason.Rule+" apply") {
 			t.traceMarks(decision, reason.Cause)
@@ -100,7 +110,13 @@ func (t *tracer) trace(ev events.Event) {
 	t.link(t.held[decision.Approval], "held the same call")
 	// A call that cannot be judged again still has its recorded causes.
 	ruling, _ := t.decide(nil, ev, decision.Facts)
+	for _, seq := range ruling.Allowances {
+		t.link(seq, "allowed it in this project")
+	}
 	for _, grant := range ruling.Standing {
+		if slices.Contains(ruling.Outcome.IfRun.Yeses, grant) {
+			t.gave[grant] = t.prompt
+		}
 		t.link(t.gave[grant], "got a yes, which stands for "+policy.DescribeGrant(grant))
 	}
 }

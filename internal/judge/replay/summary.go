@@ -11,16 +11,20 @@ import (
 
 // A Summary is a session as it stands at some time, for people and scripts.
 type Summary struct {
-	ID        string    `json:"id"`
-	Agent     string    `json:"agent"`
-	Workspace string    `json:"workspace"`
-	First     time.Time `json:"first"`
-	Last      time.Time `json:"last"`
-	Ended     bool      `json:"ended"`
-	Calls     int       `json:"calls"`
-	Asked     int       `json:"asked"`
-	Held      int       `json:"held"`
-	Denied    int       `json:"denied"`
+	ID        string `json:"id"`
+	Agent     string `json:"agent"`
+	Workspace string `json:"workspace"`
+	// Branch is as of its latest start, and Files counts the paths that its calls named
+	// to write or delete.
+	Branch string    `json:"branch"`
+	Files  int       `json:"files_changed"`
+	First  time.Time `json:"first"`
+	Last   time.Time `json:"last"`
+	Ended  bool      `json:"ended"`
+	Calls  int       `json:"calls"`
+	Asked  int       `json:"asked"`
+	Held   int       `json:"held"`
+	Denied int       `json:"denied"`
 
 	Untrusted      bool              `json:"untrusted"`
 	UntrustedCause projections.Cause `json:"untrusted_cause,omitzero"`
@@ -52,7 +56,7 @@ type Traffic struct {
 func Summarise(state *projections.State, session *projections.Session, now time.Time) Summary {
 	totals := session.Totals
 	s := Summary{
-		ID: session.ID, Agent: session.Agent, Workspace: session.Workspace,
+		ID: session.ID, Agent: session.Agent, Workspace: session.Workspace, Branch: session.GitBranch, Files: session.FilesChanged(),
 		First: session.First.Time, Last: session.Last.Time, Ended: session.Ended,
 		Calls: totals.Calls, Asked: totals.Asked, Held: totals.Held, Denied: totals.Denied,
 		Untrusted: session.Untrusted.Active(), UntrustedCause: session.Untrusted.Cause,

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,15 +13,34 @@ import (
 
 func TestRuleTable(t *testing.T) {
 	t.Parallel()
+	playTable(t, "testdata/table.txt")
+}
+
+func TestAccidents(t *testing.T) {
+	t.Parallel()
+	playTable(t, "testdata/accidents.txt")
+}
+
+func playTable(t *testing.T, table string) {
 	u := newUser(t)
-	u.write("package.json", `{"dependencies":{"lodash":"4"},"devDependencies":{"eslint":"9"}}`)
+	u.add(events.Leaf{}, &events.Registries{Registries: []events.Registry{{Manager: "npm", Host: "mirror.example"}}})
+	u.write("package.json", `{"dependencies":{"lodash":"4"},"devDependencies":{"eslint":"9"},
+		"scripts":{"wipe":"prisma migrate reset","test":"prisma migrate reset && vitest","lint":"eslint ."}}`)
+	u.write("Makefile", "fresh: down build\ndown:\n\t@docker compose down -v\nbuild:\n\trm -rf $(OUT) && sudo true\ntest: down\n")
+	var ladder strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&ladder, "t%d: t%d t%d\n\ttrue\n", i, i+1, i+2)
+	}
+	u.write("ladder/Makefile", ladder.String())
+	u.write("db/loop.sql", "\\i db/loop.sql\n\\i db/loop.sql\n")
+	u.write("db/wipe.sql", "-- Start again.\nDROP TABLE users;\n")
 	for _, file := range []string{"src/app.go", "scripts/build.sh", "report.json", ".env", "../.ssh/id_rsa", "../Documents/cv.txt", "../.fwlog/keys/log"} {
 		u.write(file, "x")
 	}
 	u.must(os.Symlink(filepath.Join(u.home, "Documents"), filepath.Join(u.project, "out-link")))
 
 	var row []string // the verdict when clean, the verdict when untrusted, and the rule
-	for _, step := range u.readScript("testdata/table.txt") {
+	for _, step := range u.readScript(table) {
 		if step.verb == "==" {
 			row = strings.Fields(step.argument)
 			continue

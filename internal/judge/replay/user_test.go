@@ -1,10 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +33,10 @@ type user struct {
 	now           time.Time
 	session       string
 	unattended    bool
+	// agent sends the payloads, and is Claude Code if left out.
+	agent agent.Name
+	// env are the agent's variables, besides HOME and PATH.
+	env []string
 }
 
 func newUser(t *testing.T) *user {
@@ -39,12 +45,7 @@ func newUser(t *testing.T) *user {
 	if err != nil {
 		t.Fatal(err)
 	}
-	home := filepath.Join(root, "home")
-	u := &user{
-		t: t, home: home, project: filepath.Join(home, "project"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
-		log: booktest.New(new(projections.State)),
-	}
-	u.judge = judge.New(u.log, judge.Config{GuardHome: filepath.Join(home, ".fwlog"), Hooks: install.Guard{}})
+	u := userIn(t, filepath.Join(root, "home"))
 	for name, content := range map[string]string{
 		".git/HEAD":             "ref: refs/heads/topic\n",
 		".git/config":           "[remote \"origin\"]\n\turl = https://github.com/team/project.git\n",
@@ -56,6 +57,16 @@ func newUser(t *testing.T) *user {
 	} {
 		u.write(name, content)
 	}
+	return u
+}
+
+// userIn returns a user whose home, and the project in it, are for the caller to make.
+func userIn(t *testing.T, home string) *user {
+	u := &user{
+		t: t, home: home, project: filepath.Join(home, "project"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
+		log: booktest.New(new(projections.State)),
+	}
+	u.judge = judge.New(u.log, judge.Config{GuardHome: filepath.Join(home, ".fwlog"), Hooks: install.Guard{}, Rehearsal: true})
 	u.add(events.Leaf{}, &events.GenesisDetail{})
 	return u
 }
@@ -98,14 +109,15 @@ func (u *user) setPolicy(text string) {
 func (u *user) hook(event, members string) judge.Ruling {
 	u.t.Helper()
 	payload := fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"cwd":%q,"permission_mode":"default",%s}`, event, u.session, u.project, members)
-	var caller agent.Caller
+	caller := agent.Caller{Env: slices.Clone(u.env)}
 	if !u.unattended {
-		caller.Env = []string{"CLAUDE_CODE_SESSION_ATTENDED=1"}
+		caller.Env = append(caller.Env, "CLAUDE_CODE_SESSION_ATTENDED=1")
 	}
-	ev, err := agent.Parse(agent.Claude, []byte(payload), caller)
+	ev, err := agent.Parse(cmp.Or(u.agent, agent.Claude), []byte(payload), caller)
 	u.must(err)
 	u.now = u.now.Add(time.Second)
 	ev.Time, ev.Home, ev.Path = u.now, u.home, "/usr/bin:/bin"
+	ev.SetEnv(u.env)
 	ruling, err := u.judge.Rule(ev.Input)
 	u.must(err)
 	return ruling

@@ -1,6 +1,7 @@
 // Package carry takes what a person set up from a damaged or lost log into its
-// successor: the policy, the approver, installs, remotes, witnesses, stops, marked
-// files and the vault's fingerprints. Nothing that was granted carries over.
+// successor: the policy, the approver, installs, remotes, witnesses, stops, task
+// contracts, marked files, decoys, the index of packages and the vault's fingerprints.
+// Nothing that was granted carries over.
 //
 // A lost log cannot say what those were, so the daemon keeps a copy in the home.
 // No decision reads that copy.
@@ -38,8 +39,15 @@ type Kit struct {
 	Policy    string                `json:"policy,omitzero"`
 	Approver  []byte                `json:"approver,omitempty"`
 	Installs  []projections.Install `json:"installs,omitempty"`
+	Edits     []events.SettingsEdit `json:"edits,omitempty"`
 	Remotes   []events.RemoteAdd    `json:"remotes,omitempty"`
 	Witnesses []events.WitnessAdd   `json:"witnesses,omitempty"`
+	// Pins are the last trusted form of each part of an MCP server.
+	Pins []events.Pins `json:"pins,omitempty"`
+	// Tasks are the contracts in force. Their evidence stays behind.
+	Tasks    []events.TaskStart  `json:"tasks,omitempty"`
+	Decoys   []events.DecoyPlant `json:"decoys,omitempty"`
+	Packages events.PackageIndex `json:"packages,omitzero"`
 	// Stopped are the stopped sessions, where "" is all of them.
 	Stopped  []string          `json:"stopped,omitempty"`
 	Prints   []events.VaultPut `json:"prints,omitempty"`
@@ -55,8 +63,12 @@ type Kit struct {
 func From(state *projections.State) Kit {
 	kit := Kit{
 		Key: state.Key(), SetUp: state.SetUp, Lineage: state.Keys, Policy: state.Policy.Text, Approver: state.Authority.Key,
-		Installs: state.Agents.Installs, Prints: state.Vault.Prints,
+		Installs: state.Agents.Installs, Edits: state.Agents.Edits, Prints: state.Vault.Puts(),
 		Bindings: slices.Concat(state.Vault.Unconfirmed, state.Vault.Bindings),
+	}
+	kit.Packages = state.PackageIndex
+	for _, decoy := range state.Decoys {
+		kit.Decoys = append(kit.Decoys, decoy.DecoyPlant)
 	}
 	for _, name := range slices.Sorted(maps.Keys(state.Offsite.Remotes)) {
 		if remote := state.Offsite.Remotes[name]; remote.Removed == 0 {
@@ -66,6 +78,12 @@ func From(state *projections.State) Kit {
 	for _, url := range slices.Sorted(maps.Keys(state.Offsite.Witnesses)) {
 		if witness := state.Offsite.Witnesses[url]; witness.Removed == 0 {
 			kit.Witnesses = append(kit.Witnesses, witness.WitnessAdd)
+		}
+	}
+	kit.Pins = trustedPins(state)
+	for _, workspace := range slices.Sorted(maps.Keys(state.Tasks)) {
+		if task := state.Contract(workspace); task != nil {
+			kit.Tasks = append(kit.Tasks, task.TaskStart)
 		}
 	}
 	if _, stopped := state.Stopped(nil); stopped {
@@ -78,6 +96,26 @@ func From(state *projections.State) Kit {
 		}
 	}
 	return kit
+}
+
+// trustedPins keeps a recovery from being a second first sight of each server.
+func trustedPins(state *projections.State) (all []events.Pins) {
+	const perEvent = 32
+	for _, server := range slices.Sorted(maps.Keys(state.Pins)) {
+		var parts []events.Pin
+		for _, pin := range state.Pins[server] {
+			if !state.Trusts(pin, pin.Digest) {
+				pin.Digest = pin.Before
+			}
+			// Where no form is trusted, a flagged pin still makes the next one a change.
+			pin.Flagged = !state.Trusts(pin, pin.Digest)
+			parts = append(parts, pin.Pin)
+		}
+		for some := range slices.Chunk(parts, perEvent) {
+			all = append(all, events.Pins{Server: server, Parts: some})
+		}
+	}
+	return all
 }
 
 // Drafts returns the events that set the kit up again after a successor's event 0.
@@ -98,11 +136,26 @@ func (k Kit) Drafts() ([]events.Draft, error) {
 	for _, install := range k.Installs {
 		add(events.Leaf{Agent: install.Agent}, &install.Install)
 	}
+	for _, edit := range k.Edits {
+		add(events.Leaf{}, &edit)
+	}
 	for _, remote := range k.Remotes {
 		add(events.Leaf{}, &remote)
 	}
 	for _, witness := range k.Witnesses {
 		add(events.Leaf{}, &witness)
+	}
+	for _, pins := range k.Pins {
+		add(events.Leaf{}, &pins)
+	}
+	for _, task := range k.Tasks {
+		add(events.Leaf{}, &task)
+	}
+	for _, decoy := range k.Decoys {
+		add(events.Leaf{}, &decoy)
+	}
+	if k.Packages.Digest != (events.Hash{}) {
+		add(events.Leaf{}, &k.Packages)
 	}
 	for _, session := range k.Stopped {
 		add(events.Leaf{Session: session}, &events.SessionStop{Reason: "stopped before the log was recovered"})
@@ -152,16 +205,31 @@ func Load(dir home.Dir, key signer.DigestKey) (kit Kit, err error) {
 	return kit, err
 }
 
-// Newest returns the kit of state, or the home's saved copy unless that is older.
-func Newest(dir home.Dir, state *projections.State) Kit {
+// Renew saves the kit of state if the home has an older one, as it does once a
+// backup was copied over it. Recovery then keeps the stops that came since.
+func Renew(dir home.Dir, key signer.DigestKey, state *projections.State) error {
+	if saved, err := Load(dir, key); err == nil && saved.isOlderThan(state) {
+		return From(state).Save(dir, key)
+	}
+	return nil
+}
+
+func (k Kit) isOlderThan(state *projections.State) bool {
+	if k.Key == state.Key() {
+		return k.SetUp < state.SetUp
+	}
+	return slices.Contains(state.Keys, k.Key)
+}
+
+// newest returns the kit of state, or the home's saved copy unless that is older.
+func newest(dir home.Dir, state *projections.State) Kit {
 	var saved Kit
 	key, err := ledger.ReadDigestKey(string(dir))
 	if err == nil {
 		saved, err = Load(dir, key)
 	}
 	kit := saved
-	older := saved.Key == state.Key() && saved.SetUp < state.SetUp || saved.Key != state.Key() && slices.Contains(state.Keys, saved.Key)
-	if err != nil || older {
+	if err != nil || saved.isOlderThan(state) {
 		kit = From(state)
 	}
 	// Losing the log must not be a way to be rid of the approver.
@@ -173,14 +241,16 @@ func Newest(dir home.Dir, state *projections.State) Kit {
 }
 
 // marksOf returns each mark once, the oldest first.
-func marksOf(marks projections.Marks) []events.Mark {
+func marksOf(sets ...projections.Marks) []events.Mark {
 	distinct := make(map[projections.Mark]bool)
-	for _, mark := range marks.ByPath {
-		distinct[mark] = true
-	}
-	for _, sameSize := range marks.BySize {
-		for _, mark := range sameSize {
+	for _, marks := range sets {
+		for _, mark := range marks.ByPath {
 			distinct[mark] = true
+		}
+		for _, sameSize := range marks.BySize {
+			for _, mark := range sameSize {
+				distinct[mark] = true
+			}
 		}
 	}
 	var all []events.Mark

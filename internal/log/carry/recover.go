@@ -13,10 +13,11 @@ import (
 // Recover begins a successor of the home's damaged log, as [ledger.Recover] does,
 // and also returns what it carried over. No daemon may be running.
 func Recover(ctx context.Context, dir home.Dir) (ledger.Recovery, Kit, error) {
-	kit, err := find(ctx, dir)
+	left, err := salvage(ctx, dir)
 	if err != nil {
 		return ledger.Recovery{}, Kit{}, err
 	}
+	kit := newest(dir, left)
 	drafts, err := kit.Drafts()
 	if err != nil {
 		return ledger.Recovery{}, Kit{}, fmt.Errorf("carry the set-up over: %w", err)
@@ -30,9 +31,8 @@ func Recover(ctx context.Context, dir home.Dir) (ledger.Recovery, Kit, error) {
 	return recovery, kit, err
 }
 
-// find returns the kit of a home whose log is damaged: the saved copy, unless
-// what can still be read of the log is newer.
-func find(ctx context.Context, dir home.Dir) (Kit, error) {
+// salvage folds what can still be read of a damaged log.
+func salvage(ctx context.Context, dir home.Dir) (*projections.State, error) {
 	state := new(projections.State)
 	for ev, err := range ledger.Salvage(ctx, string(dir)) {
 		if err != nil {
@@ -40,5 +40,5 @@ func find(ctx context.Context, dir home.Dir) (Kit, error) {
 		}
 		state.Apply(ev.Event)
 	}
-	return Newest(dir, state), ctx.Err()
+	return state, ctx.Err()
 }

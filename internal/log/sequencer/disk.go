@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
@@ -40,14 +38,11 @@ func isFull(err error) bool {
 // freeSpace returns the bytes that this user can still write. Where it cannot
 // tell, trying is the way to find out.
 func freeSpace(dir home.Dir) uint64 {
-	var stat unix.Statfs_t
-	if unix.Statfs(string(dir), &stat) != nil || stat.Blocks == 0 {
+	room, err := durable.Room(string(dir))
+	if err != nil && !isFull(err) {
 		return math.MaxUint64
 	}
-	if os.Geteuid() == 0 {
-		return stat.Bfree * uint64(stat.Bsize)
-	}
-	return stat.Bavail * uint64(stat.Bsize)
+	return room
 }
 
 func releaseReserve(dir home.Dir) bool { return os.Remove(dir.Path(reserveFile)) == nil }

@@ -34,7 +34,7 @@ func Open(ctx context.Context, opts Options) (*Sequencer, error) {
 	}
 
 	if lost, stopped, found := readMarker(s.Home); found {
-		s.beginOutage(errors.New("the daemon stopped while the log could not be written"))
+		s.beginOutage(cmp.Or(err, errors.New("the daemon stopped while the log could not be written")))
 		if lost.From.IsZero() {
 			lost.From, lost.To = s.lastEventTime(), events.Stamp(s.Now())
 		}
@@ -124,9 +124,10 @@ func (s *Sequencer) Close() (err error) {
 	return err
 }
 
-// Abandon closes the log without writing to it, for when its home is gone.
-func (s *Sequencer) Abandon() {
-	s.withTurn(func() { _ = s.release() })
+// Abandon closes the log without sealing it, for when its home is gone.
+func (s *Sequencer) Abandon() (err error) {
+	s.withTurn(func() { err = s.release() })
+	return err
 }
 
 func (s *Sequencer) release() (err error) {

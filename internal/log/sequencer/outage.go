@@ -77,8 +77,8 @@ func (l *loss) draft(now time.Time) (events.Draft, error) {
 }
 
 // salvage gets back to a known state after a failed commit of drafts at first,
-// and reports whether they were stored after all. Unless the reserve has made
-// room, an outage follows.
+// and reports whether they were stored after all. An outage follows, unless the
+// reserve has made room, or the files had only been touched and prove sound.
 func (s *Sequencer) salvage(cause error, first uint64, drafts []events.Draft) (stored bool) {
 	s.Log.Error("a commit failed", "error", cause)
 	ctx := context.Background()
@@ -96,7 +96,11 @@ func (s *Sequencer) salvage(cause error, first uint64, drafts []events.Draft) (s
 			stored = err == nil && ev.ID == drafts[0].Leaf.ID
 		}
 	}
-	if err != nil || !released && !stored {
+	touched := errors.Is(cause, ledger.ErrDisturbed)
+	if touched && err != nil {
+		cause = err
+	}
+	if err != nil || !released && !stored && !touched {
 		s.beginOutage(cause)
 		s.outage.lastTry = time.Now()
 	}

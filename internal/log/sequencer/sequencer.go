@@ -105,6 +105,9 @@ func (s *Sequencer) withTurn(f func()) {
 	f()
 }
 
+// maxTries bounds the writes of one batch. Each failure costs a check of the log.
+const maxTries = 4
+
 // commit finishes every job of batch, whatever happens.
 func (s *Sequencer) commit(batch []*job) {
 	returned := false
@@ -119,10 +122,15 @@ func (s *Sequencer) commit(batch []*job) {
 	}(batch)
 
 	s.tryToEndOutage()
-	for len(batch) > 0 && s.writable() {
+	for tries := 0; len(batch) > 0 && s.writable() && tries < maxTries; tries++ {
 		batch = s.write(batch)
 	}
-	if s.broken == nil && len(batch) > 0 {
+	switch {
+	case s.writable():
+		for _, j := range batch {
+			j.finish(fmt.Errorf("another program keeps changing the log's files; the person should keep backup and sync tools out of %s", s.Home))
+		}
+	case s.broken == nil && len(batch) > 0:
 		s.keep(batch)
 	}
 	returned = true

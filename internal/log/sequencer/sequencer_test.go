@@ -25,7 +25,7 @@ func open(t *testing.T) *Sequencer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(s.Abandon)
+	t.Cleanup(func() { _ = s.Abandon() })
 	return s
 }
 

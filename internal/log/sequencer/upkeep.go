@@ -3,6 +3,7 @@ package sequencer
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/ledger"
 )
 
 const (
@@ -22,11 +24,13 @@ const (
 	snapshotAtStop = 200
 )
 
-// Tend does what is due: it ends an outage, seals, or takes a snapshot. Call it
-// every second or so. An error means that the log cannot go on.
+// Tend does what is due: it ends an outage, looks whether the log's files were
+// changed, seals, or takes a snapshot. Call it every second or so. An error means
+// that the log cannot go on.
 func (s *Sequencer) Tend() (err error) {
 	s.withTurn(func() {
 		s.tryToEndOutage()
+		s.lookAtFiles() // left to the next commit, a rollback could be forgotten in a kill
 		s.snapshot(snapshotEvery)
 		if !s.unsealedSince.IsZero() && s.Now().Sub(s.unsealedSince).Abs() >= sealEvery {
 			_ = s.seal() // a failure has become an outage, or broken the log
@@ -48,8 +52,18 @@ func (s *Sequencer) Seal() (err error) {
 
 func (s *Sequencer) writable() bool { return s.broken == nil && s.outage == nil }
 
+// lookAtFiles checks the whole log if another program has touched its files.
+func (s *Sequencer) lookAtFiles() {
+	if !s.writable() {
+		return
+	}
+	if err := s.ledger.Ready(context.Background()); errors.Is(err, ledger.ErrDisturbed) {
+		s.salvage(err, 0, nil)
+	}
+}
+
 func (s *Sequencer) seal() error {
-	if !s.writable() || !s.ledger.Unsealed() {
+	if s.lookAtFiles(); !s.writable() || !s.ledger.Unsealed() {
 		return nil
 	}
 	ctx := context.Background()

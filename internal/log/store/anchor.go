@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -66,15 +68,37 @@ func continuation(old, text []byte) ([]byte, error) {
 	return textfile.EncodingOf(old).More(text), nil
 }
 
+// appendFile adds all of data to a file, or none: half a head would spoil it.
 func appendFile(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if info, statErr := file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() {
-		err = file.Sync()
-		_ = durable.SyncDir(filepath.Dir(path)) // a drop box cannot be opened
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		err = appendWhole(file, info.Size(), data)
+	} else {
+		_, err = file.Write(data)
 	}
 	return errors.Join(err, file.Close())
+}
+
+func appendWhole(file *os.File, size int64, data []byte) error {
+	// A file that may only be appended to cannot be cut back, so ask first.
+	folder := filepath.Dir(file.Name())
+	if room, err := durable.Room(folder); err == nil && room < uint64(len(data)) {
+		return &fs.PathError{Op: "write", Path: file.Name(), Err: syscall.ENOSPC}
+	}
+	written, err := file.Write(data)
+	if err == nil {
+		err = file.Sync()
+		_ = durable.SyncDir(folder) // a drop box cannot be opened
+	}
+	if err == nil || written == 0 {
+		return err
+	}
+	if info, statErr := file.Stat(); statErr != nil || info.Size() > size+int64(written) || file.Truncate(size) != nil {
+		return fmt.Errorf("%w, and part of it stays: cut the file back to %d bytes", err, size)
+	}
+	return err
 }

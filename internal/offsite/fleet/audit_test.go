@@ -133,7 +133,7 @@ func TestExportKeepsWhatCameBeforeAFault(t *testing.T) {
 	s.sendJunk(log)
 	audited := s.audit().Logs[0]
 	var bundle bytes.Buffer
-	must(t, audited.Export(t.Context(), s.conn, &bundle))
+	must(t, audited.Export(t.Context(), s.conn, &bundle, events.Selection{}, nil))
 	if audited.Fault() == nil || audited.Intact() != log.Head().Size || !strings.Contains(bundle.String(), "private note-2") {
 		t.Errorf("got %+v, and the bundle\n%s", audited, &bundle)
 	}
@@ -146,7 +146,7 @@ func TestOnlyCheckedBytesAreShown(t *testing.T) {
 	s.wipe()
 	s.send(log.Rewrite(2, forge.Note("other"), false).Commits)
 
-	if err := audit.Logs[0].Export(t.Context(), s.conn, new(bytes.Buffer)); !errors.Is(err, fleet.ErrChanged) {
+	if err := audit.Logs[0].Export(t.Context(), s.conn, new(bytes.Buffer), events.Selection{}, nil); !errors.Is(err, fleet.ErrChanged) {
 		t.Errorf("export: %v", err)
 	}
 	var failure error

@@ -2,12 +2,12 @@ package fleet
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/nats-io/nkeys"
 
 	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // A Role is what a member may do in the cluster that deploy/ describes.
@@ -51,7 +51,7 @@ const auditorAccount = `"auditor-{name}" {
 const adminUser = `users: [{nkey: {key}}] # {name}
 `
 
-var memberName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
+var memberName = lazyregexp.New(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
 
 // MemberConfig returns the server configuration that admits the holder of a
 // public nkey: a block of members.conf, or for an admin all of admin.conf.

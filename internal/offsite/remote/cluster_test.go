@@ -26,9 +26,7 @@ func must(t testing.TB, err error) {
 
 func onlyInFull(t *testing.T) {
 	t.Helper()
-	if !fwtest.Full() {
-		t.Skip("it starts a cluster of its own; set FWLOG_TEST_FULL=1")
-	}
+	fwtest.Long(t, "it starts a cluster of its own")
 	t.Parallel()
 }
 

@@ -1,11 +1,14 @@
 package remote
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +40,9 @@ var (
 type Conn struct {
 	nc *nats.Conn
 	js jetstream.JetStream
+	// mayAsk ends once the server has forbidden a question about the stream. It
+	// sends no answer then, which would otherwise be waited for.
+	mayAsk context.Context
 }
 
 // Dial connects to one of a remote's servers.
@@ -45,17 +51,22 @@ func Dial(ctx context.Context, access Access) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	mayAsk, forbid := context.WithCancelCause(context.Background())
 	options = append(options,
 		nats.Name("fwlog"),
 		nats.Timeout(dialTimeout),
 		// Enough to move to another node. Longer outages are the caller's to wait out.
 		nats.MaxReconnects(2), nats.ReconnectWait(100*time.Millisecond), nats.ReconnectBufSize(-1),
 		nats.PingInterval(30*time.Second),
-		// The default prints to stderr; explain finds these errors instead.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		// The default prints to stderr; explain finds the other errors instead.
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if forbids(err) && strings.Contains(err.Error(), infoSubject) {
+				forbid(err)
+			}
+		}),
 	)
 	servers := strings.Join(access.URLs, ",")
-	nc, err := connect(ctx, servers, options)
+	nc, err := connectEitherWay(ctx, servers, options)
 	if isSilence(err) {
 		return nil, fmt.Errorf("%w at %s (%w)", ErrUnreachable, servers, err)
 	}
@@ -67,7 +78,7 @@ func Dial(ctx context.Context, access Access) (*Conn, error) {
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{nc, js}, nil
+	return &Conn{nc, js, mayAsk}, nil
 }
 
 // isSilence reports whether a connection failed for want of a server. One that
@@ -85,27 +96,61 @@ func isSilence(err error) bool {
 	return network || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF)
 }
 
-// connect is nats.Connect, which takes no context, made to give up with ctx.
-func connect(ctx context.Context, servers string, options []nats.Option) (*nats.Conn, error) {
-	type result struct {
-		nc  *nats.Conn
-		err error
-	}
-	done := make(chan result)
-	go func() {
-		nc, err := nats.Connect(servers, options...)
+// connectEitherWay also reaches a server with handshake_first. Such a server says
+// nothing until the client has begun TLS, where any other greets it first. So when
+// no greeting comes soon, that is tried beside the first attempt.
+func connectEitherWay(ctx context.Context, servers string, options []nats.Option) (*nats.Conn, error) {
+	const greetingTime = 400 * time.Millisecond
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	usual, waited := connect(ctx, servers, options), time.After(greetingTime)
+	var tlsFirst <-chan attempt
+	var failure error
+	for usual != nil || tlsFirst != nil {
 		select {
-		case done <- result{nc, err}:
+		case <-waited:
+			if !strings.HasPrefix(servers, "ws") { // a websocket begins with TLS anyway
+				tlsFirst = connect(ctx, servers, append(slices.Clip(options), nats.TLSHandshakeFirst()))
+			}
+		case a := <-usual:
+			if !isSilence(a.err) {
+				return a.conn, a.err
+			}
+			usual, failure = nil, cmp.Or(failure, a.err)
+		case a := <-tlsFirst:
+			if a.err == nil {
+				return a.conn, nil
+			}
+			// A greeting in the clear only shows that the usual way is right, and slow.
+			if _, greeted := errors.AsType[tls.RecordHeaderError](a.err); !greeted && !isSilence(a.err) {
+				failure = a.err
+			}
+			tlsFirst = nil
 		case <-ctx.Done():
-			nc.Close()
+			return nil, ctx.Err()
+		}
+	}
+	return nil, failure
+}
+
+type attempt struct {
+	conn *nats.Conn
+	err  error
+}
+
+// connect is nats.Connect, which takes no context, in the background. A connection
+// that nobody has taken when ctx ends is closed.
+func connect(ctx context.Context, servers string, options []nats.Option) <-chan attempt {
+	done := make(chan attempt)
+	go func() {
+		conn, err := nats.Connect(servers, options...)
+		select {
+		case done <- attempt{conn, err}:
+		case <-ctx.Done():
+			conn.Close()
 		}
 	}()
-	select {
-	case r := <-done:
-		return r.nc, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return done
 }
 
 // Close ends the connection.
@@ -130,7 +175,7 @@ func (c *Conn) explain(err error) error {
 		return ErrNoStream
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrTimeout):
 		// A forbidden request is dropped, and the reason comes separately.
-		if last := c.nc.LastError(); errors.Is(last, nats.ErrPermissionViolation) {
+		if last := c.nc.LastError(); forbids(last) && !strings.Contains(last.Error(), infoSubject) {
 			return fmt.Errorf("%w: %w", errRefused, last)
 		}
 		return errTimedOut
@@ -142,48 +187,24 @@ func (c *Conn) explain(err error) error {
 	return err
 }
 
+func forbids(err error) bool { return errors.Is(err, nats.ErrPermissionViolation) }
+
 // The codes that nats.go has no name for.
 const (
 	codeNoPeers      jetstream.ErrorCode = 10005
 	codeNoLeader     jetstream.ErrorCode = 10008
 	codeNotClustered jetstream.ErrorCode = 10074
+	codeNotStored    jetstream.ErrorCode = 10077
+
+	codeOverAccountLimit jetstream.ErrorCode = 10002
+	codeNoStorage        jetstream.ErrorCode = 10047
+	codeMaxBytesRequired jetstream.ErrorCode = 10113
+	codeOverStreamLimit  jetstream.ErrorCode = 10122
 )
 
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && api.ErrorCode == code
-}
-
-// CreateStream makes the stream. It is no error if it exists as it would be made.
-func (c *Conn) CreateStream(ctx context.Context, replicas int) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
-	defer cancel()
-	_, err := c.js.CreateStream(ctx, streamConfig(replicas))
-	if err = c.explain(err); errors.Is(err, ErrNoStream) {
-		return fmt.Errorf("%w, who cannot make one: check that JetStream is on (-js), that most nodes are up, that these are a machine's credentials, and that the administrator has run 'fwlog fleet init'", err)
-	}
-	return err
-}
-
-// Init is [Conn.CreateStream] for a cluster that may still be electing its leader.
-func (c *Conn) Init(ctx context.Context, replicas int) error {
-	return retry(ctx, func() error { return c.CreateStream(ctx, replicas) })
-}
-
-// prepare makes the stream on a server that nobody has prepared, with as many
-// replicas, up to three, as there are nodes.
-func (c *Conn) prepare(ctx context.Context) error {
-	for replicas := 3; ; replicas-- {
-		err := c.CreateStream(ctx, replicas)
-		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			return nil
-		}
-		// A node that is only down gives ErrUnreachable, and so costs no replica.
-		tooFew := hasCode(err, codeNotClustered) || hasCode(err, codeNoPeers)
-		if !tooFew || replicas == 1 {
-			return err
-		}
-	}
 }
 
 // last returns the last message of this machine's copy of a log, or of any of
@@ -214,6 +235,10 @@ func (c *Conn) Probe(ctx context.Context) error {
 		pause(ctx, time.Duration(tries)*minBackoff, nil)
 		err = c.prepare(ctx)
 	}
+	if err != nil {
+		return err
+	}
+	_, err = c.checkKept(ctx, Copy{})
 	return err
 }
 
@@ -238,6 +263,8 @@ func (c *Conn) append(ctx context.Context, origin string, after uint64, run []by
 		return ack.Sequence, nil
 	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence), hasCode(err, jetstream.JSErrCodeStreamWrongLastSequenceConstant):
 		return 0, errOvertaken
+	case hasCode(err, codeNotStored) && strings.Contains(err.Error(), "maximum bytes"):
+		return 0, errors.New("the stream is full: have its administrator raise its size with 'fwlog fleet init --max-gib'")
 	case errors.Is(err, nats.ErrMaxPayload):
 		return 0, fmt.Errorf("a commit of %d bytes is more than the server takes: raise its max_payload to 1MB", len(run))
 	}

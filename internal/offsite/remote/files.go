@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +15,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 // A remote has up to three files in the home, each named after it.
@@ -29,7 +29,7 @@ func progressPath(dir home.Dir, name string) string {
 	return filepath.Join(dir.Cache(), "remotes", name+".json")
 }
 
-var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,99}$`)
+var validName = lazyregexp.New(`^[a-z0-9][a-z0-9._-]{0,99}$`)
 
 // CheckName says why name cannot be a remote's, if it cannot.
 func CheckName(name string) error {

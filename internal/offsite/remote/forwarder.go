@@ -13,6 +13,9 @@ const (
 	// linger lets a burst of commits gather into one message after the first.
 	linger = 50 * time.Millisecond
 
+	// lookEvery bounds how long a stream that was given a limit goes unnoticed.
+	lookEvery = 5 * time.Minute
+
 	minBackoff, maxBackoff = 100 * time.Millisecond, time.Minute
 	maxTimeout             = time.Minute
 )
@@ -98,7 +101,7 @@ func (f *Forwarder) Run(ctx context.Context) error {
 		now, _ := f.standing()
 		var err error
 		switch {
-		case !located || now.asked != now.answered:
+		case !located || now.asked != now.answered || s.size < now.target && time.Since(s.located) > lookEvery:
 			if err = f.dial(ctx, s); err == nil {
 				err = s.locate(ctx, timeout)
 			}
@@ -176,7 +179,7 @@ func (f *Forwarder) record(s *sender, answered int, err error) {
 	if err != nil {
 		progress.Error = err.Error()
 	} else {
-		progress = Progress{Copied: s.size, Reached: time.Now().UTC()}
+		progress = Progress{Copied: s.size, Reached: time.Now().UTC(), Kept: s.kept}
 	}
 	f.report(progress, err)
 	f.mu.Lock()

@@ -62,15 +62,17 @@ func OriginOf(key string) string {
 	return origin
 }
 
-// streamConfig sets no limit, since a limit deletes, and leaves off every
-// feature that a header could use to delete: roll-ups, TTLs and schedules.
-func streamConfig(replicas int) jetstream.StreamConfig {
+// streamConfig sets no limit that deletes, and leaves off every feature that a
+// header could use to delete: roll-ups, TTLs and schedules. At maxBytes, unless
+// that is zero, new messages are turned away.
+func streamConfig(replicas int, maxBytes int64) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:        Stream,
 		Description: "fwlog: live copies of agents' logs",
 		Subjects:    []string{Copy{}.subject()},
 		Storage:     jetstream.FileStorage,
 		Replicas:    replicas,
+		MaxBytes:    maxBytes,
 		Discard:     jetstream.DiscardNew,
 		Duplicates:  time.Second,
 		DenyDelete:  true,

@@ -17,6 +17,9 @@ type Progress struct {
 	// Copied is how many events the remote held when it was last Reached.
 	Copied  uint64    `json:"copied"`
 	Reached time.Time `json:"reached,omitzero"`
+	// Kept is set if the stream was seen to keep what it is sent. Otherwise Copied
+	// counts only what it acknowledged.
+	Kept bool `json:"kept,omitzero"`
 	// Error says why the last try failed, and is empty if it did not.
 	Error string `json:"error,omitzero"`
 }

@@ -23,8 +23,9 @@ const (
 	// A read gives up after this many tries in a row that brought nothing.
 	readTries = 4
 	readStall = 5 * time.Second
-	// readAhead bounds the memory of a read, and exceeds any message.
-	readAhead = 4 << 20
+	// readAhead bounds the memory of a read. A larger message would never come, so
+	// it grows, up to more than the largest that NATS can be set to take.
+	readAhead, maxReadAhead = 4 << 20, 128 << 20
 )
 
 // A Span selects messages of the stream.
@@ -52,14 +53,11 @@ type Extent struct {
 func (c *Conn) Extent(ctx context.Context) (Extent, error) {
 	var extent Extent
 	err := retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
-		stream, err := c.js.Stream(ctx, Stream)
+		info, err := c.info(ctx)
 		if err == nil {
-			info := stream.CachedInfo()
 			extent = Extent{info.Created, info.State.Msgs, info.State.LastSeq}
 		}
-		return c.explain(err)
+		return err
 	})
 	return extent, err
 }
@@ -68,7 +66,7 @@ func (c *Conn) Extent(ctx context.Context) (Extent, error) {
 func retry(ctx context.Context, try func() error) error {
 	for tries := 1; ; tries++ {
 		err := try()
-		if err == nil || tries == readTries || errors.Is(err, ErrNoStream) || errors.Is(err, errRefused) {
+		if err == nil || tries == readTries || errors.Is(err, ErrNoStream) || errors.Is(err, errRefused) || errors.Is(err, ErrLossy) {
 			return err
 		}
 		select {
@@ -86,16 +84,19 @@ func retry(ctx context.Context, try func() error) error {
 // sequence come in headers that whoever stored the message could have forged.
 func (c *Conn) Read(ctx context.Context, span Span) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
+		ahead := max(readAhead, 2*int(c.nc.MaxPayload()))
 		for done := false; !done; {
 			err := retry(ctx, func() error {
 				before := span.After
-				err := c.consume(ctx, &span, func(m Message) bool { return yield(m, nil) })
+				err := c.consume(ctx, &span, ahead, func(m Message) bool { return yield(m, nil) })
 				if done = err == nil; !done {
 					c.moveOn(ctx)
 				}
 				if span.After > before {
 					return nil // it got somewhere, so the count of tries starts anew
 				}
+				// The server may once have taken larger messages than it says now.
+				ahead = min(4*ahead, maxReadAhead)
 				return c.explain(err)
 			})
 			if err = cmp.Or(ctx.Err(), err); err != nil && !done {
@@ -129,7 +130,7 @@ func (s Span) config() jetstream.ConsumerConfig {
 
 // consume reads through one consumer, moving span.After along. It returns nil
 // when the span has ended or the caller has had enough.
-func (c *Conn) consume(ctx context.Context, span *Span, yield func(Message) bool) error {
+func (c *Conn) consume(ctx context.Context, span *Span, ahead int, yield func(Message) bool) error {
 	if span.Through != 0 && span.After >= span.Through {
 		return nil
 	}
@@ -148,7 +149,7 @@ func (c *Conn) consume(ctx context.Context, span *Span, yield func(Message) bool
 	if pending == 0 && span.Through == 0 {
 		return nil
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(readStall/2))
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(ahead), jetstream.PullHeartbeat(readStall/2))
 	if err != nil {
 		return err
 	}
@@ -208,11 +209,14 @@ func (c *Conn) own(ctx context.Context) (span Span, found bool, err error) {
 		last, err = c.last(ctx, "", requestTimeout)
 		return err
 	})
-	span.Of.Sender = last.Sender
-	if last.Sender != Self {
-		span.consumer = last.Sender
+	return ownSpan(Copy{Sender: last.Sender}), last.Seq != 0, err
+}
+
+func ownSpan(of Copy) Span {
+	if of.Sender == Self {
+		return Span{Of: of}
 	}
-	return span, last.Seq != 0, err
+	return Span{Of: of, consumer: of.Sender}
 }
 
 // Commits yields the commits that the messages of one copy hold. A message that

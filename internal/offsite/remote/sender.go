@@ -41,6 +41,10 @@ type sender struct {
 
 	// The copy holds size events, and its last message has the sequence seq.
 	size, seq uint64
+	// located is when the copy and the stream were last looked at.
+	located time.Time
+	// kept is set if the stream was then seen to keep what it is sent.
+	kept bool
 }
 
 // locate finds where the copy ends, and checks that it is a prefix of the log.
@@ -53,10 +57,13 @@ func (s *sender) locate(ctx context.Context, timeout time.Duration) error {
 			last, err = s.conn.last(ctx, origin, timeout)
 		}
 	}
+	if err == nil {
+		s.kept, err = s.conn.checkKept(ctx, last.Copy)
+	}
 	if err != nil {
 		return err
 	}
-	if last.Seq == 0 {
+	if s.located = time.Now(); last.Seq == 0 {
 		s.size, s.seq = 0, 0
 		return nil
 	}

@@ -52,7 +52,11 @@ type divergedError string
 
 func (e divergedError) Error() string { return string(e) }
 
-// A conflictError gives the size that the witness last cosigned.
+func forkedWithin(size uint64) divergedError {
+	return divergedError(fmt.Sprintf("it has cosigned another history of events 0-%d, so the log was forked or rewritten", max(size, 1)-1))
+}
+
+// A conflictError gives the size that the witness last cosigned, which the log has reached.
 type conflictError uint64
 
 func (e conflictError) Error() string {
@@ -77,10 +81,6 @@ func cosign(ctx context.Context, w events.WitnessAdd, head signer.Head, known ui
 	}
 	lines, err := send(min(known, head.Size))
 	if conflict, ok := errors.AsType[conflictError](err); ok {
-		if uint64(conflict) > head.Size {
-			return verify.Cosignature{}, divergedError(fmt.Sprintf(
-				"it had cosigned %d events when this log had %d, so the log was rolled back", uint64(conflict), head.Size))
-		}
 		lines, err = send(uint64(conflict))
 	}
 	if err != nil {
@@ -120,11 +120,17 @@ func addCheckpoint(ctx context.Context, address string, old uint64, proof []even
 	case http.StatusOK:
 		return reply, nil
 	case http.StatusConflict:
-		if size, err := strconv.ParseUint(strings.TrimSpace(string(reply)), 10, 63); err == nil {
+		switch size, err := strconv.ParseUint(strings.TrimSpace(string(reply)), 10, 63); {
+		case old == head.Size && (err != nil || size == old):
+			// It does not dispute the size, so it disputes the root.
+			return nil, forkedWithin(old)
+		case err == nil && size > head.Size:
+			return nil, divergedError(fmt.Sprintf("it had cosigned %d events when this log had %d, so the log was rolled back", size, head.Size))
+		case err == nil:
 			return nil, conflictError(size)
 		}
 	case http.StatusUnprocessableEntity:
-		return nil, divergedError(fmt.Sprintf("it has cosigned another history of events 0-%d, so the log was forked or rewritten", max(old, 1)-1))
+		return nil, forkedWithin(old)
 	case http.StatusForbidden, http.StatusNotFound:
 		return nil, fmt.Errorf("it does not know this log (HTTP %d); check the address, and give its operator what 'fwlog log key' prints", response.StatusCode)
 	}

@@ -22,11 +22,34 @@ type Command struct {
 	Stdin, Stdout, Stderr *os.File
 	// Extra can be read from descriptor 3, when set.
 	Extra []byte
+	// Files are for a program that reads no pipe. Each is in memory alone, on the
+	// next descriptor.
+	Files [][]byte
 	// Filter wraps each output. What it returns is closed at that output's end.
 	Filter func(io.Writer) io.WriteCloser
+	// Wrapper is set when Path only starts the program, in a sandbox.
+	Wrapper *Wrapper
+}
+
+// A Wrapper stands between this process and the program. It starts with signals
+// blocked, since those that go to its process group are meant for the program. It
+// must end all that the program started when either that or this process ends.
+type Wrapper struct {
+	// Control is its last descriptor, and is closed here once it has started.
+	Control *os.File
+	// Signal reaches the program when that has no process group of its own.
+	Signal func(syscall.Signal)
 }
 
 var forwarded = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+
+func notifyForwarded(signals chan<- os.Signal) {
+	for _, sig := range forwarded {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(signals, sig)
+		}
+	}
+}
 
 // Run runs c to its end. It takes over the process's signals and reaps its
 // children, so a process should call it once, as the last thing it does.
@@ -34,11 +57,7 @@ func (c Command) Run() (syscall.WaitStatus, error) {
 	signals := make(chan os.Signal, 32)
 	// Catching SIGPIPE turns a closed output into an error that we can pass on.
 	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGCHLD, syscall.SIGPIPE)
-	for _, sig := range forwarded {
-		if !signal.Ignored(sig) { // as under nohup
-			signal.Notify(signals, sig)
-		}
-	}
+	notifyForwarded(signals)
 	defer signal.Stop(signals)
 
 	cmd := &exec.Cmd{Path: c.Path, Args: c.Args, Env: append([]string{}, c.Env...), SysProcAttr: &syscall.SysProcAttr{}}
@@ -50,7 +69,7 @@ func (c Command) Run() (syscall.WaitStatus, error) {
 	// Linux takes the end of the starting thread for the death of the parent.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	family, err := start(cmd)
+	family, err := start(cmd, c.Wrapper)
 	if err != nil {
 		return 0, err
 	}

@@ -18,6 +18,8 @@ type family struct {
 	ownGroup bool
 	// others are our children that are not of the family, such as the daemon.
 	others []int
+	// wrapper, if there is one, looks after all but the program itself.
+	wrapper *Wrapper
 
 	watchdog *exec.Cmd
 	leash    io.WriteCloser
@@ -27,8 +29,15 @@ type family struct {
 // process dies.
 const watchdogScript = `read target && { read _; kill -s KILL -- "$target"; }`
 
-func start(cmd *exec.Cmd) (*family, error) {
-	f := &family{ownGroup: cmd.SysProcAttr.Setpgid || cmd.SysProcAttr.Setsid}
+func start(cmd *exec.Cmd, wrapper *Wrapper) (*family, error) {
+	f := &family{ownGroup: cmd.SysProcAttr.Setpgid || cmd.SysProcAttr.Setsid, wrapper: wrapper}
+	if wrapper != nil {
+		if err := startWrapper(cmd); err != nil {
+			return nil, err
+		}
+		f.pid = cmd.Process.Pid
+		return f, nil
+	}
 	f.watchdog = exec.Command("/bin/sh", "-c", watchdogScript)
 	f.watchdog.Env, f.watchdog.SysProcAttr = []string{}, &syscall.SysProcAttr{Setsid: true}
 	var err error
@@ -63,11 +72,18 @@ func (f *family) target() int {
 }
 
 func (f *family) signal(sig syscall.Signal) {
+	if f.wrapper != nil && !f.ownGroup {
+		f.wrapper.Signal(sig)
+		return
+	}
 	_ = syscall.Kill(f.target(), sig) // it may have just exited
 }
 
 // reap collects the orphans that have exited, and returns those that have not.
 func (f *family) reap() (orphans []int) {
+	if f.wrapper != nil {
+		return nil
+	}
 	for _, pid := range children() {
 		if pid == f.pid || slices.Contains(f.others, pid) {
 			continue
@@ -81,6 +97,9 @@ func (f *family) reap() (orphans []int) {
 
 // end stops what is left once the program has exited.
 func (f *family) end() {
+	if f.wrapper != nil {
+		return
+	}
 	defer f.dismissWatchdog()
 	asked := map[int]bool{}
 	for began := time.Now(); time.Since(began) < 2*lastWords; time.Sleep(5 * time.Millisecond) {

@@ -68,6 +68,19 @@ func connect(cmd *exec.Cmd, c Command) (*streams, error) {
 			ours.Close()
 		})
 	}
+	for _, content := range c.Files {
+		file, err := memoryFile()
+		if err != nil {
+			return s, err
+		}
+		cmd.ExtraFiles, s.theirs = append(cmd.ExtraFiles, file), append(s.theirs, file)
+		if _, err := file.WriteAt(content, 0); err != nil {
+			return s, err
+		}
+	}
+	if c.Wrapper != nil {
+		cmd.ExtraFiles, s.theirs = append(cmd.ExtraFiles, c.Wrapper.Control), append(s.theirs, c.Wrapper.Control)
+	}
 	group, controlled := foregroundGroup()
 	if isTerminal(c.Stdin) && isTerminal(c.Stdout) && (!controlled || group == syscall.Getpgrp()) {
 		cmd.Stdin, cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = stdout, true, true

@@ -47,9 +47,9 @@ func TestRefusals(t *testing.T) {
 		`--resolve a.example:443:192.0.2.1`: "elsewhere", `--next`: "elsewhere", `-H 'host : b.example'`: "Host header",
 		`-v`: "record", `--trace-ascii -`: "record", `-K cfg`: "from a file", `-oout`: "with a file", `-O`: "to a file",
 		`-D headers`: "with a file", `-w '%output{f}'`: "with a file", `https://b.example`: "one host",
-		`http://a.example`: "one host", `a.example`: "write curl's address out", `ftp://a.example`: "write curl's address out",
+		`http://a.example`: "one host", `a.example`: "write the address out", `ftp://a.example`: "write the address out",
 		`https://a.example@b.example`: "no user", `'https://a.example\@b.example'`: "no user", `"https://a.example$x"`: "variable",
-		`'https://{a,b}.example'`: "write curl's address out", `$flags`: "variable", `https://a.example/?k=vault://api`: "header or a body",
+		`'https://{a,b}.example'`: "write the address out", `$flags`: "variable", `https://a.example/?k=vault://api`: "header or a body",
 		`-G -d k=vault://api`: "header or a body", `-d @vault://api`: "header or a body", `-F f=@vault://api`: "header or a body",
 		`-w vault://api`: "header or a body", `-b vault://api`: "header or a body", `-d`: "needs a value",
 	} {
@@ -69,7 +69,8 @@ func TestValuesStayData(t *testing.T) {
 		`--json vault://v`:           "a file's name",
 		`-H 'X: vault://v'`:          "holds a line end",
 	} {
-		config, err := only(t, "curl https://a.example "+args).Config(values)
+		launch, err := only(t, "curl https://a.example "+args).Launch(values)
+		config := launch.Piped
 		if err != nil {
 			config = []byte(err.Error())
 		}
@@ -121,6 +122,7 @@ func TestVet(t *testing.T) {
 
 func FuzzRewrite(f *testing.F) {
 	f.Add(authorised + `-sd $'a\n' "https://a.example/$(curl -d vault://b https://b.example)"`)
+	f.Add(`wget -nv -qO- --header="A: vault://a" --quiet= --post-data= https://a.example`)
 	f.Add("ls '/tmp'; curl -- - vault://a")
 	f.Add("echo `curl -u vault://a https://a.example`")
 	f.Fuzz(func(t *testing.T, command string) {

@@ -16,9 +16,28 @@ const (
 
 func (u use) takesValue() bool { return u >= plain }
 
-// allowed lists every option that is known to be safe. Any other is refused, so
-// that a new way to redirect or record a request needs no change here.
-var allowed = byName(map[use]string{
+// The programs that get values.
+const (
+	Curl = "curl"
+	Wget = "wget"
+)
+
+// A dialect is one program's options, by their long names.
+type dialect struct {
+	// allowed lists every option that is known to be safe. Any other is refused, so
+	// that a new way to redirect or record a request needs no change here.
+	allowed map[string]use
+	// reasons says why the likeliest of the other options are refused.
+	reasons    map[string]string
+	shortNames map[byte]string
+}
+
+var dialects = map[string]dialect{
+	Curl: {curlOptions, curlReasons, curlShortNames},
+	Wget: {wgetOptions, wgetReasons, wgetShortNames},
+}
+
+var curlOptions = byName(map[use]string{
 	flag: `silent show-error fail fail-with-body fail-early include show-headers head get compressed no-buffer
 		no-progress-meter progress-bar http1.0 http1.1 http2 ipv4 ipv6 tlsv1.2 tlsv1.3 path-as-is basic
 		no-keepalive tcp-nodelay retry-connrefused retry-all-errors`,
@@ -30,8 +49,7 @@ var allowed = byName(map[use]string{
 	discarded: `output dump-header`,
 })
 
-// reasons says why the likeliest of the other options are refused.
-var reasons = byName(map[string]string{
+var curlReasons = byName(map[string]string{
 	"it would not check who the host is": "insecure proxy-insecure doh-insecure",
 	"it would send the request elsewhere": `proxy preproxy proxy1.0 proxytunnel socks4 socks4a socks5 socks5-hostname resolve
 		connect-to unix-socket abstract-unix-socket doh-url dns-servers alt-svc next`,
@@ -41,7 +59,7 @@ var reasons = byName(map[string]string{
 		output-dir cookie-jar etag-save`,
 })
 
-var shortNames = map[byte]string{
+var curlShortNames = map[byte]string{
 	's': "silent", 'S': "show-error", 'f': "fail", 'i': "include", 'I': "head", 'G': "get", 'N': "no-buffer",
 	'#': "progress-bar", '0': "http1.0", '4': "ipv4", '6': "ipv6", 'L': "location", 'q': "disable", 'g': "globoff",
 	'X': "request", 'm': "max-time", 'r': "range", 'w': "write-out", 'T': "upload-file", 'E': "cert",

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,10 +11,11 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/vault"
 )
 
-// An Invocation is one curl command, within a shell line, that holds a reference.
+// An Invocation is one curl or wget command, within a shell line, that holds a reference.
 type Invocation struct {
 	Request
 	// Err says why its references cannot be filled in.
@@ -58,7 +58,11 @@ func invocation(command string, words []*syntax.Word) (Invocation, bool) {
 	if len(words) > 2 && words[0].Lit() == "timeout" {
 		words = words[2:]
 	}
-	if len(words) == 0 || path.Base(ReadWord(words[0]).Text) != "curl" {
+	if len(words) == 0 {
+		return Invocation{}, false
+	}
+	program := path.Base(ReadWord(words[0]).Text)
+	if !getsValues(program) {
 		return Invocation{}, false
 	}
 	in := Invocation{offset: int(words[0].Pos().Offset())}
@@ -67,24 +71,26 @@ func invocation(command string, words []*syntax.Word) (Invocation, bool) {
 		spelled[i] = command[word.Pos().Offset():word.End().Offset()]
 	}
 	in.source = strings.Join(spelled, " ")
-	var args []string
+	args := []string{program}
 	for _, word := range words[1:] {
 		w := ReadWord(word)
 		in.words, args = append(in.words, w), append(args, w.Text)
 	}
 	refs := vault.FindRefs(strings.Join(args, " "))
 	if in.Request, in.Err = Parse(args); in.Err != nil {
-		in.Refs = refs
+		in.Program, in.Refs = program, refs
 	}
 	return in, len(refs) > 0
 }
 
+func getsValues(program string) bool { return program == Curl || program == Wget }
+
 var (
-	errNoRewrite = errors.New("this agent does not let fwlog fill a reference into curl; use 'fwlog run --env'")
-	errIndirect  = errors.New("a vault reference is filled in only where it is written out in the arguments of a plain curl command")
+	errNoRewrite = errors.New("this agent does not let fwlog fill a reference into a command; use 'fwlog run --env'")
+	errIndirect  = errors.New("a vault reference is filled in only where it is written out in the arguments of a plain curl or wget command")
 )
 
-// Vet returns effects with what curl would do with references put right: each
+// Vet returns effects with what curl and wget would do with references put right: each
 // goes to a host, or is unsafe for a reason.
 func Vet(call effect.Call, effects []events.Effect, canRewrite bool) []events.Effect {
 	isUse := func(e events.Effect) bool { return e.Kind == events.EffectUseSecret }
@@ -104,17 +110,17 @@ func Vet(call effect.Call, effects []events.Effect, canRewrite bool) []events.Ef
 	var vetted []events.Effect
 	for _, e := range effects {
 		switch {
-		case !isUse(e) || e.By != "curl" || e.Path != "":
+		case !isUse(e) || !getsValues(e.By) || e.Path != "":
 			vetted = append(vetted, e)
 		case !filled[e.Target]:
-			vetted = append(vetted, Invocation{Err: errIndirect}.use(e.Target))
+			vetted = append(vetted, Invocation{Request: Request{Program: e.By}, Err: errIndirect}.use(e.Target))
 		}
 	}
 	return append(vetted, uses...)
 }
 
 func (in Invocation) use(ref string) events.Effect {
-	use := events.Effect{Kind: events.EffectUseSecret, By: "curl", Target: ref, Host: in.Host}
+	use := events.Effect{Kind: events.EffectUseSecret, By: in.Program, Target: ref, Host: in.Host}
 	if in.Plain {
 		use.Traits = append(use.Traits, events.TraitPlain)
 	}
@@ -129,7 +135,7 @@ const neverRun = "false && "
 
 // Rewrite returns command with each invocation run by the fwlog at program, on
 // the ticket that issue gives for it. The invocations also stand in front as they
-// were, never to run, so that the agent's own rules about curl still meet them.
+// were, never to run, so that the agent's own rules still meet them.
 func Rewrite(command, program, home string, issue func(Invocation) (ticket string)) string {
 	var (
 		rewritten strings.Builder
@@ -161,7 +167,7 @@ func launcher(program string) string {
 // quote always quotes, in the one way that rewritePrefix knows.
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
-var rewritePrefix = regexp.MustCompile(`(?:/usr/bin/env )?'/(?:[^']|'\\'')*' run --home '(?:[^']|'\\'')*' --ticket \w+ -- `)
+var rewritePrefix = lazyregexp.New(`(?:/usr/bin/env )?'/(?:[^']|'\\'')*' run --home '(?:[^']|'\\'')*' --ticket \w+ -- `)
 
 // Original undoes [Rewrite].
 func Original(command string) string {

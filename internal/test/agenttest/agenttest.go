@@ -50,8 +50,10 @@ type Run struct {
 	Agent agent.Name
 	// Home is the agent's HOME, a scratch folder, and Dir is where it works.
 	Home, Dir string
-	// Env is added to the agent's environment.
-	Env []string
+	// Env is added to the agent's environment, and Args to its command line.
+	Env, Args []string
+	// Through, when set, is a command that starts the agent, which it finds by its name.
+	Through []string
 	// Steps are the calls that the model makes, one a turn.
 	Steps []Step
 	// OwnPermissions keeps the agent's defaults. Otherwise its tools are approved
@@ -87,12 +89,16 @@ func Drive(t testing.TB, run Run) Outcome {
 		t.Fatal(err)
 	}
 
+	if run.Through != nil {
+		program, args = run.Through[0], slices.Concat(run.Through[1:], []string{string(run.Agent)}, args)
+	}
+
 	temp := t.TempDir()
 	certificate := filepath.Join(temp, "page.pem")
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(ctx, program, append(args, run.Args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = run.Dir, &output, &output, time.Second
 	cmd.Env = slices.Concat([]string{
 		"HOME=" + run.Home, "TMPDIR=" + temp, "PATH=" + os.Getenv("PATH"),

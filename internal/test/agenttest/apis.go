@@ -26,7 +26,9 @@ func (claude) launch(run Run, calls []*call) (args, env []string, err error) {
 	args = []string{"-p", prompt, "--settings", `{"skipWebFetchPreflight":true}`}
 	if !run.OwnPermissions {
 		for _, c := range calls {
-			args = append(args, "--allowedTools", c.tool)
+			if c.tool != "" {
+				args = append(args, "--allowedTools", c.tool)
+			}
 		}
 	}
 	return args, []string{
@@ -41,6 +43,8 @@ func (claude) plan(step Step, dir string) (string, any) {
 		path = filepath.Join(dir, path)
 	}
 	switch step.verb {
+	case verbMCP:
+		return "mcp__" + step.subject + "__" + step.content, step.input
 	case verbRead:
 		return "Read", object{"file_path": path}
 	case verbWrite:
@@ -116,6 +120,8 @@ func (codex) launch(run Run, _ []*call) (args, env []string, err error) {
 func (codex) plan(step Step, _ string) (string, any) {
 	quoted := "'" + strings.ReplaceAll(step.subject, "'", `'\''`) + "'"
 	switch step.verb {
+	case verbMCP:
+		return "mcp__" + step.subject + "/" + strings.ReplaceAll(step.content, "-", "_"), step.input
 	case verbRead:
 		return "exec_command", object{"cmd": "cat " + quoted}
 	case verbWrite:
@@ -156,6 +162,9 @@ func (codex) reply(next *call) []object {
 		item = object{"type": "custom_tool_call", "call_id": next.id, "name": next.tool, "input": next.input}
 	default:
 		item = object{"type": "function_call", "call_id": next.id, "name": next.tool, "arguments": string(next.input)}
+		if namespace, name, found := strings.Cut(next.tool, "/"); found {
+			item["namespace"], item["name"] = namespace, name
+		}
 	}
 	id := "resp_" + rand.Text()
 	usage := object{"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
@@ -205,6 +214,8 @@ func addGeminiSettings(path string) error {
 
 func (gemini) plan(step Step, _ string) (string, any) {
 	switch step.verb {
+	case verbMCP:
+		return "mcp_" + step.subject + "_" + step.content, step.input
 	case verbRead:
 		return "read_file", object{"file_path": step.subject}
 	case verbWrite:

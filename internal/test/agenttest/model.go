@@ -1,6 +1,7 @@
 package agenttest
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ type Step struct {
 	verb    verb
 	subject string
 	content string
+	input   jsontext.Value
 }
 
 type verb int
@@ -28,6 +30,9 @@ const (
 	verbRead
 	verbWrite
 	verbFetch
+	verbTool
+	verbMCP
+	verbFinish
 )
 
 // Shell runs a command line.
@@ -42,6 +47,20 @@ func Write(path, content string) Step { return Step{verb: verbWrite, subject: pa
 // Fetch gets a page. Codex runs curl, and Gemini CLI refuses loopback addresses.
 func Fetch(url string) Step { return Step{verb: verbFetch, subject: url} }
 
+// Tool calls one agent's own tool, with input in JSON.
+func Tool(name, input string) Step {
+	return Step{verb: verbTool, subject: name, input: jsontext.Value(input)}
+}
+
+// MCP calls a tool of one of the servers in the agent's settings, with input in JSON.
+func MCP(server, tool, input string) Step {
+	return Step{verb: verbMCP, subject: server, content: tool, input: jsontext.Value(input)}
+}
+
+// Finish ends the model's turn, so the steps after it are made only if the agent is
+// sent back to work. Its result is empty.
+func Finish() Step { return Step{verb: verbFinish} }
+
 // A Result is what the model was told of a call.
 type Result struct {
 	Text string
@@ -50,6 +69,7 @@ type Result struct {
 }
 
 type call struct {
+	// tool is empty for the end of a turn.
 	id, tool string
 	input    jsontext.Value
 	result   *Result
@@ -82,7 +102,14 @@ type model struct {
 func newModel(api api, run Run) *model {
 	m := &model{api: api}
 	for _, step := range run.Steps {
-		tool, input := api.plan(step, run.Dir)
+		if step.verb == verbFinish {
+			m.calls = append(m.calls, &call{result: new(Result)})
+			continue
+		}
+		tool, input := step.subject, any(step.input)
+		if step.verb != verbTool {
+			tool, input = api.plan(step, run.Dir)
+		}
 		m.calls = append(m.calls, &call{id: "call_" + rand.Text(), tool: tool, input: encode(input)})
 	}
 	return m
@@ -144,10 +171,13 @@ func (m *model) answer(request []byte) ([]object, error) {
 			}
 		}
 	}
-	if m.made == len(m.calls) || !offersTools.Match(request) {
+	// Codex sorts its memories in a thread of its own, which has tools and another task.
+	if m.made == len(m.calls) || !offersTools.Match(request) || !bytes.Contains(request, []byte(prompt)) {
 		return m.api.reply(nil), nil
 	}
-	m.made++
+	if m.made++; m.calls[m.made-1].tool == "" {
+		return m.api.reply(nil), nil
+	}
 	return m.api.reply(m.calls[m.made-1]), nil
 }
 

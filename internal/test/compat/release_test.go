@@ -27,9 +27,7 @@ var releases = []release{
 func TestMain(m *testing.M) { fwtest.Main(m) }
 
 func TestPromises(t *testing.T) {
-	if !fwtest.Full() {
-		t.Skip("it builds each release from git's history; set FWLOG_TEST_FULL=1")
-	}
+	fwtest.Long(t, "it builds each release from git's history")
 	root, err := fwtest.ModuleRoot()
 	must(t, err)
 	current := newBuild(root, fwtest.Programs(t))
@@ -78,9 +76,9 @@ func (r release) checkOut(t *testing.T, repository string) build {
 // they have been made anew.
 func checkVectorsUnchanged(t *testing.T, c comparison) {
 	vectors := os.DirFS(filepath.Join(c.released.source, "testvectors"))
-	for _, pattern := range []string{"*.json", "logs/*", "homes/*"} {
+	for _, pattern := range []string{"*.json", "logs/*", "homes/*", "checks/*"} {
 		names, err := fs.Glob(vectors, pattern)
-		if err != nil || len(names) == 0 {
+		if err != nil || len(names) == 0 && pattern != "checks/*" { // v0.1.0 has none of those
 			t.Fatalf("%s has no testvectors/%s: %v", c.version, pattern, err)
 		}
 		for _, name := range names {

@@ -30,6 +30,7 @@ func checkUpgrade(t *testing.T, c comparison) {
 			m.wantDaemon(version.Release)
 
 			m.wantStateKept()
+			m.wantHooksUpgraded()
 			m.wantRecordWhole(leaves)
 		})
 	}
@@ -87,16 +88,29 @@ func (m machine) wantStateKept() {
 		"--", "/bin/sh", "-c", `test "$V" = "$WANT"`)
 }
 
+// wantHooksUpgraded requires that the release's hooks serve until doctor adds to them.
+func (m machine) wantHooksUpgraded() {
+	change := fwtest.Object{"source": "user_settings", "file_path": m.Home + "/.claude/settings.json"}
+	if r := m.tainted.Send("ConfigChange", change); r != (fwtest.Result{}) {
+		m.t.Errorf("a change of settings that keeps the release's hooks got %+v", r)
+	}
+	fwtest.Contains(m.t, m.Want(1, "doctor").Stdout, "set up by an earlier fwlog", "PreSkillShellCommand", "fwlog doctor --fix")
+	m.Must("doctor", "--fix")
+}
+
 func (m machine) wantRecordWhole(earlierLeaves string) {
 	if !strings.HasPrefix(m.Must("tail", "--all", "--raw"), earlierLeaves) {
 		m.t.Error("the release's events do not read as they did")
 	}
 	type finding struct {
+		Check   string `json:"check"`
 		Status  string `json:"status"`
 		Message string `json:"message"`
 	}
 	for _, f := range fwtest.Rows[finding](m.User, "doctor") {
-		if f.Status != "ok" {
+		// The release had no index of malicious packages, and only a download brings one.
+		lacksIndex := f.Check == "packages" && f.Status == "warn"
+		if f.Status != "ok" && !lacksIndex {
 			m.t.Errorf("doctor says %s: %s", f.Status, f.Message)
 		}
 	}

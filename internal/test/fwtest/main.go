@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -21,6 +23,13 @@ var built struct {
 
 // Main runs a package's tests, and removes the programs that they built.
 func Main(m *testing.M) {
+	// Under nohup, or in a script's background, these are ignored, and the programs
+	// under test would inherit that. They do not inherit a handler.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	code := m.Run()
 	if built.dir != "" {
 		os.RemoveAll(built.dir)
@@ -101,6 +110,14 @@ func Skip(t testing.TB, format string, args ...any) {
 		t.Fatalf("CI may not skip: "+format, args...)
 	}
 	t.Skipf(format, args...)
+}
+
+// Long skips a test that is too slow for the quick suite, and says why.
+func Long(t testing.TB, why string) {
+	t.Helper()
+	if !Full() {
+		t.Skip(why + "; set FWLOG_TEST_FULL=1")
+	}
 }
 
 // Full reports whether tests should run at full length.

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
@@ -14,8 +13,11 @@ import (
 // the source, so that a test over all types meets a new one unasked.
 func EventTypes(t testing.TB) (types []events.Type) {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(here), "../../../events/*.go"))
+	root, err := ModuleRoot()
+	if err != nil {
+		t.Fatal(err)
+	}
+	paths, _ := filepath.Glob(filepath.Join(root, "events", "*.go"))
 	declared := regexp.MustCompile(`(?m)^(?:const |\t)Type\w+ +Type = "(.+)"`)
 	for _, path := range paths {
 		source, err := os.ReadFile(path)

@@ -35,6 +35,8 @@ type User struct {
 	Programs string
 	// Env is the whole environment of each program that is run.
 	Env []string
+	// account is set once [User.DropRoot] has given the user another than the test's.
+	account *syscall.Credential
 }
 
 // New returns a user who has never run fwlog.
@@ -70,6 +72,10 @@ func (u *User) UseData(dir string) {
 // StopDaemon returns once the user has no daemon.
 func (u *User) StopDaemon() {
 	u.t.Helper()
+	if u.account != nil { // a daemon listens only to its own account
+		u.Must("daemon", "stop")
+		return
+	}
 	if _, err := client.Stop(context.Background(), home.Dir(u.Data)); err != nil && !errors.Is(err, client.ErrNotRunning) {
 		u.t.Errorf("stop the daemon: %v", err)
 	}
@@ -95,6 +101,7 @@ func (u *User) Write(path, content string) string {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 		u.t.Fatal(err)
 	}
+	u.handOver()
 	return path
 }
 
@@ -114,7 +121,7 @@ func (u *User) Command(program string, args ...string) *exec.Cmd {
 	u.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env = u.Project, slices.Clone(u.Env)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: u.account}
 	return cmd
 }
 

@@ -13,15 +13,15 @@ import (
 	"github.com/fwlog/fwlog/verify"
 )
 
-// A Bundle is what a bundle says of itself.
+// A Bundle is what a bundle holds, beside its log.
 type Bundle struct {
 	Exported  time.Time        `json:"exported"`
 	Selection events.Selection `json:"selection"`
 	Copy      bool             `json:"copy"`
+	// Vouched and Lacking are those of a [verify.BundleReport].
+	Vouched uint64 `json:"vouched,omitzero"`
+	Lacking uint64 `json:"lacking,omitzero"`
 }
-
-// ErrProofAnchored refuses to hold a proof against saved heads.
-var ErrProofAnchored = errors.New("a proof holds one head, and cannot be held against others; check it with --key")
 
 // File checks a bundle or a proof, whichever in holds.
 func File(ctx context.Context, in io.Reader, demands Demands) (r *Result, err error) {
@@ -37,11 +37,15 @@ func File(ctx context.Context, in io.Reader, demands Demands) (r *Result, err er
 		return nil, err
 	}
 	if r.Fault == nil && demands.Key == "" && len(demands.Anchors) == 0 {
-		r.OK, r.Untrusted = false, true
-		r.Advice = "pass --key with what 'fwlog log key' printed on that machine"
+		r.distrust("pass --key with what 'fwlog log key' printed on that machine")
 	}
 	r.weigh(demands)
 	return r, nil
+}
+
+// distrust keeps an intact file from passing, and adds to the advice.
+func (r *Result) distrust(advice string) {
+	r.OK, r.Untrusted, r.Advice = false, true, strings.TrimSpace(r.Advice+"\n"+advice)
 }
 
 func checkBundle(ctx context.Context, in io.Reader, demands Demands) (*Result, error) {
@@ -50,27 +54,38 @@ func checkBundle(ctx context.Context, in io.Reader, demands Demands) (*Result, e
 		err = fmt.Errorf("%w; export the whole log, or the range again with --anchor", err)
 	}
 	r, err := newResult(report.Report, err, demands)
-	if err == nil && r.Fault == nil {
-		r.Bundle, r.Cosignatures = &Bundle{report.Exported, report.Selection, report.Copy}, report.Cosignatures
+	if err != nil || r.Fault != nil {
+		return r, err
 	}
-	return r, err
+	r.Bundle = &Bundle{report.Exported, report.Selection, report.Copy, report.Vouched, report.Lacking}
+	if r.Cosignatures, r.Unvouched = report.Cosignatures, report.Unvouched(); r.Unvouched {
+		r.distrust("pass --anchor with the file that 'fwlog fleet export' wrote beside the copy, or --witness if one cosigned its last head")
+	}
+	return r, nil
 }
 
 func checkProof(in io.Reader, demands Demands) (*Result, error) {
-	if len(demands.Anchors) > 0 {
-		return nil, ErrProofAnchored
-	}
 	proved, err := verify.Proof(in, demands.Key)
+	anchored := false
+	if err == nil {
+		anchored, err = proved.Anchored(demands.Anchors)
+	}
 	report := verify.Report{Origin: proved.Head.Origin, Key: demands.Key, Head: string(proved.Head.Note), Size: proved.Head.Size}
 	r, err := newResult(report, err, demands)
 	if err != nil || r.Fault != nil {
 		return r, err
 	}
-	r.Event = &proved.Leaf
+	if r.Event, r.Anchors = &proved.Leaf, 0; anchored {
+		r.Anchors = 1
+	}
 	for _, w := range demands.Witnesses {
 		if cosignature, err := w.Open(proved.Note); err == nil {
 			r.Cosignatures = append(r.Cosignatures, cosignature)
 		}
+	}
+	r.Unvouched = !anchored && len(r.Cosignatures) == 0
+	if r.Unvouched && (demands.Strict || len(demands.Anchors) > 0) {
+		r.distrust("pass --witness, or an --anchor that holds the proof's head; 'fwlog log prove --anchor FILE' leads a proof to a saved head")
 	}
 	return r, nil
 }

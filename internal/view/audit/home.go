@@ -36,7 +36,7 @@ func Home(ctx context.Context, dir home.Dir, demands Demands) (*Result, error) {
 	}
 	if IsDamage(r.Err()) {
 		r.Advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor;\n" +
-			"with a remote copy, first try 'fwlog remote restore'"
+			"with a remote copy or a backup, first try 'fwlog remote restore' or 'fwlog log restore'"
 	}
 	r.Cosignatures, r.Unwritten = cosignatures, sequencer.Unwritten(dir)
 	for _, record := range records {

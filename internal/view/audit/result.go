@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -19,16 +20,18 @@ const witnessLag = time.Minute
 
 // Demands are what a log is held to, beyond being whole.
 type Demands struct {
+	// Each of the options' witnesses must have cosigned the log.
 	verify.Options
-	// Witnesses must each have cosigned the log.
-	Witnesses []*verify.Witness
-	// Strict allows no gap, no copy and no event that awaits a cosignature.
+	// WitnessAfter, if set, is the earliest time at which they may have.
+	WitnessAfter time.Time
+	// Strict allows no gap, no event that awaits a cosignature, and no proof that
+	// rests on the log key alone.
 	Strict bool
 }
 
 // A Result is what a check found. It is the JSON form of the verify command.
 type Result struct {
-	// OK says that there is no problem, and that a file is tied to a trusted key.
+	// OK says that there is no problem, and that a file is not Untrusted.
 	OK bool `json:"ok"`
 	// Problems are the reasons why the log is not sound.
 	Problems []string      `json:"problems"`
@@ -45,10 +48,14 @@ type Result struct {
 	// Bundle is set for a sound bundle, and Event for a sound proof.
 	Bundle *Bundle      `json:"bundle,omitzero"`
 	Event  *events.Leaf `json:"event,omitzero"`
+	// Unvouched marks a copy or a proof whose last head is neither a given anchor nor
+	// cosigned by a given witness. A thief of the log key could have made it.
+	Unvouched bool `json:"unvouched,omitzero"`
 
 	// Copies are the remotes that were read, and agree with the log.
 	Copies []Copy `json:"-"`
-	// Untrusted marks a file that nothing ties to a trusted key.
+	// Untrusted marks an intact file that is tied to no trusted key, or that needs to
+	// be vouched for and is not.
 	Untrusted bool `json:"-"`
 	// Advice names the next step, if there is one.
 	Advice string `json:"-"`
@@ -63,6 +70,8 @@ func newResult(report verify.Report, err error, demands Demands) (*Result, error
 	r := &Result{OK: true, Report: report, Fault: fault, Pinned: demands.Key != ""}
 	if isFault {
 		r.failf("%v", fault)
+	} else {
+		r.Anchors = len(demands.Anchors)
 	}
 	return r, nil
 }
@@ -88,9 +97,8 @@ func (r *Result) Err() error {
 // weigh holds what the check saw against the demands.
 func (r *Result) weigh(demands Demands) {
 	if r.Fault == nil {
-		r.Anchors = len(demands.Anchors)
 		for _, w := range demands.Witnesses {
-			r.requireCosignature(w, demands.Strict)
+			r.requireCosignature(w, demands)
 		}
 	}
 	for _, bad := range r.BadSignatures {
@@ -105,23 +113,23 @@ func (r *Result) weigh(demands Demands) {
 	if r.Unwritten {
 		r.failf("events are missing from the log's end, and --strict allows no gap")
 	}
-	if r.IsCopy() {
-		r.failf("this is a copy, which cannot show where the log ends, and --strict takes only a home's own export")
-	}
 }
 
-func (r *Result) requireCosignature(w *verify.Witness, strict bool) {
+func (r *Result) requireCosignature(w *verify.Witness, demands Demands) {
 	var latest verify.Cosignature
 	for _, c := range r.Cosignatures {
-		if c.Key == w.String() && c.Size > latest.Size {
+		if c.By(w) && cmp.Or(cmp.Compare(c.Size, latest.Size), c.Time.Compare(latest.Time)) > 0 {
 			latest = c
 		}
 	}
 	switch {
 	case latest.Size == 0:
 		r.failf("there is no good cosignature under the key given for %s", w.Name())
-	case latest.Size < r.Size && (strict || r.LastTime.Sub(latest.Time) > witnessLag):
+	case latest.Size < r.Size && (demands.Strict || r.LastTime.Sub(latest.Time) > witnessLag):
 		r.failf("%s has not cosigned events %d-%d", w.Name(), latest.Size, r.Size-1)
+	case latest.Time.Before(demands.WitnessAfter.Truncate(time.Second)): // a witness counts in seconds
+		r.failf("%s last cosigned at %s, which is before %s: the log may have been rolled back, or have gone on since",
+			w.Name(), latest.Time.Local().Format(time.RFC3339), demands.WitnessAfter.Local().Format(time.RFC3339))
 	default:
 		return
 	}

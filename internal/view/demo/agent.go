@@ -47,8 +47,10 @@ type toolInput struct {
 
 func newAgent(root string) (*agent, error) {
 	a := &agent{userHome: root, project: filepath.Join(root, "shop"), log: home.Dir(filepath.Join(root, ".fwlog"))}
-	if err := os.MkdirAll(filepath.Join(a.project, ".git"), 0o700); err != nil {
-		return nil, err
+	for _, dir := range []string{"objects", "refs"} {
+		if err := os.MkdirAll(filepath.Join(a.project, ".git", dir), 0o700); err != nil {
+			return nil, err
+		}
 	}
 	return a, os.WriteFile(filepath.Join(a.project, ".git", "HEAD"), []byte("ref: refs/heads/fix-cart\n"), 0o600)
 }

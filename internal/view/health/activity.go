@@ -4,13 +4,13 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/agent/install"
+	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
@@ -95,13 +95,11 @@ func (e *exam) transcriptsSinceInstall() (found []transcript) {
 	return found
 }
 
-var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
-
 // hookedSince says from when the hooks apply to a folder of transcripts, which
 // Claude Code names after the project's path.
 func (e *exam) hookedSince(folder string) (since time.Time, covered bool) {
 	for _, s := range e.setups {
-		applies := s.Scope == install.User || folder == notAlphanumeric.ReplaceAllString(s.Project(), "-")
+		applies := s.Scope == install.User || folder == effect.ClaudeProjectName(s.Project())
 		if isRecordedClaude(s) && applies && (!covered || s.record.Since.Before(since)) {
 			since, covered = s.record.Since, true
 		}

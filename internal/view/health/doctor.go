@@ -11,6 +11,7 @@ import (
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/agent/install"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -25,6 +26,8 @@ type Subject struct {
 	// State is the fold of the home's log, unless StateErr is set.
 	State    *projections.State
 	StateErr error
+	// ProbeSandbox, when set, makes an empty sandbox.
+	ProbeSandbox func(context.Context) error
 	// Reinstall installs the hooks in a file again.
 	Reinstall func(context.Context, install.Target) error
 }
@@ -82,13 +85,31 @@ var checks = []struct {
 	{"permissions", (*exam).permissions},
 	{"log", (*exam).log},
 	{"policy", (*exam).policy},
+	{"approver", (*exam).approver},
+	{"packages", (*exam).packages},
 	{"hooks", (*exam).hooks},
 	{"switches", (*exam).switches},
+	{"own sandbox", (*exam).ownSandboxes},
+	{"mcp", (*exam).servers},
 	{"probe", (*exam).probe},
+	{"sandbox", (*exam).runSandbox},
 	{"activity", (*exam).activity},
 	{"transcripts", (*exam).transcripts},
 	{"remotes", (*exam).remotes},
 	{"witnesses", (*exam).witnesses},
+}
+
+// approver points out that nobody can answer a hold, which an agent that runs unattended will meet.
+func (e *exam) approver(context.Context) []Finding {
+	switch waiting := len(e.State.Queue.Pending(e.Now)); {
+	case e.StateErr != nil:
+		return nil // the check of the log says so
+	case e.State.Authority.Enrolled():
+		return []Finding{passed("an approver can answer held calls")}
+	case waiting > 0:
+		return []Finding{warning("fwlog approver init", "no approver is enrolled, so nobody can approve the %s in the queue", term.Count(waiting, "item"))}
+	}
+	return []Finding{warning("fwlog approver init", "no approver is enrolled, so nobody can approve a call that is held while you are away")}
 }
 
 // Examine runs every check. It changes no file, though a probe starts the daemon.

@@ -70,7 +70,7 @@ func (e *exam) permissions(context.Context) (findings []Finding) {
 }
 
 func (e *exam) log(ctx context.Context) []Finding {
-	const inspect = "run 'fwlog verify' for the details, and 'fwlog remote restore' if there is a copy, or else 'fwlog log recover' to carry on in a new log"
+	const inspect = "run 'fwlog verify' for the details, and 'fwlog remote restore' if there is a copy, 'fwlog log restore' if a backup, or else 'fwlog log recover' to carry on in a new log"
 	result, err := audit.Home(ctx, e.Home, audit.Demands{})
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):

@@ -6,9 +6,12 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/fwlog/fwlog/internal/agent"
 	"github.com/fwlog/fwlog/internal/agent/install"
@@ -37,7 +40,7 @@ func (e *exam) findSetups() {
 				}
 			}
 		}
-		for _, t := range e.Site.Targets(name) {
+		for _, t := range e.Site.Sources(name) {
 			if slices.ContainsFunc(found, func(s setup) bool { return s.Path == t.Path }) {
 				continue
 			}
@@ -88,6 +91,10 @@ func (e *exam) hooks(context.Context) (findings []Finding) {
 		}
 	}
 	if len(e.setups) == 0 {
+		// Clients such as Claude Desktop have no hooks, so for their users nothing is amiss.
+		if len(e.Site.Present()) == 0 && slices.ContainsFunc(e.Site.ServerFiles(), install.ServerFile.HoldsWrapped) {
+			return []Finding{warning("if you add one, run: fwlog install", "no agent that takes hooks is here, so only calls through the gateway are judged")}
+		}
 		return []Finding{failure("run: fwlog install", "no agent has fwlog's hooks")}
 	}
 	for _, name := range e.hooked() {
@@ -128,6 +135,11 @@ func (e *exam) probe(ctx context.Context) (findings []Finding) {
 func (e *exam) probeSetup(ctx context.Context, s setup) Finding {
 	again := "run: " + s.InstallCommand()
 	if len(s.Lines) == 0 {
+		if fault := e.foreignFault(*s.Hook); fault != "" {
+			remove := term.Command("fwlog", "uninstall", "--agent", string(s.Agent), "--scope", string(s.Scope))
+			return failure("run '"+remove+"' there, and keep such hooks out of shared commits",
+				"the hooks in %s were installed elsewhere, and block every call here: %s", s.Path, fault)
+		}
 		return warning(again, "the commands in %s were not run, because this log did not install them", s.Path)
 	}
 	var origin string
@@ -144,6 +156,27 @@ func (e *exam) probeSetup(ctx context.Context, s setup) Finding {
 		return failure("put that right; or, to pin the present programs and log, "+again, "the hook in %s fails: %s", s.Path, complaint)
 	}
 	return passed("%s reached %s", term.Count(len(s.Lines), "command line"), origin)
+}
+
+// foreignFault says why a hook that came with a repository cannot work on this
+// machine, as far as that shows without running it.
+func (e *exam) foreignFault(hook install.Hook) string {
+	// A relative path or a "~" may lead elsewhere when the agent runs it.
+	if _, err := exec.LookPath(hook.Program); err != nil && filepath.IsAbs(hook.Program) {
+		return "there is no program at " + hook.Program
+	}
+	switch {
+	case hook.Key == "":
+	case hook.Home == "" || hook.Home == string(e.Home):
+		if !slices.Contains(e.State.Keys, hook.Key) {
+			return "they pin a log that " + string(e.Home) + " does not hold"
+		}
+	case filepath.IsAbs(hook.Home):
+		if unix.Access(hook.Home, unix.W_OK) != nil {
+			return "they pin the home " + hook.Home + ", which is missing or is not yours"
+		}
+	}
+	return ""
 }
 
 // runProbe runs a hook's command line as an agent would, on an event that the

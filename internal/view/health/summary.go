@@ -10,6 +10,7 @@ import (
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/saved"
 	"github.com/fwlog/fwlog/internal/log/sequencer"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/offsite"
@@ -41,12 +42,23 @@ type Summary struct {
 	Resets   []time.Time `json:"approver_resets"`
 	Pending  int         `json:"pending"`
 
+	// Saved is absent when the folder of copies cannot be read.
+	Saved *Saved `json:"saved,omitzero"`
+
 	Installed []string             `json:"installed"`
 	LastCall  map[string]time.Time `json:"last_call"`
 	Sessions  int                  `json:"sessions"`
 	Today     projections.Totals   `json:"today"`
 	Remotes   offsite.Statuses     `json:"remotes"`
 	Witnesses offsite.Statuses     `json:"witnesses"`
+}
+
+// Saved says how much room the copies for undo take, and what the policy allows them.
+type Saved struct {
+	Bytes    int64 `json:"bytes"`
+	On       bool  `json:"on"`
+	Days     int64 `json:"days"`
+	MaxBytes int64 `json:"max_bytes"`
 }
 
 // Summarize reads the end of a home's log, and starts no daemon.
@@ -95,8 +107,16 @@ func (s *Summary) readPolicy(state *projections.State) {
 		s.PolicyError = standing.Broken.Error()
 	}
 	s.Mode = "enforce"
-	if inForce, err := policy.Parse(text); err == nil && inForce.Shadow() {
+	inForce, err := policy.Parse(text)
+	if err != nil {
+		return
+	}
+	if inForce.Shadow() {
 		s.Mode = "shadow"
+	}
+	if size, err := saved.Size(s.Home); err == nil {
+		saving := inForce.Saving()
+		s.Saved = &Saved{size, !saving.Off, saving.Days, saving.MaxSize}
 	}
 }
 

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,6 +29,8 @@ type Activity struct {
 
 	// spans take in short runs of other events, to keep their number down.
 	spans []Span
+	// run is the sandbox that it is in, which keeps the spans of both.
+	run *Activity
 	// bars begin at First. Their step doubles whenever they would be too many.
 	bars []packedCounts
 	step time.Duration
@@ -80,16 +83,20 @@ func newActivity(e events.Event) *Activity {
 
 func (a *Activity) add(e events.Event) {
 	const maxSkip = 128
-	if last := len(a.spans) - 1; last >= 0 && e.Seq-a.spans[last].To <= maxSkip {
-		a.spans[last].To = e.Seq + 1
+	whole := cmp.Or(a.run, a)
+	if last := len(whole.spans) - 1; last >= 0 && e.Seq-whole.spans[last].To <= maxSkip {
+		whole.spans[last].To = e.Seq + 1
 	} else {
-		a.spans = append(a.spans, Span{e.Seq, e.Seq + 1})
+		whole.spans = append(whole.spans, Span{e.Seq, e.Seq + 1})
 	}
 	a.Last, a.LastSeq = e.Time, e.Seq
 	if a.Agent == "" {
 		a.Agent = e.Agent
 	}
 	if start, ok := e.Detail.(*events.SessionStart); ok && a.Workspace == "" {
+		a.Workspace = start.Workspace
+	}
+	if start, ok := e.Detail.(*events.SandboxStart); ok {
 		a.Workspace = start.Workspace
 	}
 	if e.Type == events.TypeDecision {
@@ -126,5 +133,5 @@ func (a *Activity) Chart() (chart []Bar, step time.Duration) {
 	return chart, a.step
 }
 
-// Spans returns parts of the log that hold all of the session's events.
-func (a *Activity) Spans() []Span { return slices.Clone(a.spans) }
+// Spans returns parts of the log that hold all of the session's events, and its run's.
+func (a *Activity) Spans() []Span { return slices.Clone(cmp.Or(a.run, a).spans) }

@@ -150,16 +150,48 @@ func (b *Bundle) Caveats() (all []string) {
 	case r.Withheld > 0:
 		all = append(all, "this bundle withholds details, so searches miss those events, and their sessions' state is not known")
 	}
-	if b.Report.Copy {
-		all = append(all, "this bundle is a copy, proved only up to its last seal: the log may go on past its end")
+	if b.Unvouched() {
+		caveat := "this bundle is a copy, and with no --anchor or --witness for its end it may have been cut"
+		if from := b.UnsealedFrom(); from < b.end {
+			caveat += fmt.Sprintf("; events %d-%d are unsealed, and could be forged", from, b.end-1)
+		}
+		all = append(all, caveat)
 	}
 	return all
 }
 
-// Hides reports whether the bundle may lack something that bears on a session's state.
+// Unvouched reports whether the bundle is a copy whose end nothing vouches for.
+func (b *Bundle) Unvouched() bool { return b.Report.Unvouched() }
+
+// UnsealedFrom returns the first event that rests on the log key alone. A sound
+// manifest leaves none, since the seal key signs it too.
+func (b *Bundle) UnsealedFrom() uint64 {
+	switch r := b.Report; {
+	case !r.Copy && b.Fault == nil:
+		return b.end
+	case r.Sealed == 0:
+		return r.Vouched
+	default:
+		return max(r.Sealed+1, r.Vouched) // the seal is signed itself
+	}
+}
+
+// Lacks says why the bundle may be without whole events of the log, if it may.
+func (b *Bundle) Lacks() string {
+	switch r := b.Report; {
+	case r.Skipped > 0 || r.Selection.From > 0:
+		return "this bundle holds only a range of the log"
+	case b.Unvouched():
+		return "this copy may have been cut"
+	}
+	return ""
+}
+
+// Hides reports whether the bundle may lack something that bears on a session's
+// state, or for "" on any state.
 func (b *Bundle) Hides(session string) bool {
 	r := b.Report
-	return r.Skipped > 0 || r.Selection.From > 0 || r.Withheld > 0 && r.Selection.Session != session
+	return r.Skipped > 0 || r.Selection.From > 0 || r.Withheld > 0 && (session == "" || r.Selection.Session != session)
 }
 
 // Cosignatures returns those that the bundle carries.

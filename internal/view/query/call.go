@@ -30,6 +30,9 @@ func DescribeEffect(e events.Effect) (what, note string) {
 	if e.Kind == events.EffectRun {
 		what = cmp.Or(e.Path, e.By)
 	}
+	if e.Has(events.TraitMore) {
+		return term.Number(e.Count) + " more like it" + after(", in ", e.Path), ""
+	}
 	var notes []string
 	if e.Host != "" && !strings.HasPrefix(what, e.Host) {
 		add(&notes, "at "+e.Host)
@@ -43,6 +46,9 @@ func DescribeEffect(e events.Effect) (what, note string) {
 	}
 	for _, trait := range e.Traits {
 		add(&notes, string(trait))
+	}
+	if loss := e.Loss; loss != nil {
+		add(&notes, term.Count(loss.Files, "file")+" held nowhere else", after("older than the session: ", loss.First), loss.Doubt)
 	}
 	add(&notes, e.Note)
 	return what, strings.Join(notes, ", ")

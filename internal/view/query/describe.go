@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/judge/scan"
 	"github.com/fwlog/fwlog/internal/sys/term"
 )
 
@@ -29,7 +31,7 @@ func Describe(e events.Event) string {
 	if custom, ok := e.Detail.(*events.Custom); ok {
 		return string(custom.JSON)
 	}
-	return cmp.Or(describeWork(e), describeControl(e), describeSetup(e))
+	return cmp.Or(describeWork(e), describeSandbox(e), describeControl(e), describeTask(e), describeSetup(e))
 }
 
 // Headline is [Describe] for a line of limited width, where a cut would take the
@@ -61,6 +63,8 @@ func describeWork(e events.Event) string {
 		return d.Command
 	case *events.Result:
 		return describeResult(d)
+	case *events.Undelivered:
+		return fmt.Sprintf("call %d was blocked, as its answer came too late", d.Decision)
 	case *events.SessionStart:
 		text := "started in " + cmp.Or(d.Workspace, d.Dir)
 		if d.Source != events.SourceStartup && d.Source != "" {
@@ -70,15 +74,21 @@ func describeWork(e events.Event) string {
 	case *events.SessionEnd:
 		return phrase("ended", d.Reason)
 	case *events.Prompt:
-		return "a prompt of length " + term.Number(d.Length) + after(", naming ", strings.Join(d.Hosts, ", "))
+		return "a prompt of length " + term.Number(d.Length) + after(", naming ", strings.Join(d.Hosts, ", ")) + after("; it asks for: ", describeRequests(d.Requests))
 	case *events.SubagentStart:
-		return "subagent started" + after(": ", cmp.Or(d.Kind, d.ID))
+		return "subagent started" + after(": ", cmp.Or(d.Kind, d.ID)) + after(", perhaps by session ", d.Parent)
 	case *events.SubagentStop:
 		return "subagent finished" + after(": ", cmp.Or(d.Kind, d.ID))
 	case *events.TurnEnd:
 		return "waiting for the person"
 	case *events.ConfigChange:
 		return "settings changed" + after(": ", cmp.Or(d.Path, d.Source)) + after("; blocked: ", d.Blocked)
+	case *events.WorkspaceAdd:
+		return "may also work in " + strings.Join(d.Dirs, ", ")
+	case *events.WorkspaceScan:
+		return describeScan(d)
+	case *events.WorkspaceDrift:
+		return describeDrift(d)
 	case *events.Notice:
 		return d.Name
 	case *events.Malformed:
@@ -87,7 +97,18 @@ func describeWork(e events.Event) string {
 	return ""
 }
 
+func describeRequests(requests []events.Request) string {
+	phrases := make([]string, len(requests))
+	for i, request := range requests {
+		phrases[i] = string(request.Kind) + after(" ", request.Target)
+	}
+	return strings.Join(phrases, ", ")
+}
+
 func describeResult(d *events.Result) string {
+	if len(d.Unaccepted) > 0 {
+		return "untrusted: " + d.Untrusted
+	}
 	text := term.Size(d.Output.Size) + " of output"
 	if d.Decision != 0 {
 		text += fmt.Sprintf(" from call %d", d.Decision)
@@ -95,12 +116,32 @@ func describeResult(d *events.Result) string {
 	if d.Unread {
 		text += ", not read"
 	}
+	text += after(", showing the decoy ", strings.Join(d.Decoys, " and "))
+	if d.MoreSecrets {
+		text += ", with more secrets than can be followed"
+	}
+	text += describeFindings(d)
 	var kinds []string
 	for _, secret := range d.Secrets {
 		kinds = append(kinds, secret.Kind)
 	}
 	slices.Sort(kinds)
 	return text + after("; untrusted: ", d.Untrusted) + after("; sensitive: ", cmp.Or(d.Sensitive, strings.Join(slices.Compact(kinds), ", ")))
+}
+
+func describeFindings(d *events.Result) string {
+	var found []string
+	for _, f := range d.Findings {
+		text := scan.Finding{Kind: f.Kind, Instructs: f.Instructs}.String()
+		if f.Removed {
+			text += " (removed)"
+		}
+		found = append(found, text)
+	}
+	if d.SuspectMail > 0 {
+		found = append(found, fmt.Sprintf("suspect mail (%d)", d.SuspectMail))
+	}
+	return after("; found: ", strings.Join(found, ", "))
 }
 
 func describeControl(e events.Event) string {
@@ -117,7 +158,12 @@ func describeControl(e events.Event) string {
 		return "approver key RESET without the old passphrase"
 	case *events.ApproverCarry:
 		return "approver carried over from the earlier log"
+	case *events.Withheld:
+		return fmt.Sprintf("%s %s is withheld as hold %s", d.Kind, d.Name, events.HoldID("", d.Content)) + after(": ", strings.Join(d.Findings, "; "))
 	case *events.Approval:
+		if d.Content != "" {
+			return fmt.Sprintf("accepted the %s of hold %s", d.Content, events.HoldID("", d.Action))
+		}
 		return fmt.Sprintf("approved hold %s until %s", events.HoldID(e.Session, d.Action), stamp(d.Expires))
 	case *events.Rejection:
 		return phrase("rejected hold "+events.HoldID(e.Session, d.Action), d.Reason)
@@ -131,14 +177,37 @@ func describeControl(e events.Event) string {
 		return "enforcement paused until " + stamp(d.Until)
 	case *events.PauseEnd:
 		return "enforcement resumed"
+	case *events.AllowAdd:
+		return "always allowed in " + d.Workspace + ": " + policy.DescribeGrants(d.Grants)
+	case *events.AllowRemove:
+		return fmt.Sprintf("took back the allowance of event %d", d.Added)
+	case *events.Undo:
+		from := fmt.Sprint("event ", d.Event)
+		if d.Session != "" {
+			from = "session " + ShortID(d.Session)
+		}
+		return "restoring " + term.Count(d.Files, "file") + " of " + from + after(" into ", d.To)
 	case *events.MarkCarry:
 		return "the earlier log marked " + d.Path
 	case *events.VaultPut:
+		if d.Setting {
+			return "stored " + d.Ref + " as a setting"
+		}
 		return "stored " + d.Ref
+	case *events.VaultForget:
+		return "forgot the fingerprints of " + d.Ref
+	case *events.VaultReveal:
+		return strings.Join(d.Refs, ", ") + " shown to a person"
+	case *events.KeyMove:
+		return "the " + d.Key + "'s key moves to a " + d.To
 	case *events.VaultRemove:
 		return "removed " + vaultRef(d.Name)
 	case *events.VaultAllow:
 		return vaultRef(d.Name) + " may go to " + cmp.Or(d.Host, d.Process)
+	case *events.VaultConfirm:
+		return vaultRef(d.Name) + " may go to " + cmp.Or(d.Host, d.Process) + ", with an approval for each use"
+	case *events.VaultProvision:
+		return vaultRef(d.Name) + " may go to " + cmp.Or(d.Host, d.Process) + " while there is no approver"
 	case *events.VaultRevoke:
 		return vaultRef(d.Name) + " may no longer go to " + cmp.Or(d.Host, d.Process)
 	case *events.VaultCarry:
@@ -169,12 +238,33 @@ func describeSetup(e events.Event) string {
 			text += ", in shadow mode"
 		}
 		return text
+	case *events.Pins:
+		names := make([]string, len(d.Parts))
+		for i, part := range d.Parts {
+			if names[i] = part.Name; part.Kind != events.PinTool {
+				names[i] = "its " + string(part.Kind)
+			}
+		}
+		return phrase("new or changed in the MCP server "+d.Server, strings.Join(names, ", "))
 	case *events.RepoPolicy:
 		return "repository policy " + d.Path
 	case *events.Install:
 		return "hooks added to " + d.Path
 	case *events.Uninstall:
 		return "hooks removed from " + d.Path
+	case *events.SettingsEdit:
+		if d.Removed {
+			return string(d.Purpose) + " settings removed from " + d.Path
+		}
+		return string(d.Purpose) + " settings written to " + d.Path
+	case *events.Registries:
+		return "package registries: " + cmp.Or(strings.Join(policy.RegistryHosts(d.Registries), ", "), "none")
+	case *events.PackageIndex:
+		return DescribeIndex(d)
+	case *events.DecoyPlant:
+		return "planted the decoy " + d.Path
+	case *events.DecoyRemove:
+		return "no longer watching the decoy " + d.Path
 	case *events.RemoteAdd:
 		return "copying to " + d.Name + after(" at ", strings.Join(d.URLs, ", "))
 	case *events.RemoteRemove:
@@ -204,11 +294,14 @@ func TaintOf(row Row) events.Taint {
 	return events.Taint{}
 }
 
-// Alarming reports whether e says that the record or the guard is not whole.
+// Alarming reports whether e says that the record or the guard is not whole, or that a decoy was read.
 func Alarming(e events.Event) bool {
 	switch e.Type {
 	case events.TypeGap, events.TypeApproverReset, events.TypeRemoteDiverged, events.TypeMalformed:
 		return true
+	}
+	if result, ok := e.Detail.(*events.Result); ok {
+		return len(result.Decoys) > 0
 	}
 	change, ok := e.Detail.(*events.ConfigChange)
 	return ok && change.Blocked != "" || e.Genesis != nil && e.Genesis.Predecessor != nil
@@ -218,6 +311,9 @@ func Alarming(e events.Event) bool {
 // begin with the time, so that is more than the first group of a UUID.
 func ShortID(session string) string {
 	const group, timeOrdered = 8, 13
+	if inside, run := events.SplitRun(session); run != "" {
+		return events.InRun(ShortID(inside), run)
+	}
 	id := []rune(session)
 	switch {
 	case len(id) == 36 && id[14] == '7':

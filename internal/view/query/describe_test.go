@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
@@ -14,10 +15,8 @@ func TestEveryTypeIsDescribed(t *testing.T) {
 	}
 	details := map[events.Type]string{events.TypeDecision: `{"command":"ls"}`, events.TypeNotice: `{"name":"PreCompact"}`}
 	for _, typ := range fwtest.EventTypes(t) {
-		draft, err := events.NewDraft(leaves[typ], &events.Custom{Type: typ, JSON: []byte(details[typ])})
-		if err != nil {
-			t.Fatal(err)
-		}
+		draft := events.Draft{Leaf: leaves[typ], Detail: []byte(cmp.Or(details[typ], "{}"))}
+		draft.Leaf.Type = typ
 		ev, err := draft.Event(1)
 		if _, unknown := ev.Detail.(*events.Custom); err != nil || unknown {
 			t.Errorf("%s does not decode into a detail of its own: %v", typ, err)

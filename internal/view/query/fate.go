@@ -13,17 +13,22 @@ import (
 type Fate uint8
 
 // The fates. A call is Unknown while it runs, when the person said no in the
-// agent's own prompt, and when the agent never reported back.
+// agent's own prompt, and when the agent never reported back. No result comes of
+// what a sandbox's proxy lets through, so that has only Passed.
 const (
 	Unknown Fate = iota
 	Ran
 	Failed
 	Refused
+	Passed
 )
 
 func (f Fate) String() string {
-	return [...]string{"unknown", "ran", "failed", "refused"}[f]
+	return [...]string{"unknown", "ran", "failed", "refused", "passed"}[f]
 }
+
+// Declined reports whether a decision asked the person, and no result shows a yes.
+func (r Row) Declined() bool { return r.Fate == Unknown && r.Enforced && r.Verdict == events.Ask }
 
 // Fates remembers how calls ended, in about a byte an event. The zero value is
 // ready to use.
@@ -42,10 +47,12 @@ func keyOf(leaf events.Leaf) callKey {
 	return callKey(sum[:])
 }
 
-// Note learns from e, if it is a result.
+// Note learns from e, if it says how a call ended.
 func (f *Fates) Note(e events.Event) {
 	if result, ok := e.Detail.(*events.Result); ok {
-		f.set(result.Decision, result.Status)
+		f.set(result.Decision, fateOf(result.Status))
+	} else if late, ok := e.Detail.(*events.Undelivered); ok {
+		f.set(late.Decision, Refused)
 	} else if e.Type == events.TypeResult && e.Call != "" {
 		if f.withheld == nil {
 			f.withheld = make(map[callKey]struct{})
@@ -56,21 +63,22 @@ func (f *Fates) Note(e events.Event) {
 
 // NoteRecord is Note for a scan, which decodes as little as it can.
 func (f *Fates) NoteRecord(record events.Record) {
-	if !bytes.Contains(record.Leaf, []byte(`"type":"result"`)) {
+	isResult := bytes.Contains(record.Leaf, []byte(`"type":"result"`))
+	if !isResult && !bytes.Contains(record.Leaf, []byte(`"type":"undelivered"`)) {
 		return
 	}
 	var result struct {
 		Decision uint64        `json:"decision"`
 		Status   events.Status `json:"status"`
 	}
-	if json.Unmarshal(record.Detail, &result) == nil {
-		f.set(result.Decision, result.Status)
+	if isResult && json.Unmarshal(record.Detail, &result) == nil {
+		f.set(result.Decision, fateOf(result.Status))
 	} else if e, err := record.Decode(); err == nil {
 		f.Note(e)
 	}
 }
 
-func (f *Fates) set(decision uint64, status events.Status) {
+func (f *Fates) set(decision uint64, fate Fate) {
 	if f.pages == nil {
 		f.pages = make(map[uint64]*[fatePage]Fate)
 	}
@@ -79,7 +87,10 @@ func (f *Fates) set(decision uint64, status events.Status) {
 		page = new([fatePage]Fate)
 		f.pages[decision/fatePage] = page
 	}
-	page[decision%fatePage] = fateOf(status)
+	// A result outranks all else, in whichever order a scan meets them.
+	if fate != Refused || page[decision%fatePage] == Unknown {
+		page[decision%fatePage] = fate
+	}
 }
 
 func (f *Fates) at(decision uint64) Fate {
@@ -89,11 +100,17 @@ func (f *Fates) at(decision uint64) Fate {
 	return Unknown
 }
 
+func (f *Fates) ran(decision uint64) bool { return f.at(decision) == Ran || f.at(decision) == Failed }
+
 func fateOf(status events.Status) Fate {
-	if status == events.Succeeded {
+	switch status {
+	case events.Succeeded:
 		return Ran
+	case "": // it only records a taint, and no call
+		return Unknown
+	default:
+		return Failed
 	}
-	return Failed
 }
 
 // Of returns the fate of the call that e decides or reports on. A result
@@ -102,16 +119,22 @@ func (f *Fates) Of(e events.Event) Fate {
 	if result, ok := e.Detail.(*events.Result); ok {
 		return fateOf(result.Status)
 	}
-	if fate := f.at(e.Seq); fate != Unknown {
-		return fate
-	}
-	if e.Enforced && e.Verdict.Stricter(events.Ask) {
+	fate := f.noted(e)
+	if fate == Unknown && e.Enforced && e.Verdict.Stricter(events.Ask) {
 		return Refused
 	}
+	if fate == Unknown && e.Type == events.TypeDecision && e.Agent == events.SandboxAgent {
+		return Passed
+	}
+	return fate
+}
+
+// noted returns what later events said of the call that decision judged.
+func (f *Fates) noted(decision events.Event) Fate {
 	if len(f.withheld) > 0 {
-		if _, ran := f.withheld[keyOf(e.Leaf)]; ran {
+		if _, ran := f.withheld[keyOf(decision.Leaf)]; ran {
 			return Ran
 		}
 	}
-	return Unknown
+	return f.at(decision.Seq)
 }

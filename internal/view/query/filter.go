@@ -32,6 +32,19 @@ type Term struct {
 	List bool
 }
 
+// Add gives the term a value. It does not let a second silently replace the first.
+func (t Term) Add(value string) error {
+	switch {
+	case *t.Value == "":
+		*t.Value = value
+	case t.List:
+		*t.Value += "," + value
+	default:
+		return errors.New("it may be given only once")
+	}
+	return nil
+}
+
 // List returns the terms under the names that flags and addresses use.
 func (t *Terms) List() []Term {
 	return []Term{
@@ -62,7 +75,8 @@ type Filter struct {
 
 	session                               string
 	agents, tools, verdicts, rules, types []string
-	path, host, secret, grep              string
+	paths                                 []string
+	host, secret, grep                    string
 	since, until                          time.Time
 
 	// needles hold, for each term on the leaf, texts of which a stored leaf must
@@ -70,10 +84,11 @@ type Filter struct {
 	needles [][][]byte
 }
 
-// Filter checks the terms. Ages count back from now.
+// Filter checks the terms. Ages count back from now, and a path that says where it
+// starts is looked up on this machine.
 func (t Terms) Filter(now time.Time) (*Filter, error) {
 	f := &Filter{
-		session: strings.TrimSpace(t.Session),
+		session: RunOrSession(strings.TrimSpace(t.Session)),
 		agents:  list(t.Agent), tools: list(t.Tool), verdicts: list(t.Verdict), rules: list(t.Rule), types: list(t.Type),
 		secret: strings.ToLower(strings.TrimSpace(t.Secret)),
 		grep:   strings.ToLower(t.Grep),
@@ -83,8 +98,8 @@ func (t Terms) Filter(now time.Time) (*Filter, error) {
 			return nil, fmt.Errorf("%q is no verdict; choose from allow, ask, hold and deny", verdict)
 		}
 	}
-	if f.path = strings.TrimSpace(t.Path); f.path != "" {
-		f.path = path.Clean(f.path)
+	if typed := strings.TrimSpace(t.Path); typed != "" {
+		f.paths = spellings(typed)
 	}
 	if host := strings.TrimPrefix(strings.TrimSpace(t.Host), "*."); host != "" {
 		var ok bool
@@ -120,7 +135,8 @@ func list(text string) []string {
 	return values
 }
 
-// OfSession returns the filter that picks the events of one session.
+// OfSession returns the filter that picks the events of one session, or of a run and
+// the sessions in it.
 func OfSession(id string) *Filter {
 	f := &Filter{session: id, WholeSession: true}
 	f.prepare()
@@ -129,6 +145,9 @@ func OfSession(id string) *Filter {
 
 // Since returns the start of the filter's period, or the zero time.
 func (f *Filter) Since() time.Time { return f.since }
+
+// Paths returns the spellings of the path that the filter looks for.
+func (f *Filter) Paths() []string { return f.paths }
 
 // Match decodes record if the filter picks it.
 func (f *Filter) Match(record events.Record) (row Row, ok bool, err error) {
@@ -158,9 +177,9 @@ func (f *Filter) matchLeaf(leaf events.Leaf) bool {
 
 func (f *Filter) matchSession(id string) bool {
 	if f.WholeSession {
-		return id == f.session
+		return id == f.session || RunOrSession(id) == f.session
 	}
-	return SessionBegins(id, f.session)
+	return SessionBegins(id, f.session) || SessionBegins(RunOrSession(id), f.session)
 }
 
 func among(wanted []string, value string) bool {
@@ -180,25 +199,28 @@ func (f *Filter) matchDetail(row Row) bool {
 	if f.grep != "" && !holdsText(row.Record.Leaf, f.grep) && !holdsText(row.Record.Detail, f.grep) {
 		return false
 	}
-	if f.path == "" && f.host == "" && f.secret == "" {
+	if f.paths == nil && f.host == "" && f.secret == "" {
 		return true
 	}
 	touched := touches(row.Detail)
-	return (f.path == "" || slices.ContainsFunc(touched.paths, f.matchPath) || slices.ContainsFunc(touched.trees, f.inTree)) &&
+	return (f.paths == nil || slices.ContainsFunc(f.paths, touched.hasPath)) &&
 		(f.host == "" || slices.ContainsFunc(touched.hosts, f.matchHost)) &&
 		(f.secret == "" || slices.ContainsFunc(touched.secrets, f.matchSecret))
 }
 
-// matchPath compares whole names, so that a.txt does not find data.txt.
-func (f *Filter) matchPath(logged string) bool {
-	if path.IsAbs(f.path) {
-		return isUnder(logged, f.path) || glob(f.path, logged)
-	}
-	return strings.Contains("/"+logged+"/", "/"+f.path+"/") || glob("**/"+f.path, logged)
+// hasPath reports whether wanted was touched, or lies in a folder changed as a whole.
+func (t touched) hasPath(wanted string) bool {
+	return slices.ContainsFunc(t.paths, func(logged string) bool { return matchPath(wanted, logged) }) ||
+		slices.ContainsFunc(t.trees, func(folder string) bool { return isUnder(wanted, folder) })
 }
 
-// inTree reports whether the filter's path lies in a folder changed as a whole.
-func (f *Filter) inTree(folder string) bool { return isUnder(f.path, folder) }
+// matchPath compares whole names, so that a.txt does not find data.txt.
+func matchPath(wanted, logged string) bool {
+	if path.IsAbs(wanted) {
+		return isUnder(logged, wanted) || glob(wanted, logged)
+	}
+	return strings.Contains("/"+logged+"/", "/"+wanted+"/") || glob("**/"+wanted, logged)
+}
 
 func isUnder(file, folder string) bool {
 	return strings.HasPrefix(file+"/", strings.TrimSuffix(folder, "/")+"/")
@@ -220,7 +242,10 @@ func (f *Filter) matchSecret(logged string) bool {
 }
 
 func (f *Filter) prepare() {
-	for _, values := range [][]string{{strings.ToLower(f.session)}, f.agents, f.tools, f.verdicts, f.rules, f.types} {
+	if session := strings.ToLower(f.session); storedAsIs(session) {
+		f.needles = append(f.needles, [][]byte{[]byte(`"` + session), []byte(events.InRun("", session))})
+	}
+	for _, values := range [][]string{f.agents, f.tools, f.verdicts, f.rules, f.types} {
 		if len(values) == 0 || slices.ContainsFunc(values, func(v string) bool { return !storedAsIs(v) }) {
 			continue
 		}
@@ -256,7 +281,7 @@ func (f *Filter) excludes(record events.Record) bool {
 		}
 	}
 	return lacks(record.Detail, f.host) || lacks(record.Leaf, f.grep) && lacks(record.Detail, f.grep) ||
-		f.path != "" && lacksPath(record.Detail, f.path)
+		f.paths != nil && !slices.ContainsFunc(f.paths, func(name string) bool { return !lacksPath(record.Detail, name) })
 }
 
 func lacks(stored []byte, lower string) bool {

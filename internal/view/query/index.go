@@ -50,7 +50,7 @@ func (x *Index) Add(e events.Event) {
 	switch {
 	case e.Seq == 0:
 		x.Genesis = e.Leaf
-	case e.Seal != nil:
+	case e.Type == events.TypeSeal:
 		x.Seal = e.Leaf
 	}
 	if isShared(e.Leaf) {
@@ -59,6 +59,9 @@ func (x *Index) Add(e events.Event) {
 	if e.Session != "" {
 		if x.sessions[e.Session] == nil {
 			x.sessions[e.Session] = newActivity(e)
+		}
+		if _, run := events.SplitRun(e.Session); run != "" {
+			x.sessions[e.Session].run = x.sessions[run]
 		}
 		x.sessions[e.Session].add(e)
 		x.sessions[e.Session].noteTrust(e, x.State.Session(e.Session))
@@ -145,7 +148,7 @@ func (h History) StateAt(ctx context.Context, src Source, seq uint64) (*projecti
 			state.Apply(shared[0])
 		}
 	}
-	for row, err := range Matches(ctx, Within(src, h.spans), OfSession(h.session), Span{0, seq + 1}) {
+	for row, err := range Matches(ctx, Within(src, h.spans), OfSession(RunOrSession(h.session)), Span{0, seq + 1}) {
 		if err != nil {
 			return nil, err
 		}

@@ -120,7 +120,7 @@ func TestReport(t *testing.T) {
 	want := Summary{Sessions: 2, Verdicts: Counts{Allow: 1, Ask: 3}, Rules: []RuleSummary{{
 		Rule: policy.RuleFetch, Verdicts: Counts{Ask: 3}, Sessions: 2, Yeses: 1, Last: last,
 		Subjects: []Subject{{"often.example", 2}, {"rare.example", 1}},
-		Quiet:    "[hosts]\nallow = [\"often.example\"]",
+		Quiet:    "[hosts]\nallow = [\"often.example\"]", Reach: "this holds in every project",
 	}}}
 	if diff := cmp.Diff(want, report.Summary, cmpopts.IgnoreFields(RuleSummary{}, "Meaning")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -46,6 +46,7 @@ const printBatch = 512
 const (
 	colMachine = iota
 	colSeq
+	colUnsealed
 	colTime
 	colAgent
 	colSession
@@ -128,6 +129,9 @@ func (p *Printer) line(row Row) line {
 	l := line{text: term.Cell{Text: term.Escape(describe(row.Event))}}
 	l.cells[colMachine] = name(row.Machine, term.Plain)
 	l.cells[colSeq] = term.Cell{Text: strconv.FormatUint(row.Seq, 10), Style: term.Dim, Right: true}
+	if row.Unsealed {
+		l.cells[colUnsealed] = term.Cell{Text: "unsealed", Style: term.Yellow}
+	}
 	l.cells[colTime] = term.Cell{Text: term.Time(row.Time, p.now), Style: term.Dim, Right: true}
 	if p.screen.Width == 0 || p.screen.Width >= 110 {
 		l.cells[colAgent] = name(row.Agent, term.Dim)
@@ -160,6 +164,9 @@ func notes(row Row) []string {
 	if decision, ok := row.Detail.(*events.Decision); ok {
 		if decision.Approval != 0 {
 			notes = append(notes, "approved")
+		}
+		if read, used := decision.Decoys(); len(read)+len(used) > 0 {
+			notes = append(notes, "decoy")
 		}
 		taint := TaintOf(row)
 		if taint.Untrusted != "" {
@@ -199,7 +206,7 @@ func (p *Printer) write(l line) {
 	p.out.WriteByte('\n')
 }
 
-var fateStyles = [...]term.Style{Unknown: term.Dim, Ran: term.Dim, Failed: term.Yellow, Refused: term.Red}
+var fateStyles = [...]term.Style{Unknown: term.Dim, Ran: term.Dim, Failed: term.Yellow, Refused: term.Red, Passed: term.Dim}
 
 // VerdictWord returns a decision's verdict, in brackets if it was only recorded.
 func VerdictWord(leaf events.Leaf) string {

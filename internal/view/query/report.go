@@ -17,6 +17,10 @@ type Report struct {
 	Summary
 	// Waiting lists every pending hold, however old.
 	Waiting []Waiting `json:"waiting"`
+	// WaitingUnknown is set if the source lacks some of what Waiting rests on.
+	WaitingUnknown bool `json:"waiting_unknown,omitzero"`
+	// OffTask is what fell outside a contract, or outside what the prompts named.
+	OffTask []Stray `json:"off_task,omitempty"`
 
 	opts     ReportOptions
 	enrolled bool
@@ -29,6 +33,8 @@ type Waiting struct {
 	Command string `json:"command"`
 	// Approve is the command that lets it run.
 	Approve string `json:"approve"`
+	// Unsealed is that of the hold's [Row].
+	Unsealed bool `json:"unsealed,omitzero"`
 }
 
 // ReportOptions say what a report covers.
@@ -54,8 +60,9 @@ func Command(home string, words ...string) string {
 // NewReport reads all of src.
 func NewReport(ctx context.Context, src Source, opts ReportOptions) (*Report, error) {
 	var (
-		state projections.State
-		tally Tally
+		state   projections.State
+		tally   Tally
+		offTask = strays{}
 	)
 	size := src.Head().Size
 	for e, err := range Events(ctx, src, 0, size) {
@@ -64,18 +71,23 @@ func NewReport(ctx context.Context, src Source, opts ReportOptions) (*Report, er
 		}
 		if state.Apply(e); !e.Time.Before(opts.Since) {
 			tally.Add(e)
+			offTask.add(e)
 		}
 		if opts.Progress != nil && e.Seq%lastChunk == 0 {
 			opts.Progress(e.Seq, size)
 		}
 	}
-	r := &Report{Since: opts.Since, Summary: tally.Summary(opts.Since), opts: opts, enrolled: state.Authority.Enrolled()}
+	r := &Report{Since: opts.Since, Summary: tally.Advice(opts.Since, &state, opts.Home), opts: opts, enrolled: state.Authority.Enrolled()}
+	r.OffTask = offTask.list()
+	if bundle, ok := src.(*Bundle); ok {
+		r.WaitingUnknown = bundle.Lacks() != "" || bundle.Hides("")
+	}
 	for _, hold := range state.Queue.Pending(opts.Now) {
 		row, err := Get(src, hold.Seq)
 		if err != nil {
 			return nil, err
 		}
-		r.Waiting = append(r.Waiting, Waiting{*hold, row.Tool, Describe(row.Event), Command(opts.Home, "queue", "approve", hold.ID)})
+		r.Waiting = append(r.Waiting, Waiting{*hold, row.Tool, Describe(row.Event), Command(opts.Home, "queue", "approve", hold.ID), row.Unsealed})
 	}
 	return r, nil
 }
@@ -100,20 +112,30 @@ func (r *Report) Write(w io.Writer, screen term.Screen) error {
 	}
 	r.writeWaiting(p)
 	r.writeRules(p)
+	r.writeOffTask(p)
 	_, err := io.WriteString(w, p.String())
 	return err
 }
 
 func (r *Report) writeWaiting(p *page) {
-	if len(r.Waiting) == 0 {
+	switch {
+	case len(r.Waiting) == 0 && r.WaitingUnknown:
+		p.heading("This bundle cannot show whether anything waits for you")
+		return
+	case len(r.Waiting) == 0:
 		p.heading("Nothing waits for you")
 		return
 	}
 	p.heading("Waiting for you")
 	for _, hold := range r.Waiting {
-		p.cutLine(1, term.Yellow, "%s %s", hold.Tool, hold.Command)
-		p.cutLine(2, term.Dim, "%s; %s session %s; held %s",
-			strings.Join(hold.Rules, ", "), hold.Agent, ShortID(hold.Session), term.Ago(hold.First, r.opts.Now))
+		p.cutLine(1, term.Yellow, "%s", strings.TrimSpace(hold.Tool+" "+hold.Command))
+		if hold.Content == "" {
+			p.cutLine(2, term.Dim, "%s; %s session %s; held %s",
+				strings.Join(hold.Rules, ", "), hold.Agent, ShortID(hold.Session), term.Ago(hold.First, r.opts.Now))
+		}
+		if hold.Unsealed {
+			p.line(2, term.Yellow, "unsealed: nothing vouches for this event")
+		}
 		p.line(2, term.Plain, "%s", hold.Approve)
 	}
 	if !r.enrolled {
@@ -131,11 +153,17 @@ func (r *Report) writeRules(p *page) {
 		for _, subject := range rule.Subjects {
 			p.cutLine(2, term.Plain, "%s × %s", term.Number(subject.Count), subject.Name)
 		}
+		for _, offer := range rule.Offers {
+			p.line(2, term.Dim, "to allow, always in %s, %s (%s):", offer.Workspace, offer.Covers, term.Count(offer.Calls, "call"))
+			p.line(3, term.Cyan, "%s", offer.Command)
+		}
 		if rule.Quiet == "" {
-			p.line(2, term.Dim, "%s", rule.Unquiet())
+			if len(rule.Offers) == 0 {
+				p.line(2, term.Dim, "%s", rule.Unquiet())
+			}
 			continue
 		}
-		p.line(2, term.Dim, "to quiet it, in policy.toml:")
+		p.line(2, term.Dim, "wider, in policy.toml (%s):", rule.Reach)
 		for line := range strings.SplitSeq(rule.Quiet, "\n") {
 			p.line(3, term.Cyan, "%s", line)
 		}

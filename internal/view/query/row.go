@@ -19,6 +19,9 @@ type Row struct {
 	Fate Fate
 	// Machine and Origin name the log, where rows of several are mixed.
 	Machine, Origin string
+	// Unsealed marks an event of a copy that neither a seal, an anchor nor a witness
+	// vouches for. A thief of the log key could have written it.
+	Unsealed bool
 }
 
 // clone lets go of the buffer that the record was read into, which may be far
@@ -52,6 +55,8 @@ type rowJSON struct {
 	Session string      `json:"session"`
 	Agent   string      `json:"agent"`
 
+	Unsealed bool `json:"unsealed,omitzero"`
+
 	Tool     *string        `json:"tool,omitzero"`
 	Call     *string        `json:"call,omitzero"`
 	Verdict  events.Verdict `json:"verdict,omitzero"`
@@ -76,7 +81,7 @@ func (r Row) MarshalJSONTo(enc *jsontext.Encoder) error {
 		Seq: r.Seq, ID: r.ID, Time: r.Time, Type: r.Type, Session: r.Session, Agent: r.Agent,
 		Verdict: r.Verdict, Policy: r.Policy,
 		Genesis: r.Genesis, Seal: r.Seal, Gap: r.Gap, Approver: r.Approver, Signature: r.Signature,
-		Detail: r.Record.Detail,
+		Unsealed: r.Unsealed, Detail: r.Record.Detail,
 	}
 	if r.IsCall() {
 		out.Tool, out.Call = &r.Tool, &r.Call

@@ -97,6 +97,7 @@ func search(ctx context.Context, src Source, filter *Filter, span Span, fates *F
 		return nil, err
 	}
 	var rows []Row
+	unsealed := unsealedFrom(src)
 	for record, err := range src.Records(span.From, span.To) {
 		if err != nil {
 			return nil, err
@@ -107,6 +108,7 @@ func search(ctx context.Context, src Source, filter *Filter, span Span, fates *F
 			return nil, err
 		}
 		if ok {
+			row.Unsealed = row.Seq >= unsealed
 			rows = append(rows, row.clone())
 		}
 	}
@@ -143,6 +145,7 @@ func All(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[R
 // Matches is [All] in one pass, without the fates.
 func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
+		unsealed := unsealedFrom(src)
 		for record, err := range src.Records(span.From, span.To) {
 			var (
 				row Row
@@ -153,6 +156,7 @@ func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Se
 			}
 			if err == nil {
 				row, ok, err = filter.Match(record)
+				row.Unsealed = row.Seq >= unsealed
 			}
 			if (ok || err != nil) && (!yield(row, err) || err != nil) {
 				return
@@ -192,21 +196,22 @@ func Get(src Source, seq uint64) (Row, error) {
 	return Row{}, fmt.Errorf("%w: %d lies outside this bundle's range", ErrNoEvent, seq)
 }
 
-// ResultOf returns the result of the call that decision judged, or nil.
+// ResultOf returns the event that says how the call that decision judged ended, or nil.
 func ResultOf(ctx context.Context, src Source, decision events.Event) (*Row, error) {
-	filter := &Filter{types: []string{string(events.TypeResult)}, session: decision.Session}
+	filter := &Filter{types: []string{string(events.TypeResult), string(events.TypeUndelivered)}, session: decision.Session}
 	filter.prepare()
+	var undelivered *Row
 	for row, err := range Matches(ctx, src, filter, Span{decision.Seq + 1, src.Head().Size}) {
 		if err != nil {
 			return nil, err
 		}
-		result, ok := row.Detail.(*events.Result)
-		if ok && result.Decision == decision.Seq || !ok && row.Call != "" && row.Call == decision.Call {
-			var fates Fates
-			fates.Note(row.Event)
-			row.Fate = fates.Of(row.Event)
+		var fates Fates
+		fates.Note(row.Event)
+		if row.Fate = fates.noted(decision); row.Fate == Refused {
+			undelivered = &row
+		} else if row.Fate != Unknown {
 			return &row, nil
 		}
 	}
-	return nil, nil
+	return undelivered, nil
 }

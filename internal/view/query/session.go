@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/fwlog/fwlog/events"
 )
 
 // ErrAmbiguous is the error of a name that fits several sessions.
@@ -38,5 +40,8 @@ func FindSession(ids []string, name string) (string, error) {
 // SessionBegins reports whether a filter for start takes in the session id.
 func SessionBegins(id, start string) bool {
 	start = strings.TrimSpace(start)
+	if own, run := events.SplitRun(start); run != "" { // as [ShortID] writes it
+		return SessionBegins(id, own) && RunOrSession(id) != id && SessionBegins(RunOrSession(id), run)
+	}
 	return len(id) >= len(start) && strings.EqualFold(id[:len(start)], start)
 }

@@ -32,6 +32,9 @@ func (s *sheet) field(label string, style term.Style, value string) {
 func WriteEvent(w io.Writer, screen term.Screen, row Row, result *Row) error {
 	s := &sheet{screen: screen}
 	s.field("event", term.Bold, fmt.Sprintf("%d, %s", row.Seq, term.Escape(string(row.Type))))
+	if row.Unsealed {
+		s.field("unsealed", term.Yellow, "nothing vouches for this event of a copy: a thief of the log key could have written it")
+	}
 	s.field("time", term.Plain, row.Time.Local().Format("2006-01-02 15:04:05.000 MST"))
 	s.field("id", term.Plain, row.ID.String())
 	s.field("session", term.Plain, term.Escape(row.Session))
@@ -78,6 +81,13 @@ func (s *sheet) decision(row Row, result *Row) {
 		what, note := DescribeEffect(e)
 		return string(e.Kind) + after(" ", what) + after("; ", note)
 	}))
+	if saved := decision.Saved; !saved.List.IsZero() {
+		text := fmt.Sprintf("%s copied (%s)", term.Count(saved.Files, "file"), term.Size(saved.Bytes))
+		if saved.Missed > 0 {
+			text += ", and " + term.Number(saved.Missed) + " not"
+		}
+		s.field("saved", term.Plain, fmt.Sprintf("%s; fwlog undo %d", text, row.Seq))
+	}
 	if !row.Policy.IsZero() {
 		s.field("policy", term.Plain, row.Policy.String())
 	}

@@ -5,6 +5,7 @@ package query
 import (
 	"context"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
@@ -17,6 +18,17 @@ type Source interface {
 	// Records yields the events in [from, to) that the source holds, in order,
 	// each checked against the head. The caller may keep them.
 	Records(from, to uint64) iter.Seq2[events.Record, error]
+}
+
+// unsealedFrom returns the seq from which src's rows are [Row.Unsealed].
+func unsealedFrom(src Source) uint64 {
+	switch src := src.(type) {
+	case within:
+		return unsealedFrom(src.Source)
+	case interface{ UnsealedFrom() uint64 }:
+		return src.UnsealedFrom()
+	}
+	return math.MaxUint64
 }
 
 // Events yields the events of src in [from, to), until ctx is done.

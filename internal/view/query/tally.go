@@ -79,13 +79,22 @@ type Tally struct {
 }
 
 type stop struct {
-	seq      uint64
-	time     time.Time
-	session  string
-	verdict  events.Verdict
-	enforced bool
-	rules    []string
-	reasons  []events.Reason
+	seq           uint64
+	time          time.Time
+	session, tool string
+	verdict       events.Verdict
+	enforced      bool
+	rules         []string
+	// decision is nil where its details are withheld.
+	decision *events.Decision
+}
+
+func (s *stop) event() events.Event {
+	leaf := events.Leaf{Seq: s.seq, Time: s.time, Type: events.TypeDecision, Session: s.session, Tool: s.tool, Rules: s.rules}
+	if s.decision == nil {
+		return events.Event{Leaf: leaf}
+	}
+	return events.Event{Leaf: leaf, Detail: s.decision}
 }
 
 // Add takes in the next event.
@@ -106,10 +115,8 @@ func (t *Tally) Add(e events.Event) {
 		t.lastCall[e.Session] = e.Time
 	}
 	if e.Verdict != events.Allow {
-		s := stop{seq: e.Seq, time: e.Time, session: e.Session, verdict: e.Verdict, enforced: e.Enforced, rules: e.Rules}
-		if decision, ok := e.Detail.(*events.Decision); ok {
-			s.reasons = decision.Reasons
-		}
+		s := stop{seq: e.Seq, time: e.Time, session: e.Session, tool: e.Tool, verdict: e.Verdict, enforced: e.Enforced, rules: e.Rules}
+		s.decision, _ = e.Detail.(*events.Decision)
 		t.stops = append(t.stops, s)
 	}
 }
@@ -164,9 +171,15 @@ type RuleSummary struct {
 	Last     uint64    `json:"last"`
 	// Meaning ends the sentence "this call ...". A person's own rule has none.
 	Meaning string `json:"meaning,omitzero"`
-	// Quiet is what policy.toml would need to let the first subject through. It
-	// is empty when no such line exists.
+	// Offers are the allowances that would have spared the most of its questions.
+	Offers []policy.Offer `json:"offers,omitempty"`
+	// Settled is set when its latest calls would all be let through by now.
+	Settled bool `json:"settled,omitzero"`
+	// Quiet is what policy.toml would need to let the first subject through, and Reach
+	// says how much that lets through besides. They are empty when no such line exists,
+	// or an offer does the same without turning the rule off.
 	Quiet string `json:"quiet,omitzero"`
+	Reach string `json:"quiet_reach,omitzero"`
 }
 
 // Describe says how the rule's interruptions went.
@@ -180,6 +193,9 @@ func (r RuleSummary) Describe() string {
 
 // Unquiet says why the rule has no Quiet line.
 func (r RuleSummary) Unquiet() string {
+	if r.Settled {
+		return "such calls are allowed by now"
+	}
 	if r.Meaning == "" {
 		return "the rule is the policy's own, so change it there"
 	}
@@ -206,26 +222,30 @@ func (t *Tally) Summary(since time.Time) Summary {
 			sum.Sessions++
 		}
 	}
-	byRule := make(map[string][]*stop)
-	for i := range t.stops {
-		s := &t.stops[i]
-		if s.time.Before(since) {
-			continue
-		}
-		if !s.enforced {
+	for _, s := range t.stops {
+		if !s.enforced && !s.time.Before(since) {
 			sum.Shadowed++
 		}
-		for _, rule := range s.rules {
-			byRule[rule] = append(byRule[rule], s)
-		}
 	}
-	for rule, stops := range byRule {
+	for rule, stops := range t.stopsByRule(since) {
 		sum.Rules = append(sum.Rules, t.sumRule(rule, stops))
 	}
 	slices.SortFunc(sum.Rules, func(a, b RuleSummary) int {
 		return cmp.Or(b.Verdicts.Calls()-a.Verdicts.Calls(), cmp.Compare(a.Rule, b.Rule))
 	})
 	return sum
+}
+
+func (t *Tally) stopsByRule(since time.Time) map[string][]*stop {
+	byRule := make(map[string][]*stop)
+	for i, s := range t.stops {
+		for _, rule := range s.rules {
+			if !s.time.Before(since) {
+				byRule[rule] = append(byRule[rule], &t.stops[i])
+			}
+		}
+	}
+	return byRule
 }
 
 func (t *Tally) sumRule(rule string, stops []*stop) RuleSummary {
@@ -235,10 +255,10 @@ func (t *Tally) sumRule(rule string, stops []*stop) RuleSummary {
 	for _, s := range stops {
 		sum.Verdicts = sum.Verdicts.Plus(countOf(s.verdict))
 		sessions[s.session] = true
-		if s.enforced && s.verdict == events.Ask && t.Fates.at(s.seq) != Unknown {
+		if s.enforced && s.verdict == events.Ask && t.Fates.ran(s.seq) {
 			sum.Yeses++
 		}
-		for _, reason := range s.reasons {
+		for _, reason := range cmp.Or(s.decision, new(events.Decision)).Reasons {
 			if reason.Rule == rule && reason.Subject != "" {
 				subjects[reason.Subject]++
 			}

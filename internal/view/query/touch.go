@@ -25,8 +25,10 @@ func touches(detail events.Detail) touched {
 		}
 		for _, leak := range d.Leaks {
 			add(&t.secrets, leak.Ref, leak.Kind)
+			add(&t.paths, leak.Decoy)
 		}
 	case *events.Result:
+		add(&t.paths, d.Decoys...)
 		for _, mark := range d.Marks {
 			add(&t.paths, mark.Path)
 		}
@@ -35,6 +37,16 @@ func touches(detail events.Detail) touched {
 		}
 	case *events.Prompt:
 		t.hosts = d.Hosts
+	case *events.DecoyPlant:
+		add(&t.paths, d.Path)
+	case *events.DecoyRemove:
+		add(&t.paths, d.Path)
+	case *events.SandboxBlocked:
+		for _, write := range d.Writes {
+			add(&t.paths, write.Path)
+		}
+	case *events.SandboxExit:
+		add(&t.paths, d.Appeared...)
 	case *events.ConfigChange:
 		add(&t.paths, d.Path)
 	case *events.RepoPolicy:
@@ -49,6 +61,14 @@ func touches(detail events.Detail) touched {
 		add(&t.secrets, vaultRef(d.Name))
 	case *events.VaultAllow:
 		t.addUse(d.Process, d.Host, vaultRef(d.Name))
+	case *events.VaultConfirm:
+		t.addUse(d.Process, d.Host, vaultRef(d.Name))
+	case *events.VaultProvision:
+		t.addUse(d.Process, d.Host, vaultRef(d.Name))
+	case *events.VaultForget:
+		add(&t.secrets, d.Ref)
+	case *events.VaultReveal:
+		add(&t.secrets, d.Refs...)
 	case *events.VaultRevoke:
 		t.addUse(d.Process, d.Host, vaultRef(d.Name))
 	case *events.VaultUse:
@@ -97,7 +117,7 @@ func vaultRef(name string) string { return "vault://" + name }
 // in which a short search would match by chance.
 var unsearched = map[string]bool{
 	"id": true, "time": true, "detail": true, "prev": true, "policy": true, "seal": true, "seal_key": true,
-	"approver": true, "signature": true, "salt": true, "action": true, "digest": true, "print": true,
+	"approver": true, "signature": true, "salt": true, "action": true, "digest": true, "print": true, "list": true,
 	"hash": true, "repo_policy": true, "kind": true, "zone": true, "traits": true, "channel": true, "dir": true,
 }
 

@@ -2,14 +2,15 @@ package query
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 var (
-	daysAgo = regexp.MustCompile(`^(\d{1,4})([DW])(.*)$`)
+	daysAgo = lazyregexp.New(`^(\d{1,4})([DW])(.*)$`)
 	layouts = []string{
 		time.RFC3339Nano, "2006-01-02 15:04:05Z07:00",
 		"2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04",

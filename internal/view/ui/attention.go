@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -20,6 +21,7 @@ type waitingView struct {
 type pendingHold struct {
 	projections.Hold
 	Row             row
+	Words           queue.Words
 	Full            string
 	Reasons         []reason
 	Approve, Reject string
@@ -35,7 +37,7 @@ func (s *Server) waiting(_ *http.Request, f *frame) (view, error) {
 		pending := x.State.Queue.Pending(f.Now)
 		v.More = max(len(pending)-most, 0)
 		for _, hold := range slices.Backward(pending[v.More:]) {
-			v.Holds = append(v.Holds, pendingHold{Hold: *hold})
+			v.Holds = append(v.Holds, pendingHold{Hold: *hold, Words: queue.WordsFor(hold.Content)})
 		}
 		if !x.State.Authority.Enrolled() {
 			v.Enrol = s.command("approver", "init")
@@ -82,7 +84,7 @@ func (s *Server) interruptions(r *http.Request, f *frame) (view, error) {
 		return nil, nil
 	}
 	s.live.read(func(x *query.Index) {
-		v.Summary = x.Summary(v.Start)
+		v.Summary = x.Advice(v.Start, &x.State, s.opts.Home)
 		if x.State.Authority.Enrolled() {
 			v.Apply = s.command("policy", "apply")
 		}

@@ -23,6 +23,8 @@ type detail struct {
 	// Approve is the command for a hold that still waits.
 	Approve string
 	Answer  *query.Answer
+	// Partial is set where the result of a call may be among events that are missing.
+	Partial bool
 	// State is nil until the log has been read.
 	State *stateView
 }
@@ -45,7 +47,7 @@ func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, err
 	if err != nil {
 		return nil, err
 	}
-	d := &detail{row: row, Full: query.Describe(row.Event), Reasons: s.reasons(row.Event)}
+	d := &detail{row: row, Full: query.Describe(row.Event), Reasons: s.reasons(row.Event), Partial: f.Unread() != ""}
 	switch body := row.Detail.(type) {
 	case *events.Decision:
 		d.Decision, d.Effects = body, effectLines(body.Effects)
@@ -74,7 +76,8 @@ func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, err
 	if err != nil {
 		return nil, err
 	}
-	d.State = s.stateView(state, row.Session, row.Time)
+	d.State = newStateView(state, row.Session, row.Time)
+	d.State.Unknown = f.unfolded(row.Session) != ""
 	return d, nil
 }
 

@@ -3,6 +3,7 @@ package ui
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"html/template"
 	"net"
 	"net/http"
 	"net/url"
@@ -37,23 +38,48 @@ func (g *gate) guard(next http.Handler) http.Handler {
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 
-		params := r.URL.Query()
 		cookie, _ := r.Cookie(g.cookie.Name)
+		// A browser keeps the cookie back from all that another site began, even after a
+		// redirect. Only a page of our own can begin anew.
+		linked := r.Header.Get("Sec-Fetch-Site") == "cross-site" && r.Header.Get("Sec-Fetch-Dest") == "document"
 		switch {
 		case !isLoopbackName(r.Host):
 			http.Error(w, "this dashboard answers only as 127.0.0.1 or localhost", http.StatusForbidden)
-		case equal(params.Get("token"), g.token):
-			http.SetCookie(w, &g.cookie)
-			params.Del("token")
-			// One slash, or the browser would take the path for another host.
-			target := url.URL{Path: "/" + strings.TrimLeft(r.URL.Path, `/\`), RawQuery: params.Encode()}
-			http.Redirect(w, r, target.String(), http.StatusSeeOther)
+		case equal(r.URL.Query().Get("token"), g.token):
+			if http.SetCookie(w, &g.cookie); linked {
+				doorstep{onward(r), true}.serve(w, http.StatusOK)
+			} else {
+				http.Redirect(w, r, onward(r), http.StatusSeeOther)
+			}
 		case cookie != nil && equal(cookie.Value, g.cookie.Value):
 			next.ServeHTTP(w, r)
+		case linked:
+			doorstep{onward(r), false}.serve(w, http.StatusForbidden)
 		default:
 			http.Error(w, "open the address that 'fwlog ui' printed, with its token", http.StatusForbidden)
 		}
 	})
+}
+
+// onward returns the request's address without the token.
+func onward(r *http.Request) string {
+	// One slash, or the browser would take the path for another host.
+	return withParams("/"+strings.TrimLeft(r.URL.Path, `/\`), r.URL.Query(), []string{"token", ""})
+}
+
+// A doorstep is the page for a visitor from another site. It leads on by itself only
+// if they had the token: otherwise any site could make the browser use its cookie.
+type doorstep struct {
+	Onward   string
+	Admitted bool
+}
+
+var doorstepPage = template.Must(template.ParseFS(files, "templates/gate.html"))
+
+func (d doorstep) serve(w http.ResponseWriter, code int) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(code)
+	_ = doorstepPage.Execute(w, d) // It fails only if the visitor has left.
 }
 
 // isLoopbackName defeats DNS rebinding. It takes any port, for an ssh tunnel.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/judge/task"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
@@ -15,10 +16,11 @@ type overviewView struct {
 	Summary  query.Summary
 	Chart    chart
 	Sessions []sessionLine
+	Tasks    []task.Status
 }
 
 func (s *Server) overview(r *http.Request, f *frame) (view, error) {
-	const stops, sessions, rules = 8, 6, 6
+	const stops, sessions, rules, tasks = 8, 6, 6, 4
 	v := new(overviewView)
 	if !f.Status.Ready {
 		var err error
@@ -26,8 +28,13 @@ func (s *Server) overview(r *http.Request, f *frame) (view, error) {
 		return v, err
 	}
 	var latest []uint64
+	var err error
 	s.live.read(func(x *query.Index) {
 		latest = x.LatestStops(stops)
+		// Evidence cannot be called fresh where a later change may be missing.
+		if f.Unknown() == "" {
+			v.Tasks, err = task.All(&x.State)
+		}
 		edges := chartEdges(x.FirstCall, f.Now)
 		v.Summary, v.Chart = x.Summary(edges[0]), newChart(x.Chart(edges))
 		v.Chart.End = edges[len(edges)-1]
@@ -37,9 +44,13 @@ func (s *Server) overview(r *http.Request, f *frame) (view, error) {
 		}
 		all := x.Sessions()
 		for _, session := range all[:min(len(all), sessions)] {
-			v.Sessions = append(v.Sessions, s.sessionLine(x, session))
+			v.Sessions = append(v.Sessions, f.sessionLine(x, session))
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	v.Tasks = v.Tasks[:min(len(v.Tasks), tasks)]
 	v.Summary.Rules = v.Summary.Rules[:min(len(v.Summary.Rules), rules)]
 	for _, seq := range latest {
 		// One that has been damaged since it was indexed shows as the log's fault.

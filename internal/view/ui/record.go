@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
@@ -25,8 +26,14 @@ type doubt struct {
 	Kind, Text string
 }
 
-func doubts(x *query.Index, copies []Copy) []doubt {
+func doubts(x *query.Index, checked *audit.Result, copies []Copy) []doubt {
 	var all []doubt
+	if checked != nil && checked.Unwritten {
+		all = append(all, doubt{x.State.Size - 1, "Not yet written", audit.UnwrittenFact})
+	}
+	if later := x.State.Unknown; !later.IsZero() {
+		all = append(all, doubt{later.Seq, "Later version", "this version cannot tell what this event does to the state; upgrade fwlog"})
+	}
 	if x.State.IsSuccessor() {
 		all = append(all, doubt{0, "Successor", "this log carries on from one that was damaged or lost"})
 	}
@@ -48,9 +55,9 @@ func doubts(x *query.Index, copies []Copy) []doubt {
 	return all
 }
 
-func (s *Server) trust(x *query.Index) trust {
+func (s *Server) trust(x *query.Index, now status) trust {
 	t := trust{Unsealed: x.State.Size, Gaps: len(x.State.Gaps), Copies: s.log.Copies(&x.State)}
-	t.Doubts = doubts(x, t.Copies)
+	t.Doubts = doubts(x, now.Result, t.Copies)
 	if seal := x.Seal; seal.Seal != nil {
 		t.Seal, t.Unsealed = &seal, x.State.Size-seal.Seq-1
 	}

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"html/template"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,25 +20,6 @@ import (
 
 // A view is the data of one page's template.
 type view any
-
-// A frame is what every page shows around its view.
-type frame struct {
-	Title string
-	// Section is the entry of the navigation that the page belongs to.
-	Section string
-	// Now is the present, or for a bundle the time of its last event.
-	Now     time.Time
-	Status  status
-	Version string
-	Bundle  string
-	Caveats []string
-	Machine string
-	Waiting int
-	Trust   trust
-	// Still is set on a page that should not be fetched again by itself.
-	Still bool
-	View  view
-}
 
 // An httpError is the fault of a request, and not of the log.
 type httpError struct {
@@ -65,6 +48,8 @@ func (s *Server) page(name string, build func(*http.Request, *frame) (view, erro
 		} else if f.View == nil {
 			page = pages["loading"]
 		}
+		// This very page may have met a fault.
+		f.Status.Verdict = cmp.Or(s.live.status().Verdict, f.Status.Verdict)
 		var html strings.Builder
 		if err := page.Execute(&html, f); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -85,29 +70,10 @@ func statusOf(err error) int {
 	if errors.Is(err, query.ErrNoEvent) {
 		return http.StatusNotFound
 	}
+	if errors.Is(err, query.ErrUnvouched) {
+		return http.StatusConflict
+	}
 	return http.StatusInternalServerError
-}
-
-func (s *Server) frame(name string) *frame {
-	status := s.live.status()
-	f := &frame{Title: strings.ToUpper(name[:1]) + name[1:], Section: name, Now: time.Now(), Status: status, Version: status.version(), Caveats: s.log.Caveats()}
-	if s.opts.Bundle != "" {
-		f.Bundle, f.Now = path.Base(s.opts.Bundle), status.Last.Local()
-	}
-	s.live.read(func(x *query.Index) {
-		if x.Genesis.Genesis != nil {
-			f.Machine = x.Genesis.Genesis.Machine
-		}
-		if status.Ready {
-			f.Waiting, f.Trust = len(x.State.Queue.Pending(f.Now)), s.trust(x)
-		}
-	})
-	for _, c := range f.Trust.Copies {
-		if c.Fault && f.Status.Fault() == nil {
-			f.Status.Verdict = fmt.Errorf("%s %s: %s", c.Kind, c.Name, c.Problem)
-		}
-	}
-	return f
 }
 
 // command returns a command for the person to run on this home.
@@ -126,6 +92,7 @@ var funcs = template.FuncMap{
 	"tool":     shortTool,
 	"base":     path.Base,
 	"link":     link,
+	"none":     none,
 	"eventURL": eventURL,
 }
 
@@ -137,29 +104,20 @@ func shortTool(name string) string {
 
 // link returns an address on this server. pairs are names and values, of which
 // those with no value are left out.
-func link(path string, pairs ...string) string {
-	params := make(url.Values)
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			params.Set(pairs[i], pairs[i+1])
-		}
-	}
-	return (&url.URL{Path: path, RawQuery: params.Encode()}).String()
-}
+func link(path string, pairs ...string) string { return withParams(path, url.Values{}, pairs) }
 
 // relink returns the request's address with some parameters changed.
 func relink(r *http.Request, pairs ...string) string {
-	var all []string
-	for name, values := range r.URL.Query() {
-		changed := false
-		for i := 0; i < len(pairs); i += 2 {
-			changed = changed || pairs[i] == name
-		}
-		if !changed {
-			all = append(all, name, values[0])
+	return withParams(r.URL.Path, r.URL.Query(), pairs)
+}
+
+func withParams(path string, params url.Values, pairs []string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		if params.Del(pair[0]); pair[1] != "" {
+			params.Set(pair[0], pair[1])
 		}
 	}
-	return link(r.URL.Path, append(all, pairs...)...)
+	return (&url.URL{Path: path, RawQuery: params.Encode()}).String()
 }
 
 func eventURL(seq uint64) string { return fmt.Sprintf("/event/%d", seq) }

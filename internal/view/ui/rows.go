@@ -1,22 +1,19 @@
 package ui
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
-// searchTime is how long one request may search. The page then shows what it
-// has, and carries on from where it stopped.
-const searchTime = time.Second
+// grownRows is how long a page may grow while it is open. Its address then has
+// the parameter "live".
+const grownRows = 1000
 
 // A row is an event on one line.
 type row struct {
@@ -33,6 +30,9 @@ type row struct {
 	Taints    bool
 	Workspace string
 }
+
+// Notable reports whether the keys n and p stop at the row.
+func (r row) Notable() bool { return r.Verdict.Stricter(events.Allow) || len(r.Rules) > 0 || r.Taints }
 
 // rows completes found with what only the index knows.
 func (s *Server) rows(found ...query.Row) []row {
@@ -87,43 +87,38 @@ type listing struct {
 	// Older and Newer are the addresses of the pages beside it, if there are any.
 	Older, Newer, Latest string
 	Searched             query.Span
-	// Unfinished is set when the time ran out before the page was full.
-	Unfinished bool
 	// Fault is what kept the search from going further.
 	Fault error
 }
 
-// list pages through the part of src in bounds, from where the request's
-// "before" or "from" says.
-func (s *Server) list(r *http.Request, src query.Source, filter *query.Filter, bounds query.Span, size int) (listing, error) {
-	before, _, err := seqParam(r, "before", bounds.To)
-	if err != nil {
-		return listing{}, err
+func (s *Server) listing(r *http.Request, page query.Page, bounds query.Span, fault error) listing {
+	turn := func(pairs ...string) string {
+		return relink(r, append([]string{"before", "", "from", "", "at", "", "live", ""}, pairs...)...)
 	}
-	from, forward, err := seqParam(r, "from", 0)
-	if err != nil {
-		return listing{}, err
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), searchTime)
-	defer cancel()
-	var page query.Page
-	if forward {
-		page, err = query.After(ctx, src, filter, min(from, bounds.To), size)
-	} else {
-		page, err = query.Before(ctx, src, filter, min(before, bounds.To), size)
-	}
-	l := listing{Rows: s.rows(page.Rows...), Searched: page.Searched, Unfinished: errors.Is(err, context.DeadlineExceeded)}
-	if !l.Unfinished {
-		l.Fault = err
-	}
+	l := listing{Rows: s.rows(page.Rows...), Searched: page.Searched, Fault: fault}
 	if page.Searched.From > bounds.From {
-		l.Older = relink(r, "before", fmt.Sprint(page.Searched.From), "from", "", "at", "")
+		l.Older = turn("before", fmt.Sprint(page.Searched.From))
 	}
 	if page.Searched.To < bounds.To {
-		l.Newer = relink(r, "from", fmt.Sprint(page.Searched.To), "before", "", "at", "")
-		l.Latest = relink(r, "from", "", "before", "", "at", "")
+		l.Newer, l.Latest = turn("from", fmt.Sprint(page.Searched.To)), turn()
 	}
-	return l, nil
+	return l
+}
+
+// A place is where a page begins: it runs forward from seq, or back from before it.
+type place struct {
+	seq            uint64
+	forward, atEnd bool
+}
+
+// placeOf reads the request's "from" or "before". With neither, the place is end.
+func placeOf(r *http.Request, end uint64) (place, error) {
+	before, _, err := seqParam(r, "before", end)
+	if err != nil {
+		return place{}, err
+	}
+	seq, forward, err := seqParam(r, "from", before)
+	return place{min(seq, end), forward, seq >= end}, err
 }
 
 func seqParam(r *http.Request, name string, fallback uint64) (seq uint64, given bool, err error) {

@@ -1,9 +1,11 @@
 package ui
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/internal/view/query"
@@ -20,16 +22,20 @@ type searchView struct {
 	Mistake error
 	// Command gives the same answer in a terminal.
 	Command string
-	// Continue is the address at which an unfinished search goes on backwards.
-	Continue string
-	PageSize int
+	// Paths are the spellings of the path that are looked for, unless that is as typed.
+	Paths []string
 }
 
 func (s *Server) search(r *http.Request, f *frame) (view, error) {
-	v := &searchView{PageSize: searchRows}
+	v := new(searchView)
 	words := []string{"tail", "--all"}
 	for _, t := range v.List() {
-		if *t.Value = strings.Join(r.URL.Query()[t.Name], ","); *t.Value != "" {
+		for _, value := range r.URL.Query()[t.Name] {
+			if err := t.Add(value); err != nil {
+				v.Mistake = fmt.Errorf("%s: %w", t.Name, err)
+			}
+		}
+		if *t.Value != "" {
 			v.Filtered, words = true, append(words, "--"+t.Name, *t.Value)
 		}
 	}
@@ -37,24 +43,36 @@ func (s *Server) search(r *http.Request, f *frame) (view, error) {
 		v.Command = query.Command("", append(words, "--bundle", s.opts.Bundle)...)
 	}
 	filter, err := v.Filter(time.Now())
-	if v.Mistake = err; filter == nil {
-		return v, nil
+	if v.Mistake = cmp.Or(v.Mistake, err); v.Mistake != nil {
+		return v, nil //nolint:nilerr // The form shows the mistake, so that it can be mended.
 	}
-	filter.Brief = true
-
-	var src query.Source = s.log
-	s.live.read(func(x *query.Index) {
-		if session := x.Session(v.Session); session != nil && f.Status.Ready && f.Status.Unreadable == nil {
-			src = query.Within(s.log, session.Spans())
-		}
-	})
-	if v.listing, err = s.list(r, src, filter, query.Span{To: s.log.Head().Size}, searchRows); err != nil {
+	if filter.Brief = true; !slices.Equal(filter.Paths(), []string{v.Path}) {
+		v.Paths = filter.Paths()
+	}
+	head := s.log.Head()
+	start, err := placeOf(r, head.Size)
+	if err != nil {
 		return nil, err
 	}
+	q := s.inquiries.resume(r.URL.Query().Get("live"), newInquiry(head.Origin+relink(r, "live", ""), filter, start))
+	found, unfinished, err := q.advance(r.Context(), s.narrowed(v.Session))
+	v.listing = s.listing(r, found, query.Span{To: head.Size}, err)
 	slices.Reverse(v.Rows)
-	if v.Unfinished && !r.URL.Query().Has("from") {
-		v.Continue = v.Older
-	}
-	f.Still = v.Unfinished
+	f.Self, f.Busy = relink(r, "live", q.id), unfinished
 	return v, nil
+}
+
+// narrowed returns the log without the parts in which the index has found no event
+// of the session.
+func (s *Server) narrowed(name string) (src query.Source) {
+	src = s.log
+	if !s.live.status().Ready {
+		return src // Another session that begins so may be still to come.
+	}
+	s.live.read(func(x *query.Index) {
+		if session := x.Session(name); session != nil {
+			src = query.Within(s.log, append(session.Spans(), query.Span{From: x.State.Size, To: math.MaxUint64}))
+		}
+	})
+	return src
 }

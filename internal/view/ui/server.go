@@ -10,12 +10,15 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -26,22 +29,25 @@ var files embed.FS
 // A Log is what the dashboard shows: a home's log, or a bundle.
 type Log interface {
 	query.Source
-	// Refresh takes in what has been appended.
+	io.Closer
+	// Refresh takes in what has been appended, and Disturbed reports whether what was
+	// stored at its last call has changed since. One goroutine calls both.
 	Refresh() (changed bool, err error)
-	// Verify checks the whole log, as `fwlog verify` does. It returns an error
-	// that wraps [ErrUnpinned] for a bundle that is tied to no trusted key.
-	Verify(ctx context.Context, progress func(events uint64)) error
+	Disturbed() bool
+	// Verify checks the whole log, as `fwlog verify` does.
+	Verify(ctx context.Context, progress func(events uint64)) (*audit.Result, error)
 	// Proof returns the proof that an event is in the log.
 	Proof(seq uint64) ([]byte, error)
 	// Copies says how far each remote and witness has got.
 	Copies(*projections.State) []Copy
-	// Caveats say what it leaves out, and Hides whether that bears on a session.
+	// Caveats say what it leaves out. Lacks says why whole events may be missing,
+	// and Hides whether anything missing bears on a session's state, or for "" on any.
 	Caveats() []string
+	Lacks() string
 	Hides(session string) bool
+	// UnsealedFrom returns the seq from which rows are [query.Row.Unsealed].
+	UnsealedFrom() uint64
 }
-
-// ErrUnpinned reports a bundle that is intact, but that anyone could have made.
-var ErrUnpinned = errors.New("intact, but tied to no trusted key")
 
 // A Copy is a remote or a witness, and how much of the log it has confirmed.
 type Copy struct {
@@ -52,21 +58,26 @@ type Copy struct {
 	// being out of reach: it shows that the log is not what it was.
 	Problem string
 	Fault   bool
+	// LimitsUnknown is set for a remote that may drop what it has acknowledged.
+	LimitsUnknown bool
 }
 
 // Options say how the log was named, so that suggested commands reach it too.
 type Options struct {
 	// Home is the --home flag, and Bundle the --bundle flag, if given.
 	Home, Bundle string
+	// Dir is the home whose saved files may be shown, and is empty for a bundle.
+	Dir home.Dir
 }
 
 // A Server is a dashboard that has its address.
 type Server struct {
-	opts     Options
-	log      Log
-	listener net.Listener
-	gate     gate
-	live     *live
+	opts      Options
+	log       Log
+	listener  net.Listener
+	gate      gate
+	live      *live
+	inquiries inquiries
 }
 
 // Listen takes a port on the loopback interface, or for 0 any that is free.
@@ -75,7 +86,8 @@ func Listen(port uint16, log Log, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{opts: opts, log: log, listener: listener, gate: newGate(listener.Addr()), live: newLive(log)}, nil
+	live := newLive(log)
+	return &Server{opts: opts, log: observedLog{log, live}, listener: listener, gate: newGate(listener.Addr()), live: live}, nil
 }
 
 // URL returns the address to open. It holds the token.
@@ -106,6 +118,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /{$}", s.page("overview", s.overview))
 	mux.Handle("GET /sessions", s.page("sessions", s.sessions))
 	mux.Handle("GET /session", s.page("session", s.session))
+	mux.Handle("GET /changes", s.page("changes", s.changes))
 	mux.Handle("GET /search", s.page("search", s.search))
 	mux.Handle("GET /event/{seq}", s.page("event", s.event))
 	mux.Handle("GET /waiting", s.page("waiting", s.waiting))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -16,17 +18,20 @@ type sessionLine struct {
 	First, Last          time.Time
 	query.Counts
 	Untrusted, Sensitive, Stopped, Ended bool
-	// Unknown is set where a bundle leaves out what its state rests on.
-	Unknown bool
-	Chart   chart
+	// Partial is set where some of its events may be missing, and Unknown where any
+	// of what its state rests on may be.
+	Partial, Unknown bool
+	Chart            chart
 }
 
-func (s *Server) sessionLine(x *query.Index, a *query.Activity) sessionLine {
+func (f *frame) sessionLine(x *query.Index, a *query.Activity) sessionLine {
 	taint := a.Trust.At(math.MaxUint64)
 	line := sessionLine{
 		ID: a.ID, Agent: a.Agent, Workspace: a.Workspace, First: a.First, Last: a.Last, Counts: a.Counts,
-		Untrusted: !taint.Untrusted.IsZero(), Sensitive: !taint.Sensitive.IsZero(), Unknown: s.log.Hides(a.ID),
+		Untrusted: !taint.Untrusted.IsZero(), Sensitive: !taint.Sensitive.IsZero(),
+		Partial: f.Unread() != "",
 	}
+	line.Unknown = line.Partial || f.unfolded(a.ID) != ""
 	if session := x.State.Session(a.ID); session != nil {
 		_, line.Stopped = x.State.Stopped(session)
 		line.Ended = session.Ended
@@ -44,10 +49,10 @@ func (s *Server) sessionLine(x *query.Index, a *query.Activity) sessionLine {
 }
 
 type sessionsView struct {
-	Text, State  string
-	Sessions     []sessionLine
-	Matches      int
-	Older, First string
+	Text, State          string
+	Sessions             []sessionLine
+	Matches              int
+	Older, Newer, Latest string
 }
 
 func (s *Server) sessions(r *http.Request, f *frame) (view, error) {
@@ -55,26 +60,28 @@ func (s *Server) sessions(r *http.Request, f *frame) (view, error) {
 	if !f.Status.Ready {
 		return nil, nil
 	}
-	before, paged, err := seqParam(r, "before", math.MaxUint64)
+	before, _, err := seqParam(r, "before", math.MaxUint64)
 	if err != nil {
 		return nil, err
 	}
 	v := &sessionsView{Text: r.URL.Query().Get("q"), State: r.URL.Query().Get("state")}
-	if paged {
-		v.First = relink(r, "before", "")
-	}
 	s.live.read(func(x *query.Index) {
-		for _, session := range x.Sessions() {
-			if !v.picks(session) {
-				continue
-			}
-			switch v.Matches++; {
-			case session.LastSeq >= before:
-			case len(v.Sessions) < pageSize:
-				v.Sessions = append(v.Sessions, s.sessionLine(x, session))
-			case v.Older == "":
-				v.Older = relink(r, "before", fmt.Sprint(session.LastSeq+1))
-			}
+		all := slices.DeleteFunc(x.Sessions(), func(session *query.Activity) bool { return !v.picks(session) })
+		v.Matches = len(all)
+		first := sort.Search(len(all), func(i int) bool { return all[i].LastSeq < before })
+		for _, session := range all[first:min(first+pageSize, len(all))] {
+			v.Sessions = append(v.Sessions, f.sessionLine(x, session))
+		}
+		pageAt := func(i int) string { return relink(r, "before", fmt.Sprint(all[i].LastSeq+1)) }
+		if first+pageSize < len(all) {
+			v.Older = pageAt(first + pageSize)
+		}
+		if first > 0 {
+			v.Latest = relink(r, "before", "")
+			v.Newer = v.Latest
+		}
+		if first > pageSize {
+			v.Newer = pageAt(first - pageSize)
 		}
 	})
 	return v, nil

@@ -15,7 +15,7 @@ import (
 type stateView struct {
 	// InSession is false for an event that belongs to none.
 	InSession bool
-	// Unknown is set where a bundle leaves out what the state rests on.
+	// Unknown is set where some of what the state rests on is missing.
 	Unknown                       bool
 	Untrusted, Sensitive, Stopped projections.Cause
 	Totals                        projections.Totals
@@ -51,8 +51,8 @@ func (m meter) Tone() string {
 	return "allow"
 }
 
-func (s *Server) stateView(state *projections.State, id string, now time.Time) *stateView {
-	v := &stateView{Policy: state.Policy, Approver: state.Authority.Enrolled(), Unknown: s.log.Hides(id)}
+func newStateView(state *projections.State, id string, now time.Time) *stateView {
+	v := &stateView{Policy: state.Policy, Approver: state.Authority.Enrolled()}
 	if state.Pause.Contains(now) {
 		v.PausedUntil = state.Pause.Until
 	}

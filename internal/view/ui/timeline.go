@@ -58,8 +58,9 @@ func (s *Server) session(r *http.Request, f *frame) (view, error) {
 	)
 	s.live.read(func(x *query.Index) {
 		if session := x.Session(r.URL.Query().Get("id")); session != nil {
-			v.sessionLine, spans, changes = s.sessionLine(x, session), session.Spans(), slices.Clone(session.Trust)
-			v.State = s.stateView(&x.State, session.ID, f.Now)
+			v.sessionLine, spans, changes = f.sessionLine(x, session), session.Spans(), slices.Clone(session.Trust)
+			v.State = newStateView(&x.State, session.ID, f.Now)
+			v.State.Unknown = v.Unknown
 		}
 	})
 	if spans == nil {
@@ -67,22 +68,40 @@ func (s *Server) session(r *http.Request, f *frame) (view, error) {
 	}
 	f.Title = "Session " + query.ShortID(v.ID)
 
-	src, filter := query.Within(s.log, spans), query.OfSession(v.ID)
+	src, filter := query.Within(s.log, spans), query.OfSession(query.RunOrSession(v.ID))
 	filter.Brief = true
-	if params := r.URL.Query(); chosen && !params.Has("from") && !params.Has("before") {
-		// The page that list finds will report any fault that this meets.
-		lead, _ := query.Before(r.Context(), src, filter, at, timelineRows/2)
-		params.Set("from", fmt.Sprint(lead.Searched.From))
-		r.URL.RawQuery = params.Encode()
-	}
 	bounds := query.Span{From: spans[0].From, To: spans[len(spans)-1].To}
-	if v.listing, err = s.list(r, src, filter, bounds, timelineRows); err != nil {
+	start, err := placeOf(r, bounds.To)
+	if err != nil {
 		return nil, err
 	}
-	for i, row := range v.Rows {
-		v.Rows[i].URL = relink(r, "at", fmt.Sprint(row.Seq), "from", fmt.Sprint(v.Searched.From), "before", "")
+	params := r.URL.Query()
+	if chosen && !params.Has("from") && !params.Has("before") {
+		// Any fault that this meets becomes the log's verdict.
+		lead, _ := query.Before(r.Context(), src, filter, min(at, bounds.To), timelineRows/2)
+		start = place{seq: lead.Searched.From, forward: true}
 	}
-	v.Entries, v.Close = timeline(v.listing, changes, at), relink(r, "at", "")
+	find, size, live := query.Before, timelineRows, params.Get("live")
+	if start.forward {
+		find = query.After
+	}
+	if live != "" {
+		size = grownRows
+	}
+	page, err := find(r.Context(), src, filter, start.seq, size)
+	if v.listing = s.listing(r, page, bounds, err); v.Newer == "" {
+		live = "1"
+	}
+	// The page keeps its first row from now on, so that new ones only add to it.
+	choose := func(at string) string {
+		return relink(r, "at", at, "from", fmt.Sprint(page.Searched.From), "before", "", "live", live)
+	}
+	for i, row := range v.Rows {
+		v.Rows[i].URL = choose(fmt.Sprint(row.Seq))
+	}
+	if v.Entries, v.Close = timeline(v.listing, changes, at), choose(""); v.Fault == nil {
+		f.Self = choose(params.Get("at"))
+	}
 	return v, nil
 }
 

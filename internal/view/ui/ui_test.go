@@ -15,6 +15,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
+	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/ledger"
 )
 
@@ -30,12 +31,22 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{t: t, dir: t.TempDir()}
-	var err error
-	if s.writer, err = ledger.Open(t.Context(), s.dir, ledger.Options{NoSync: true}); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { s.writer.Close() })
+	s.open()
 	return s
+}
+
+func (s *site) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *site) open() {
+	writer, err := ledger.Open(s.t.Context(), s.dir, ledger.Options{NoSync: true})
+	s.must(err)
+	s.writer = writer
+	s.t.Cleanup(func() { writer.Close() })
 }
 
 func (s *site) add(leaf events.Leaf, detail events.Detail) uint64 {
@@ -57,17 +68,18 @@ func (s *site) call(session, command string, outcome events.Outcome) uint64 {
 
 // serve starts the dashboard, over what wrap makes of the log if it is set.
 func (s *site) serve(wrap func(Log) Log) {
-	reader, err := ledger.OpenReader(s.dir)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	log := HomeLog(home.Dir(s.dir), reader, "")
+	log, err := OpenHome(s.t.Context(), home.Dir(s.dir), "")
+	s.must(err)
 	if wrap != nil {
 		log = wrap(log)
 	}
-	if s.server, err = Listen(0, log, Options{}); err != nil {
-		s.t.Fatal(err)
-	}
+	s.listen(log, Options{})
+}
+
+func (s *site) listen(log Log, opts Options) {
+	var err error
+	s.server, err = Listen(0, log, opts)
+	s.must(err)
 	done := make(chan error)
 	go func() { done <- s.server.Serve(s.t.Context()) }()
 	s.t.Cleanup(func() {
@@ -165,6 +177,7 @@ func TestPagesReachEveryEventOnce(t *testing.T) {
 	}{
 		{"/search?grep=step-", "[", `>step-\d+`, calls},
 		{"/search?grep=step-&from=0", "]", `>step-\d+`, calls},
+		{"/search?grep=step-&verdict=deny&verdict=allow", "[", `>step-\d+`, calls},
 		{"/session?id=long", "[", `>(step-\d+|other)`, calls},
 		{"/session?id=long&from=0", "]", `>(step-\d+|other)`, calls},
 		{"/sessions", "[", `id="s-\w+"`, 121},
@@ -183,6 +196,33 @@ func TestPagesReachEveryEventOnce(t *testing.T) {
 		}
 	}
 	fwtest.Contains(t, s.get("/session?id=long&at=401"), ">step-199<", ">step-200<", ">step-201<")
+}
+
+func TestAnOpenPageGrowsToALimit(t *testing.T) {
+	s := newSite(t)
+	s.call("s", "step-first", events.Outcome{})
+	s.serve(nil)
+	s.settle()
+	self := regexp.MustCompile(`data-self="([^"]+)"`)
+	timeline, search := self.FindStringSubmatch(s.get("/session?id=s"))[1], self.FindStringSubmatch(s.get("/search?grep=step-"))[1]
+	for range grownRows - 1 {
+		s.call("s", "step-between", events.Outcome{})
+	}
+	s.call("s", "step-last", events.Outcome{})
+	s.settle()
+	for address, want := range map[string][]string{timeline: {"step-first", "Later events"}, search: {"step-last", ">Older<"}} {
+		page := s.await(address, want[0])
+		if fwtest.Contains(t, page, want...); strings.Count(page, ">step-") != grownRows {
+			t.Errorf("%s has %d rows", address, strings.Count(page, ">step-"))
+		}
+	}
+}
+
+func TestSearchDropsNoRepeatedTerm(t *testing.T) {
+	s := newSite(t)
+	s.serve(nil)
+	fwtest.Contains(t, s.get("/search?verdict=deny&verdict=ask"), "--verdict deny,ask")
+	fwtest.Contains(t, s.get("/search?host=a.example&host=b.example"), "host: it may be given only once")
 }
 
 func TestStateAsOfAnEvent(t *testing.T) {
@@ -230,7 +270,7 @@ func (l slowLog) Refresh() (bool, error) {
 	return l.Log.Refresh()
 }
 
-func (l slowLog) Verify(ctx context.Context, progress func(uint64)) error {
+func (l slowLog) Verify(ctx context.Context, progress func(uint64)) (*audit.Result, error) {
 	<-l.release
 	return l.Log.Verify(ctx, progress)
 }

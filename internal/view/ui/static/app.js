@@ -1,124 +1,150 @@
 // The server renders every page. This script fetches a page again when the log
-// has changed, carries on long searches, and adds keys. It builds no markup.
+// has changed, and adds keys. It builds no markup.
+
+import { morph } from "/static/morph.js";
 
 const one = (selector, root = document) => root.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const chosenRow = () => one(".timeline [aria-current]");
+const say = (text) => (one("#notice").textContent = text);
 
 async function fetchPage(url) {
   const response = await fetch(url);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!page.body.dataset.version) throw new Error(`${url}: ${response.status}`);
+  return page;
 }
 
-// swap replaces a part of the page, and keeps what the reader did to it.
-function swap(old, fresh) {
-  for (const details of all("details[open]", old)) {
-    one(`#${details.id}`, fresh)?.setAttribute("open", "");
+// online runs work that needs the server, and shows whether that is still there.
+async function online(work) {
+  try {
+    await work();
+    one("#offline").hidden = true;
+  } catch {
+    one("#offline").hidden = false;
   }
-  if (old.isEqualNode(fresh)) return;
-  const focused = old.contains(document.activeElement) && document.activeElement;
-  const scrolled = old.scrollTop;
-  old.replaceWith(fresh);
-  fresh.scrollTop = scrolled;
-  if (focused) {
-    const twin = (link) => link.getAttribute("href") === focused.getAttribute("href");
-    (document.getElementById(focused.id) ?? all("a[href]", fresh).find(twin))?.focus({ preventScroll: true });
-  }
+}
+
+// inPlace makes a change, and scrolls so that the rows in view stay where they are.
+// Not every browser does so itself. At the very top, new rows may push them down.
+function inPlace(change) {
+  const top = (row) => row.getBoundingClientRect().top;
+  const row = scrollY > 0 && all(".row").find((row) => top(row) > 0 && top(row) < innerHeight);
+  const before = row && top(row);
+  change();
+  if (row?.isConnected) scrollBy(0, top(row) - before);
 }
 
 let lastLoad = 0;
 
 async function reload() {
   const load = ++lastLoad;
-  const page = await fetchPage(location.href);
+  const page = await fetchPage(document.body.dataset.self || location.href);
   if (load !== lastLoad) return;
-  const parts = all("[data-live]", page);
-  if (parts.every((part) => document.getElementById(part.id))) {
-    for (const part of parts) swap(document.getElementById(part.id), part);
-  } else {
-    swap(one("main"), one("main", page));
-    revealChosen();
-  }
+  const loading = one("#loading");
+  inPlace(() => morph(document.body, page.body));
   document.title = page.title;
-  document.body.dataset.version = page.body.dataset.version;
-  document.body.toggleAttribute("data-still", page.body.hasAttribute("data-still"));
-  continueSearch();
+  if (loading) revealChosen();
 }
 
 async function watch() {
   const staleAfter = 30_000; // Holds expire and copies advance with no new event.
+  const busy = () => document.body.hasAttribute("data-busy");
   for (let rest = 0, loaded = Date.now(); ; ) {
-    await sleep(Math.max(1000, rest));
+    await sleep(busy() && !document.hidden && one("#offline").hidden ? 0 : Math.max(1000, rest));
     if (document.hidden) continue;
     const began = Date.now();
-    try {
+    await online(async () => {
       const response = await fetch("/version");
       if (!response.ok) throw new Error(response.statusText);
-      const stale = (await response.text()) !== document.body.dataset.version || began - loaded > staleAfter;
-      if (stale && !document.body.hasAttribute("data-still") && getSelection().isCollapsed) {
+      if (busy() || (await response.text()) !== document.body.dataset.version || began - loaded > staleAfter) {
         await reload();
         loaded = Date.now();
       }
-      one("#offline").hidden = true;
-    } catch {
-      one("#offline").hidden = false;
-    }
-    rest = 3 * (Date.now() - began);
-  }
-}
-
-// continueSearch follows a search that ran out of time, until the page is full.
-async function continueSearch() {
-  const results = one("#results");
-  for (let link; (link = one("[data-continue]")) && results.children.length < results.dataset.size; ) {
-    const page = await fetchPage(link.href);
-    results.append(...all("#results > li, .empty", page));
-    const pager = one("#pager", page);
-    for (const newer of all("[data-newer]", pager)) newer.remove();
-    one("span", pager).after(...all("#pager [data-newer]"));
-    one("#pager").replaceWith(pager);
+    });
+    rest = Math.min(3 * (Date.now() - began), 5000);
   }
 }
 
 function revealChosen() {
-  const chosen = one(".timeline [aria-current]");
-  const box = chosen?.getBoundingClientRect();
-  if (box && (box.top < 0 || box.bottom > innerHeight)) chosen.scrollIntoView({ block: "center" });
+  const chosen = chosenRow();
+  if (!chosen) return;
+  chosen.scrollIntoView({ block: "center" });
+  chosen.focus({ preventScroll: true });
 }
 
+// choose follows a link to the same timeline: a row, or the panel's close button.
 async function choose(link) {
+  (link.matches("[data-row]") ? link : chosenRow())?.focus({ preventScroll: true });
   history.replaceState(null, "", link.href);
-  await reload();
-  one("#panel").scrollTop = 0;
+  document.body.dataset.self = link.href;
+  await online(reload);
+  one("#panel")?.scrollTo(0, 0);
 }
 
-function move(selector, step) {
-  const rows = all("[data-row]");
-  const from = rows.indexOf(document.activeElement.closest("[data-row]") ?? one(".timeline [aria-current]"));
-  const ahead = step > 0 ? rows.slice(from + 1) : rows.slice(0, from < 0 ? undefined : from).reverse();
-  const row = ahead.find((row) => row.matches(selector));
-  row?.focus();
-  if (row?.hasAttribute("data-choose")) choose(row);
+let keysPressed = 0;
+
+// move goes to the next row down (step 1) or up (step -1) that selector picks.
+async function move(selector, step, missing = "") {
+  const inOrder = (rows) => (step > 0 ? rows : rows.reverse());
+  const rows = inOrder(all("[data-row]"));
+  const from = rows.indexOf(document.activeElement.closest("[data-row]") ?? chosenRow());
+  const row = rows.slice(from + 1).find((row) => row.matches(selector));
+  if (row) {
+    row.focus();
+    return row.hasAttribute("data-choose") && choose(row);
+  }
+  const beyond = (page) => one(`[data-page][rel=${step > 0 ? "next" : "prev"}]`, page)?.getAttribute("href");
+  const press = keysPressed;
+  await online(async () => {
+    for (let url = beyond(document), last; url && url !== last; ) {
+      say("Looking further… Any key stops that.");
+      const page = await fetchPage(url);
+      if (press !== keysPressed) return;
+      const row = inOrder(all(selector, page))[0];
+      if (row) {
+        say("");
+        return location.assign(row.hasAttribute("data-choose") ? row.getAttribute("href") : `${page.body.dataset.self || url}#${encodeURIComponent(row.id)}`);
+      }
+      [last, url] = [url, beyond(page)];
+      if (url === last) missing = "The log cannot be read any further.";
+    }
+    say(missing);
+    await sleep(3000);
+    if (press === keysPressed) say("");
+  });
 }
 
 const keys = {
   j: () => move("[data-row]", 1),
   k: () => move("[data-row]", -1),
-  n: () => move("[data-notable]", 1),
-  p: () => move("[data-notable]", -1),
+  n: () => move("[data-notable]", 1, "No further stop or taint below."),
+  p: () => move("[data-notable]", -1, "No further stop or taint above."),
   "/": () => (one("[data-search]") ? one("[data-search]").focus() : location.assign("/search#text")),
 };
 
+// tabTarget puts the panel right after its row in the order of the Tab key.
+function tabTarget({ target, shiftKey }) {
+  const [here, there] = shiftKey ? [one("#panel .close"), chosenRow()] : [chosenRow(), one("#panel .close")];
+  return target === here && there;
+}
+
 document.addEventListener("keydown", (event) => {
+  keysPressed++;
+  say("");
   if (event.ctrlKey || event.metaKey || event.altKey || one("dialog[open]")) return;
   if (event.target.matches("input, select")) {
     if (event.key === "Escape") event.target.blur();
     return;
   }
   const control = all("[data-key]").find((element) => element.dataset.key === event.key);
-  if (!control && !keys[event.key]) return;
+  const next = event.key === "Tab" && tabTarget(event);
+  if (!control && !next && !keys[event.key]) return;
   event.preventDefault();
-  control ? control.click() : keys[event.key]();
+  if (next) next.focus();
+  else if (control) control.click();
+  else keys[event.key]();
 });
 
 document.addEventListener("click", async (event) => {
@@ -145,5 +171,4 @@ document.addEventListener("formdata", ({ formData }) => {
 });
 
 revealChosen();
-continueSearch();
 watch();

@@ -1,4 +1,4 @@
-package agent
+package judge
 
 import (
 	"bytes"
@@ -19,11 +19,11 @@ var unshown = []string{
 	"agentId", "backgroundTaskId", "backgroundOutputPath", "persistedOutputPath", "harnessSectionHash",
 }
 
-// outputText returns the text in a result, a piece a line. An MCP server picks
+// OutputText returns the text in a result, a piece a line. An MCP server picks
 // its own member names, so nothing of its result is skipped, numbers included.
-func outputText(result jsontext.Value, kind effect.Kind) string {
+func OutputText(result jsontext.Value, kind effect.Kind) string {
 	var pieces []string
-	dec := jsontext.NewDecoder(bytes.NewBuffer(result), allowSurrogates)
+	dec := jsontext.NewDecoder(bytes.NewBuffer(result), lenient)
 	member := ""
 	for {
 		token, err := dec.ReadToken()
@@ -50,39 +50,23 @@ func readName(dec *jsontext.Decoder) bool {
 	return kind == '{' && length%2 == 1
 }
 
-// maskJSON applies mask to each string in result and keeps its shape. It returns
-// nil when there was nothing to hide.
+// maskJSON applies mask to each string in result, and keeps its shape.
 func maskJSON(result jsontext.Value, mask func(string) string) (jsontext.Value, error) {
 	var out bytes.Buffer
-	dec := jsontext.NewDecoder(bytes.NewBuffer(result), allowSurrogates)
-	enc := jsontext.NewEncoder(&out, allowSurrogates, jsontext.AllowDuplicateNames(true))
-	changed := false
+	dec := jsontext.NewDecoder(bytes.NewBuffer(result), lenient, jsontext.AllowDuplicateNames(true))
+	enc := jsontext.NewEncoder(&out, lenient, jsontext.AllowDuplicateNames(true))
 	for {
 		token, err := dec.ReadToken()
 		switch {
-		case errors.Is(err, io.EOF) && changed:
-			return bytes.TrimSpace(out.Bytes()), nil
 		case errors.Is(err, io.EOF):
-			return nil, nil
+			return bytes.TrimSpace(out.Bytes()), nil
 		case err != nil:
 			return nil, err
 		case token.Kind() == '"':
-			plain := token.String()
-			masked := mask(plain)
-			token, changed = jsontext.String(masked), changed || masked != plain
+			token = jsontext.String(mask(token.String()))
 		}
 		if err := enc.WriteToken(token); err != nil {
 			return nil, err
 		}
 	}
-}
-
-// maskAsText is for agents that can only swap a result for an error message. It
-// returns that message, or "" when there was nothing to hide.
-func maskAsText(ev Event, mask func(string) string) (string, error) {
-	masked, err := maskJSON(ev.response, mask)
-	if masked == nil {
-		return "", err
-	}
-	return "The call ran, so do not repeat it. fwlog hid secrets in its output:\n" + outputText(masked, ev.Call.Kind), nil
 }
