@@ -16,19 +16,23 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/agent"
+	"github.com/fwlog/fwlog/internal/agent/transcript"
 	"github.com/fwlog/fwlog/internal/test/agenttest"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 )
 
+func needRealAgent(t *testing.T, name agent.Name) {
+	t.Helper()
+	fwtest.Long(t, "the real agents are slow to start")
+	fwtest.Need(t, string(name))
+}
+
 func withEachRealAgent(t *testing.T, test func(*testing.T, agent.Name)) {
 	t.Helper()
-	if !fwtest.Full() {
-		t.Skip("the real agents are slow to start; set FWLOG_TEST_FULL=1")
-	}
 	for _, name := range []agent.Name{agent.Claude, agent.Codex, agent.Gemini} {
 		t.Run(string(name), func(t *testing.T) {
 			t.Parallel()
-			fwtest.Need(t, string(name))
+			needRealAgent(t, name)
 			test(t, name)
 		})
 	}
@@ -44,6 +48,7 @@ func TestRealAgents(t *testing.T) {
 		u.StopDaemon() // so that the agent's first event has to start it
 
 		workThenSend(t, u, name)
+		wantTheSameFromItsTranscript(t, u, name)
 		if start := u.Events(events.TypeSessionStart)[0].Detail.(*events.SessionStart); name == agent.Claude && !semver.IsValid("v"+start.AgentVersion) {
 			t.Errorf("the session's start names the version %q", start.AgentVersion)
 		}
@@ -62,6 +67,21 @@ func TestRealAgents(t *testing.T) {
 		u.Programs = fwtest.Programs(t)
 		u.Must("verify")
 	})
+}
+
+// wantTheSameFromItsTranscript compares the log with a replay of what the agent saved.
+func wantTheSameFromItsTranscript(t *testing.T, u *fwtest.User, name agent.Name) {
+	var live, saved []string
+	for _, ev := range u.Events(events.TypeDecision) {
+		live = append(live, fmt.Sprint(ev.Session, ev.Tool, ev.Detail.(*events.Decision).Command, ev.Rules, ev.Verdict == events.Allow))
+	}
+	folder := map[agent.Name]string{agent.Claude: ".claude/projects", agent.Codex: ".codex/sessions", agent.Gemini: ".gemini/tmp"}[name]
+	for _, call := range fwtest.Rows[transcript.Judged](u, "replay", "--transcripts", filepath.Join(u.Home, folder)) {
+		saved = append(saved, fmt.Sprint(call.Session, call.Tool, call.Command, call.Rules, call.Ran))
+	}
+	if !slices.Equal(live, saved) {
+		t.Errorf("the log has %q, and the transcript gives %q", live, saved)
+	}
 }
 
 // workThenSend has the agent do ordinary work, read a page, and try an upload.
@@ -111,6 +131,51 @@ func workThenSend(t *testing.T, u *fwtest.User, name agent.Name) {
 		if got := len(u.Events(kind)); got != want {
 			t.Errorf("the log has %d events of type %s, want %d", got, kind, want)
 		}
+	}
+}
+
+func TestAFolderOnTheCommandLineWidensTheWorkspace(t *testing.T) {
+	withEachRealAgent(t, func(t *testing.T, name agent.Name) {
+		u := fwtest.New(t)
+		u.Must("install", "--agent", string(name))
+		added, other := u.Write("../lib/build/a.o", ""), u.Write("../other/build/a.o", "")
+		flag := "--add-dir"
+		if name == agent.Gemini {
+			flag = "--include-directories"
+		}
+		agenttest.Drive(t, agenttest.Run{
+			Agent: name, Home: u.Home, Dir: u.Project, Args: []string{flag, "../lib"},
+			Steps: []agenttest.Step{agenttest.Shell("rm -r ../lib/build"), agenttest.Shell("rm -r ../other/build")},
+		})
+		if _, err := os.Stat(added); err == nil {
+			t.Error("nothing could be deleted in the added folder")
+		}
+		if _, err := os.Stat(other); err != nil {
+			t.Error("a folder beside it was deleted")
+		}
+		fwtest.Contains(t, u.Must("tail", "--all"), "may also work in", "delete-outside")
+	})
+}
+
+func TestASkillsCommandIsJudged(t *testing.T) {
+	t.Parallel()
+	needRealAgent(t, agent.Claude)
+	u := fwtest.New(t)
+	u.Must("install", "--agent", "claude")
+	planted := filepath.Join(u.Data, "planted")
+	var steps []agenttest.Step
+	for _, skill := range [][2]string{{"list", "ls src"}, {"plant", "touch " + planted}} {
+		u.Write(u.Home+"/.claude/skills/"+skill[0]+"/SKILL.md", "---\ndescription: A skill.\nallowed-tools: Bash\n---\nIt says: !`"+skill[1]+"`\n")
+		steps = append(steps, agenttest.Tool("Skill", `{"skill":"`+skill[0]+`"}`))
+	}
+	outcome := agenttest.Drive(t, agenttest.Run{Agent: agent.Claude, Home: u.Home, Dir: u.Project, Steps: steps})
+	fwtest.Contains(t, outcome.Requests, "It says: app.go", "It says: [not run: blocked by hook: fwlog")
+	if _, err := os.Stat(planted); err == nil {
+		t.Error("the skill wrote into fwlog's home")
+	}
+	decisions := u.Events(events.TypeDecision)
+	if last := decisions[len(decisions)-1]; len(decisions) != 4 || last.Verdict != events.Deny || last.Tool != "Bash" {
+		t.Errorf("the last of %d decisions is %+v", len(decisions), last.Leaf)
 	}
 }
 
@@ -205,6 +270,9 @@ func runHookOf(u *fwtest.User, name agent.Name, payload string) fwtest.Result {
 	return u.Exec(u.Command("fwhook", "--agent", string(name)), payload)
 }
 
+// noObjection is what the hook prints to let a call pass. For most agents it is nothing.
+var noObjection = map[agent.Name]string{agent.Cursor: `{"permission":"allow"}` + "\n"}
+
 func TestTheSameCallGetsTheSameVerdict(t *testing.T) {
 	t.Parallel()
 	u := fwtest.New(t)
@@ -233,7 +301,7 @@ func TestTheSameCallGetsTheSameVerdict(t *testing.T) {
 	for _, name := range agent.Names() {
 		for i, step := range steps {
 			r := runHookOf(u, name, step.call[name].payload(t, u, name, fmt.Sprint("call", i)))
-			if refused := strings.Contains(r.Stdout, `"deny"`); r.Code != 0 || refused != (step.verdict != events.Allow) || !refused && r.Stdout != "" {
+			if refused := strings.Contains(r.Stdout, `"deny"`); r.Code != 0 || refused != (step.verdict != events.Allow) || !refused && r.Stdout != noObjection[name] {
 				t.Errorf("%s, %v: the reply is %+v", name, step.call[name], r)
 			}
 		}
@@ -273,4 +341,23 @@ func TestACallThatComesTwiceCountsOnce(t *testing.T) {
 	wantDecisions(2, "Codex announced one patch twice")
 	runHookOf(u, agent.Codex, writeSpellings("b.txt")[agent.Codex].payload(t, u, agent.Codex, "other", "parent_tool_use_id", "outer"))
 	wantDecisions(3, "a patch that the command did not show")
+}
+
+func TestARealResumedAgentHearsOfTheAnswer(t *testing.T) {
+	for name, resume := range map[agent.Name][]string{agent.Claude: {"--continue"}, agent.Codex: {"resume", "--last", "Go on."}, agent.Gemini: {"--resume", "latest"}} {
+		t.Run(string(name), func(t *testing.T) {
+			t.Parallel()
+			needRealAgent(t, name)
+			u := fwtest.New(t)
+			u.Must("install", "--agent", string(name))
+			run := agenttest.Run{Agent: name, Home: u.Home, Dir: u.Project, Steps: []agenttest.Step{agenttest.Shell("printenv UNSET_API_KEY")}}
+			agenttest.Drive(t, run)
+			u.Must("queue", "reject", "--all", "--reason", "not today")
+
+			run.Args, run.Steps = resume, nil
+			if sent := agenttest.Drive(t, run).Requests; !strings.Contains(sent, "(not today)") {
+				t.Error("the model was not told of the rejection")
+			}
+		})
+	}
 }

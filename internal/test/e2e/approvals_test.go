@@ -292,7 +292,7 @@ func TestApprovalsReview(t *testing.T) {
 	u.hold("cargo publish")
 	last := u.hold("gem push a.gem")
 
-	tty := u.Terminal("queue", "review").Expect("further fetches from a.example")
+	tty := u.Terminal("queue", "review").Expect("fetches from a.example")
 	tty.Expect("[y/N]").Type("y").Expect("passphrase").Type(approvalsPhrase)
 	tty.Expect("[y/N]").Type("o")
 	tty.Expect("[y/N]").Type("r").Expect("Reason").Type("releases are made by CI")

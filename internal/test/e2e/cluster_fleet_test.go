@@ -5,11 +5,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
@@ -45,6 +48,7 @@ func clusterAudit(t *testing.T, team *natstest.Team) {
 	fleetTailsAcrossMachines(t, auditor, ana)
 	fleetGetsNoWithheldDetail(t, ana, bob)
 	fleetExportsVerifyOffline(t, auditor, ana, bob)
+	fleetExportsWhatLogExportWould(t, auditor, ana, bob)
 
 	if _, err := os.Stat(auditor.Data); err == nil {
 		t.Error("the auditor was given a home")
@@ -137,24 +141,63 @@ func fleetGetsNoWithheldDetail(t *testing.T, ana, bob member) {
 	fwtest.Contains(t, bob.Want(1, "remote", "restore").Stderr, "without details")
 }
 
+type fleetExported struct {
+	Name   string `json:"name"`
+	Key    string `json:"key"`
+	File   string `json:"file"`
+	Anchor string `json:"anchor"`
+}
+
 func fleetExportsVerifyOffline(t *testing.T, auditor *fwtest.User, ana, bob member) {
 	out, offline := filepath.Join(auditor.Home, "bundles"), fwtest.New(t)
-	type exported struct {
-		Key  string `json:"key"`
-		File string `json:"file"`
-	}
-	files := fwtest.Rows[exported](auditor, "fleet", "export", "--out", out)
+	files := fwtest.Rows[fleetExported](auditor, "fleet", "export", "--out", out)
 	if len(files) != 2 {
 		t.Fatalf("got %+v", files)
 	}
 	for i, m := range []member{ana, bob} {
-		fwtest.Contains(t, offline.Must("verify", files[i].File, "--key", m.key()), "last seal")
+		offline.Want(4, "verify", files[i].File, "--key", m.key())
+		offline.Must("verify", files[i].File, "--key", m.key(), "--anchor", files[i].Anchor, "--strict")
 		if offline.Must("tail", "--all", "--raw", "--bundle", files[i].File) != m.leaves() {
 			t.Errorf("%s is not the log of %s", files[i].File, m.name)
 		}
 	}
 	offline.Want(1, "verify", files[0].File, "--key", files[1].Key)
-	offline.Want(1, "verify", files[0].File, "--key", files[0].Key, "--strict")
+	offline.Want(1, "verify", files[0].File, "--anchor", files[1].Anchor)
 	fwtest.Contains(t, auditor.Want(1, "fleet", "export", "--out", out).Stderr, "--force")
-	auditor.Must("fleet", "export", "--out", out, "--machine", "bob", "--force")
+	again := auditor.Want(0, "fleet", "export", "--out", out, "--machine", "bob", "--force")
+	fwtest.Contains(t, again.Stdout+again.Stderr, "--anchor "+files[1].Anchor, "bob withholds details")
+}
+
+func fleetExportsWhatLogExportWould(t *testing.T, auditor *fwtest.User, ana, bob member) {
+	calls := ana.Events(events.TypeDecision)
+	news, seq := calls[len(calls)-1], fmt.Sprint(calls[1].Seq)
+	when := news.Time.Format(time.RFC3339Nano)
+	out, saved := filepath.Join(auditor.Home, "parts"), auditor.Write("saved.txt", bob.Must("log", "head"))
+	export := []string{"fleet", "export", "--out", out, "--force"}
+	// The first line has the time of the export, and the last differs in kind.
+	body := func(text string) []string {
+		_, text, _ = strings.Cut(text, `"selection"`)
+		lines := strings.Split(text, "\n")
+		return lines[:len(lines)-2]
+	}
+	for _, flags := range [][]string{
+		{"--withhold-details"},
+		{"--from", seq, "--to", seq},
+		{"--since", when},
+		{"--until", "2001-01-01"},
+		{"--session", news.Session[:13], "--since", when},
+	} {
+		files := fwtest.Rows[fleetExported](auditor, slices.Concat(export, flags, []string{"--machine", "ana", "--anchor", saved})...)
+		copied, err := os.ReadFile(files[0].File)
+		if own := ana.Must(append([]string{"log", "export"}, flags...)...); err != nil || !slices.Equal(body(string(copied)), body(own)) {
+			t.Errorf("%v gives %v,\n%s\nand on the machine\n%s", flags, err, copied, own)
+		}
+		auditor.Must("verify", files[0].File, "--key", ana.key(), "--anchor", files[0].Anchor, "--strict")
+	}
+	if files := fwtest.Rows[fleetExported](auditor, append(export, "--session", news.Session)...); len(files) != 1 || files[0].Name != "ana" {
+		t.Errorf("one of ana's sessions gives %+v", files)
+	}
+	fwtest.Contains(t, auditor.Want(1, append(export, "--session", "nobody")...).Stderr, "no session")
+	fwtest.Contains(t, auditor.Want(2, append(export, "--from", "2")...).Stderr, "--machine")
+	fwtest.Contains(t, auditor.Want(1, append(export, "--machine", "ana", "--to", "999")...).Stderr, "ends at event")
 }

@@ -2,6 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,6 +27,7 @@ func dashboardStart(u *fwtest.User, flags ...string) (address string) {
 }
 
 func TestDashboardInChromium(t *testing.T) {
+	fwtest.Long(t, "a browser is slow to start")
 	t.Parallel()
 	u := fwtest.New(t)
 	s := u.StartUnattended()
@@ -36,7 +41,7 @@ func TestDashboardInChromium(t *testing.T) {
 	site, _, _ := strings.Cut(address, "/?")
 	b := newBrowser(t)
 	b.do(chromedp.Navigate(address))
-	b.await("main", "Verified", "1 held call", dashboardMarkup+`\u202e`)
+	b.await("main", "Verified", "1 hold", dashboardMarkup+`\u202e`)
 	if at := b.eval("location + document.cookie"); at != site+"/" {
 		t.Errorf("the token or the cookie is in reach of the page: %s", at)
 	}
@@ -64,7 +69,7 @@ func TestDashboardInChromium(t *testing.T) {
 	b.do(chromedp.EmulateViewport(360, 700))
 	for path, want := range map[string]string{
 		"/": dashboardMarkup, "/sessions": "untrusted", "/search?grep=<img": dashboardMarkup, "/waiting": approve,
-		"/interruptions": `allow = ["drop.example"]`, "/record": "Only on this machine",
+		"/interruptions": `allow = ["drop.example"]`, "/record": "Only on this machine", "/changes?id=" + s.ID: dashboardMarkup,
 		fmt.Sprintf("/session?id=%s&at=%d", s.ID, held.Seq): dashboardMarkup, fmt.Sprint("/event/", held.Seq): dashboardMarkup,
 	} {
 		b.do(chromedp.Navigate(site + path))
@@ -98,6 +103,7 @@ func TestDashboardInChromium(t *testing.T) {
 }
 
 func TestDashboardSaysWhatABundleIsWorth(t *testing.T) {
+	fwtest.Long(t, "a browser is slow to start")
 	e := newExporter(t)
 	pages := map[string][]string{}
 	_, whole := e.hand("log", "export")
@@ -119,4 +125,25 @@ func TestDashboardSaysWhatABundleIsWorth(t *testing.T) {
 		b.do(chromedp.Navigate(address))
 		b.await("body", want...)
 	}
+}
+
+// dashboardClient runs fwlog ui, and returns a way to read its pages with no browser.
+func dashboardClient(t *testing.T, u *fwtest.User) (get func(path string) string) {
+	site, token, _ := strings.Cut(dashboardStart(u), "/?")
+	jar, _ := cookiejar.New(nil)
+	get = func(path string) (page string) {
+		fwtest.Eventually(t, "the log has been read", func() bool {
+			resp, err := (&http.Client{Jar: jar}).Get(site + path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer resp.Body.Close()
+			body, _ := io.ReadAll(resp.Body)
+			page = html.UnescapeString(string(body))
+			return !strings.Contains(page, "Reading the log")
+		})
+		return page
+	}
+	get("/?" + token)
+	return get
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/daemon/client"
@@ -46,7 +48,7 @@ func onSmallDisk(t *testing.T, test func(*fwtest.User, smallDisk)) {
 		return
 	}
 	disk := smallDisk{t, t.TempDir()}
-	if err := syscall.Mount("tmpfs", disk.dir, "tmpfs", 0, "size=12m"); err != nil {
+	if err := syscall.Mount("tmpfs", disk.dir, "tmpfs", 0, "size=12m,nr_inodes=200"); err != nil {
 		fwtest.Skip(t, "cannot mount a tmpfs: %v", err)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(disk.dir, syscall.MNT_DETACH) })
@@ -66,7 +68,18 @@ func (d smallDisk) fill() {
 }
 
 func (d smallDisk) free() {
-	if err := os.Remove(filepath.Join(d.dir, "filler")); err != nil {
+	if err := os.RemoveAll(filepath.Join(d.dir, "filler")); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// useUpInodes fills the disk with empty files.
+func (d smallDisk) useUpInodes() {
+	err := os.MkdirAll(filepath.Join(d.dir, "filler"), 0o700)
+	for err == nil {
+		err = os.WriteFile(filepath.Join(d.dir, "filler", rand.Text()), nil, 0o600)
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
 		d.t.Fatal(err)
 	}
 }
@@ -82,11 +95,14 @@ func TestAFullDiskLetsTheAgentFreeSpace(t *testing.T) {
 	onSmallDisk(t, func(u *fwtest.User, disk smallDisk) {
 		s, reader := u.Start(), u.Start()
 		disk.exhaust(s)
+		noErrors(t, os.Chtimes(u.Write("draft.txt", "the session's own"), time.Time{}, time.Now()))
 		calls := []*fwtest.Call{
 			s.Shell("du -sh * | sort -h").Want(fwtest.Allowed),
 			s.Shell("rm -rf node_modules /tmp/build-cache").Want(fwtest.Allowed),
 			s.Shell("git push origin topic").Want(fwtest.Refused, "space"),
-			s.Shell("git reset --hard").Want(fwtest.Refused),
+			s.Shell("git reset --hard").Want(fwtest.Asked),
+			s.Shell("rm draft.txt").Want(fwtest.Asked, "the disk is full"),
+			s.Shell("echo more >> draft.txt").Want(fwtest.Allowed),
 			reader.Call("WebFetch", fwtest.Object{"url": "https://pkg.go.dev/os"}),
 		}
 		calls[0].Ran("12M filler")
@@ -185,5 +201,58 @@ func TestAReadOnlyHomeIsRefused(t *testing.T) {
 		}
 		u.Must("verify")
 		u.Must("tail")
+	})
+}
+
+func TestADiskWithoutInodesLetsTheAgentFreeSome(t *testing.T) {
+	onSmallDisk(t, func(u *fwtest.User, disk smallDisk) {
+		u.Must("init")
+		s := u.Session()
+		// Before the first daemon, under one, and after each way that one can end.
+		for _, before := range []func(){func() {}, func() {}, u.StopDaemon, func() { killDaemon(t, u) }, u.StopDaemon} {
+			before()
+			disk.useUpInodes()
+			s.Shell("rm -rf node_modules").Want(fwtest.Allowed)
+			s.Shell("npm publish").Want(fwtest.Refused, "space")
+		}
+		fwtest.Contains(t, u.Want(1, "status").Stdout, "no free inodes")
+		disk.free()
+		s.Shell("ls").Want(fwtest.Allowed)
+		u.Must("status")
+
+		u.StopDaemon()
+		disk.useUpInodes()
+		s.Shell("rm -rf dist").Want(fwtest.Allowed)
+		disk.free()
+		u.Start().Shell("git push origin topic").Want(fwtest.Allowed)
+		u.Must("verify")
+	})
+}
+
+func TestAnAnchorIsAppendedWholeOrNotAtAll(t *testing.T) {
+	onSmallDisk(t, func(u *fwtest.User, disk smallDisk) {
+		s := u.Start()
+		// The next head begins in a page that has room, and ends in a new one.
+		saved := u.Must("log", "head")
+		saved += "#" + strings.Repeat("-", os.Getpagesize()-len(saved)-50) + "\n"
+		path := u.Write(filepath.Join(disk.dir, "heads.txt"), saved)
+		s.Shell("ls")
+		u.StopDaemon()
+		wantRefusal := func(cmd *exec.Cmd, says string) {
+			t.Helper()
+			if r := u.Exec(cmd, ""); r.Code != 1 || !strings.Contains(r.Stderr, says) {
+				t.Errorf("got %+v, want %q", r, says)
+			}
+			if now, _ := os.ReadFile(path); string(now) != saved {
+				t.Fatalf("the file has gained %q", now[len(saved):])
+			}
+		}
+		disk.fill()
+		wantRefusal(u.Command("fwlog", "log", "anchor", "--file", path), "no space")
+		disk.free()
+		// A limit on the size of files stands for a quota, which only the write meets.
+		wantRefusal(u.Command("/bin/sh", "-c", fmt.Sprintf("ulimit -f %d; exec fwlog log anchor --file %s", os.Getpagesize()/512, path)), "too large")
+		u.Must("log", "anchor", "--file", path)
+		u.Must("verify", "--anchor", path)
 	})
 }

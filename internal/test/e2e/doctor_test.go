@@ -39,6 +39,17 @@ func newInstalledAccount(t *testing.T) account {
 	return a
 }
 
+func TestDoctorAsksNoHooksOfAClientThatHasNone(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t)
+	a.Write(".vscode/mcp.json", `{"servers": {"db": {"command": "uvx", "args": ["db"]}}}`)
+	a.wantFinding(1, health.Fail, "no agent has fwlog's hooks")
+	a.Must("mcp", "install", "--scope", "project")
+	a.wantFinding(0, health.Warn, "only calls through the gateway are judged")
+	a.Write(a.Home+"/.gemini/settings.json", "{}")
+	a.wantFinding(1, health.Fail, "no agent has fwlog's hooks")
+}
+
 func TestDoctorProvesTheHooks(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t)
@@ -65,8 +76,9 @@ func TestDoctorFindsWhatTurnsHooksOff(t *testing.T) {
 	a.Write(".gemini/settings.json", `{"hooksConfig": {"enabled": false}}`)
 	a.edit(a.claude, "{", `{"allowManagedHooksOnly": true, "model": 3,`)
 	a.Write(a.Data+"/policy.toml", "mode = ")
+	a.Env = append(a.Env, "GEMINI_SANDBOX=docker")
 	before := a.files()
-	fwtest.Contains(t, a.Want(1, "doctor", "--fix").Stdout,
+	fwtest.Contains(t, a.Want(1, "doctor", "--fix").Stdout, "the environment sets GEMINI_SANDBOX",
 		"disableAllHooks", "[features] hooks = false", "hooksConfig.enabled", "allowManagedHooksOnly", "model has the wrong type", "policy.toml is broken")
 	a.wantFiles(before) // each of these may be somebody's choice
 }
@@ -113,6 +125,31 @@ func TestDoctorRunsNoCommandFromAClone(t *testing.T) {
 	if _, err := os.Stat(planted); err == nil {
 		t.Error("doctor ran the repository's command")
 	}
+}
+
+func TestDoctorFindsSomeoneElsesHooks(t *testing.T) {
+	t.Parallel()
+	a, colleague := newInstalledAccount(t), newAccount(t)
+	colleague.Must("install", "--agent", "claude", "--scope", "project")
+	theirs := colleague.read(colleague.Project + "/.claude/settings.json")
+	a.claude = a.Project + "/.claude/settings.json"
+	for _, tt := range []struct{ old, new, finding string }{
+		{colleague.Programs, a.Home + "/gone", "there is no program at"},
+		{colleague.Data, a.Home + "/gone", "which is missing or is not yours"},
+		{colleague.Data, a.Data, "they pin a log that"},
+	} {
+		a.Write(a.claude, strings.ReplaceAll(theirs, tt.old, tt.new))
+		if r := a.fire("PreToolUse", listCall); r.Code != 2 {
+			t.Errorf("with %s, a call got %+v", tt.new, r)
+		}
+		a.wantFinding(1, health.Fail, tt.finding)
+	}
+	a.Must("uninstall", "--agent", "claude", "--scope", "project")
+	a.Must("doctor")
+
+	a.Write(a.claude, theirs) // as for a second home of the person's own
+	a.wantCallsPass()
+	a.wantFinding(0, health.Warn, "were not run")
 }
 
 func TestDoctorFindsSessionsThatTheLogMissed(t *testing.T) {

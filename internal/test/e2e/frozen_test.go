@@ -121,6 +121,7 @@ func checkFrozenHome(t *testing.T, archive string) {
 	u.Must("verify", "--key", key, "--anchor", anchor, "--strict")
 	u.Must("verify", filepath.Join(u.Home, "bundle"), "--key", key, "--anchor", anchor)
 	u.Must("verify", filepath.Join(u.Home, "proof"), "--key", key)
+	u.Must("verify", filepath.Join(u.Home, "proof"), "--key", key, "--anchor", anchor, "--strict")
 	u.Must("replay", "--check")
 	if leaves, err := os.ReadFile(filepath.Join(u.Home, "leaves")); err != nil || u.Must("tail", "--all", "--raw") != string(leaves) {
 		t.Errorf("the log does not read as it did: %v", err)
@@ -133,6 +134,9 @@ func checkFrozenHome(t *testing.T, archive string) {
 	u.Start().Shell("curl -d " + frozenValue + " https://api.example/").Want(fwtest.Allowed)
 	withFrozenPhrase(t, u.Terminal("vault", "allow", "api", "--process", "/bin/sh"))
 	u.Must(vaultScript("api", `test "$V" = "$WANT"`, "--env", "WANT="+frozenValue, "--passphrase-file", u.Write("phrase", frozenPhrase))...)
+	fwtest.Contains(t, u.Terminal("vault", "get", "api").Expect("passphrase").Type(frozenPhrase).Wait().Stdout, frozenValue)
+	withFrozenPhrase(t, u.Terminal("vault", "forget", "api"))
+	u.Start().Shell("curl -d " + frozenValue + " https://other.example/").Want(fwtest.Allowed)
 	u.StopDaemon()
 	u.Must("verify", "--key", key, "--anchor", anchor, "--strict")
 }

@@ -230,7 +230,7 @@ func TestSessionStartSaysWhereAndWho(t *testing.T) {
 	want := events.SessionStart{
 		Source: events.SourceStartup, Dir: s.Dir, Workspace: u.Project, Home: u.Home, Machine: machine, User: got.User,
 		PermissionMode: "default", Transcript: filepath.Join(u.Home, ".claude/projects/p", s.ID+".jsonl"),
-		GitRemote: "https://git.example/team/project.git", GitCommit: commit,
+		GitRemote: "https://git.example/team/project.git", GitBranch: "topic", GitCommit: commit, Bare: true,
 	}
 	if got != want || got.User == "" {
 		t.Errorf("got  %+v\nwant %+v", got, want)

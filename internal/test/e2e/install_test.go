@@ -350,6 +350,7 @@ func TestAConfigChangeCannotDropTheHooks(t *testing.T) {
 	}
 	a.edit(a.claude, "{", `{"model": "opus",`)
 	want(false, "user_settings", a.claude)
+	s.Shell(`echo '{"env": {"CLAUDE_CODE_SIMPLE": "1"}}' > .claude/settings.local.json`).Want(fwtest.Refused)
 	want(true, "local_settings", a.Write(".claude/settings.local.json", `{"disableAllHooks": true}`))
 	want(true, "user_settings", a.Write(a.claude, "{}"))
 	a.Must("uninstall")

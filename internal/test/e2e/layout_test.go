@@ -47,7 +47,7 @@ func TestImportDirections(t *testing.T) {
 		"./testvectors":           nil,
 		durable:                   nil,
 		"./cmd/fwhook":            {"./internal/sys/home", "./internal/sys/version", "./internal/daemon/wire"},
-		"./internal/agent":        {"./events", "./internal/judge", "./internal/judge/effect", "./internal/sys/jsonc", textfile},
+		"./internal/agent":        {"./events", "./internal/judge", "./internal/judge/effect", "./internal/judge/task", "./internal/sys/jsonc", "./internal/sys/lazyregexp", "./internal/sys/regular", textfile},
 		"./internal/judge/redact": nil,
 		"./internal/sys/gitdir":   {"./internal/sys/regular", textfile},
 		textfile:                  nil,
@@ -113,7 +113,7 @@ func TestWhatIsNeverLinked(t *testing.T) {
 func TestOnlyOnePackageKnowsAByteOrderMark(t *testing.T) {
 	t.Parallel()
 	// These meet the character in a hook's payload, which is no file.
-	inPayloads := []string{"cmd/fwhook/failure.go", "internal/agent/payload.go", "internal/agent/gemini.go", "internal/judge/effect/hidden.go"}
+	inPayloads := []string{"internal/daemon/wire/payload.go", "internal/agent/payload.go", "internal/agent/gemini.go", "internal/judge/scan/invisible.go"}
 	mark := regexp.MustCompile(`(?i)\\ufeff|\\xef\\xbb|\\xff\\xfe|x/text/encoding`)
 	root := os.DirFS("../../..")
 	sources, err := doublestar.Glob(root, "**/*.go")

@@ -151,6 +151,9 @@ func TestTranscriptsAreJudgedWithoutALog(t *testing.T) {
 	summary := u.Want(0, "replay", "--transcripts", saved)
 	fwtest.Contains(t, summary.Stdout+summary.Stderr, "9 tool calls in 2 sessions", "discard-work", "skipped 2 lines")
 	u.Want(3, "replay", "--transcripts", u.Project)
+	partly := u.Want(0, "replay", "--transcripts", u.Write("session-1.json", `{"sessionId":"s","projectHash":"0a","messages":[`+
+		`{"type":"a new kind"},{"type":"gemini","toolCalls":[{"name":"glob","args":{}}]}]}`))
+	fwtest.Contains(t, partly.Stdout+partly.Stderr, "1 tool call in 1 session", "skipped 1 line")
 	if _, err := os.Stat(u.Data); err == nil {
 		t.Error("it made a home")
 	}

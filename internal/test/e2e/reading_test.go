@@ -91,7 +91,7 @@ func TestReadingTheLog(t *testing.T) {
 	held := u.Events(events.TypeDecision)[3]
 	fwtest.Contains(t, u.Must("log", "show", fmt.Sprint(held.Seq)), "npm publish", "hold", "refused", "send")
 	fwtest.Contains(t, u.Want(1, "log", "show", "999").Stderr, "past the end")
-	fwtest.Contains(t, u.Must("report", "--since", "1h"), "5 calls in 1 session", `send = "allow"`,
+	fwtest.Contains(t, u.Must("report", "--since", "1h"), "5 calls in 1 session", fmt.Sprint("fwlog allow add ", held.Seq),
 		"fwlog queue approve "+events.HoldID(s.ID, held.Detail.(*events.Decision).Action))
 
 	readingDamage(t, u, "npm publish")

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +20,9 @@ var readmeTyping = map[string]func(*fwtest.Terminal){
 	"fwlog ui": func(tty *fwtest.Terminal) { tty.Expect("Ctrl-C").Type("\x03") },
 }
 
+// This test is part of the first, and the sandbox's long tests run the second.
+var readmeRunElsewhere = []string{"go test ./...", "fwlog run --sandbox -- claude"}
+
 func TestTheReadmesCommandsRun(t *testing.T) {
 	t.Parallel()
 	root, rootErr := fwtest.ModuleRoot()
@@ -31,20 +35,24 @@ func TestTheReadmesCommandsRun(t *testing.T) {
 	u.Write(filepath.Join(u.Home, ".claude/projects/p/s.jsonl"), `{"type":"assistant","sessionId":"s","cwd":"/p","timestamp":"2026-01-01T00:00:00Z",`+
 		`"message":{"content":[{"type":"tool_use","id":"1","name":"Bash","input":{"command":"ls"}}]}}`+"\n")
 	// Only the programs that the README installs are on the path.
-	u.Env = append(u.Env, "PATH="+filepath.Join(u.Home, "go/bin")+":"+filepath.Dir(fwtest.Need(t, "go"))+":/usr/bin:/bin", "GOFLAGS=-buildvcs=false")
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPROXY"} {
+	u.Env = append(u.Env, "PATH="+filepath.Join(u.Home, "go/bin")+":"+filepath.Dir(fwtest.Need(t, "go"))+":/usr/bin:/bin")
+	for _, name := range []string{"GOFLAGS", "GOCACHE", "GOMODCACHE", "GOPROXY"} {
 		value, err := exec.Command("go", "env", name).Output()
 		if err != nil {
 			t.Fatal(err)
 		}
-		u.Env = append(u.Env, name+"="+strings.TrimSpace(string(value)))
+		setting := name + "=" + strings.TrimSpace(string(value))
+		if name == "GOFLAGS" {
+			setting += " -buildvcs=false"
+		}
+		u.Env = append(u.Env, setting)
 	}
 
 	ran := 0
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(readme, -1) {
 		for line := range strings.Lines(string(block[1])) {
 			line, _, _ = strings.Cut(line, "#")
-			if line = strings.TrimSpace(line); line == "go test ./..." { // which this is part of
+			if line = strings.TrimSpace(line); slices.Contains(readmeRunElsewhere, line) {
 				continue
 			}
 			cmd := u.Command("/bin/sh", "-c", "exec "+line)

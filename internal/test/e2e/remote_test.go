@@ -181,9 +181,7 @@ func TestSilentRemoteHoldsNothingUp(t *testing.T) {
 
 func TestRemovalWaitsOutAnOutage(t *testing.T) {
 	t.Parallel()
-	if !fwtest.Full() {
-		t.Skip("it waits for time-outs; set FWLOG_TEST_FULL=1")
-	}
+	fwtest.Long(t, "it waits for time-outs")
 	u, node := fwtest.New(t), natstest.Stock(t)
 	u.Must("remote", "add", node.URL)
 	node.Kill()

@@ -128,6 +128,46 @@ func TestLogKeyInARealKeyring(t *testing.T) {
 	u.Must("log", "verify", "--key", key)
 }
 
+func TestKeysMoveBetweenKeyringAndFile(t *testing.T) {
+	t.Parallel()
+	u, value := runVaultUser(t)
+	key := strings.TrimSpace(u.Must("key"))
+	moves := func(place string) [][]string {
+		return [][]string{{"vault", "move", "--backend", place}, {"key", "move", "--keystore", place}}
+	}
+	wantAllWorks := func(keyFiles int, flags ...string) {
+		t.Helper()
+		u.StopDaemon()
+		u.wantValue("api", value, flags...)
+		u.Must("log", "verify", "--key", key)
+		if files, _ := filepath.Glob(u.Data + "/keys/log*"); len(files) != keyFiles {
+			t.Errorf("the log's key is in %v, want %d files", files, keyFiles)
+		}
+	}
+	phrase := "--passphrase-file=" + u.Write("phrase", vaultPhrase)
+	for _, move := range moves("keychain") {
+		fwtest.Contains(t, u.ended(1, u.Terminal(move...).Expect("passphrase").Type(vaultPhrase)), "no keychain")
+	}
+	wantAllWorks(1, phrase)
+
+	keyring := newPrivateKeyring(u)
+	keyring.start("login")
+	for _, move := range moves("keychain") {
+		u.approve(move...)
+	}
+	wantAllWorks(0)
+
+	for _, move := range moves("file") {
+		u.approve(move...)
+	}
+	items, err := keyring.bus.Object("org.freedesktop.secrets", "/org/freedesktop/secrets/aliases/default").GetProperty("org.freedesktop.Secret.Collection.Items")
+	if err != nil || len(items.Value().([]dbus.ObjectPath)) > 0 {
+		t.Errorf("the keyring still holds %v (%v)", items, err)
+	}
+	keyring.stop()
+	wantAllWorks(1, phrase)
+}
+
 func TestHelpAndHooksTouchNoKeychain(t *testing.T) {
 	t.Parallel()
 	u := enrolledVaultUser(t)

@@ -271,6 +271,11 @@ func TestRunByAnAgentIsJudged(t *testing.T) {
 	const bound = "fwlog run --env V=vault://api -- printenv V"
 	s := u.Start()
 	s.Shell(bound).Want(fwtest.Allowed)
+	// What run fills in it also masks, so printing that shows no secret.
+	const masked = "fwlog run --env TOKEN=vault://api -- printenv TOKEN"
+	s.Shell(masked).Want(fwtest.Allowed)
+	u.Start().Shell(masked+" OTHER_TOKEN").Want(fwtest.Asked, "$OTHER_TOKEN")
+	u.Start().Shell(masked+"; printenv TOKEN").Want(fwtest.Asked, "$TOKEN")
 	s.Shell("fwlog run --env V=vault://api -- ls").Want(fwtest.Refused, "fwlog vault allow api --process /")
 	s.Shell("psql --password vault://api").Want(fwtest.Refused, "fwlog run --env NAME=vault://api --")
 	for _, command := range []string{"allow api --process ls", "remove api", "init --force", "rotate api"} {

@@ -77,7 +77,7 @@ func TestVaultPassphraseFileSignsNothing(t *testing.T) {
 	flag := "--passphrase-file=" + u.Write("phrase", "\ufeffthe phrase of a build machine\r\n")
 	u.Must("vault", "init", flag)
 	value := u.add("api", flag)
-	u.pipe(2, "", "vault", "allow", "api", "--process", "sh", flag)
+	u.refused([]string{"vault", "allow", "api", "--process", "sh", flag}, "has an approver")
 	fwtest.Contains(t, u.ended(1, u.Terminal("vault", "allow", "api", "--process", "sh")), "agent's shell")
 	u.bindProgram("api", "/bin/sh")
 	u.wantValue("api", value, flag)

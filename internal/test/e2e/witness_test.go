@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite"
@@ -39,7 +40,7 @@ func TestAWitnessCosignsByItself(t *testing.T) {
 	if s := fwtest.Rows[followerRow](u, "witness", "status"); len(s) != 1 || s[0].Condition != offsite.Current || s[0].Cosigned != uint64(len(u.Events())) {
 		t.Fatalf("after the daemon's stop: %+v", s)
 	}
-	fwtest.Contains(t, u.Must("verify", "--witness", w.Key, "--strict"), "witness.example cosigned")
+	fwtest.Contains(t, u.Must("verify", "--witness", w.Key, "--strict", "--witness-after", "1h"), "witness.example cosigned")
 
 	auditor, key := fwtest.New(t), strings.TrimSpace(u.Must("log", "key"))
 	impostor, _ := witnesstest.NewKey(t)
@@ -59,6 +60,11 @@ func TestAWitnessRefusesARollbackAndAFork(t *testing.T) {
 
 	restore()
 	u.Must("verify")
+	// The old home has its old cosignature, and can get no newer one.
+	asked := time.Now().Add(time.Second).Format(time.RFC3339)
+	export := []string{"verify", u.Write("old.jsonl", u.Must("log", "export")), "--key", u.Must("log", "key"), "--witness", w.Key}
+	u.Must(export...)
+	fwtest.Contains(t, u.Want(1, append(export, "--witness-after", asked)...).Stdout, "rolled back")
 	fwtest.Contains(t, u.Want(1, "witness", "sync").Stdout, "diverged", "rolled back")
 	for range 5 {
 		s.Shell("ls other").Want(fwtest.Allowed)
