@@ -26,7 +26,7 @@ func (r *rig) appends(ctx context.Context) (rows []row, err error) {
 		return nil, err
 	}
 	line := slices.Concat(record.Leaf, record.Detail)
-	file, err := os.Create(filepath.Join(r.scratch, "bare"))
+	file, err := os.Create(filepath.Join(r.scratch, "bare-appends"))
 	if err != nil {
 		return nil, err
 	}

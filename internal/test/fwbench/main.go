@@ -1,7 +1,7 @@
 // Command fwbench measures fwlog against its speed targets. Each figure is a
 // ratio to a baseline that is measured beside it, in the same run.
 //
-//	go run ./internal/test/fwbench [-events N] [-rounds N] [-dir DIR]
+//	go run ./internal/test/fwbench [-events N] [-rounds N] [-dir DIR] [PART...]
 //	go run ./internal/test/fwbench fill HOME N
 //
 // docs/performance.md gives the method and the current figures.
@@ -21,8 +21,8 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/home"
 )
 
-const usage = `usage: fwbench [flags]        measure everything, side by side
-       fwbench fill HOME N    add N realistic events to the log in HOME
+const usage = `usage: fwbench [flags] [PART...]   measure the parts that are named, or all, side by side
+       fwbench fill HOME N         add N realistic events to the log in HOME
 `
 
 var errUsage = errors.New("bad arguments")
@@ -35,6 +35,10 @@ func main() {
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()
+		fmt.Fprintln(os.Stderr, "parts:")
+		for _, part := range parts {
+			fmt.Fprintf(os.Stderr, "  %-11s %s\n", part.name, part.about)
+		}
 	}
 	flag.Parse()
 
@@ -58,10 +62,14 @@ type options struct {
 }
 
 func run(ctx context.Context, opts options, args []string) error {
-	if len(args) == 0 && opts.rounds > 0 && opts.events > 0 {
-		return measureAll(ctx, opts)
+	if len(args) == 0 || args[0] != "fill" {
+		chosen, known := partsNamed(args)
+		if !known || opts.rounds < 1 || opts.events == 0 {
+			return errUsage
+		}
+		return measure(ctx, opts, chosen)
 	}
-	if len(args) != 3 || args[0] != "fill" {
+	if len(args) != 3 {
 		return errUsage
 	}
 	n, err := strconv.ParseUint(args[2], 10, 32)

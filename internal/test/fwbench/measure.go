@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,35 +22,60 @@ import (
 
 const emptyProgram = "an empty Go program"
 
-func measureAll(ctx context.Context, opts options) (err error) {
+// A part is a group of figures that can be measured alone.
+type part struct {
+	name, about string
+	measure     func(*rig, context.Context) ([]row, error)
+	// large is set if it needs the large log, which takes minutes to fill.
+	large bool
+}
+
+// The appends come last, because they make this process grow.
+var parts = []part{
+	{"hook", "the hook, and the daemon when idle", (*rig).hooks, true},
+	{"peer", "a stateless guard, for scale", (*rig).peer, false},
+	{"first", "the first call after a stop", (*rig).firstCall, true},
+	{"verify", "verifying and rebuilding", (*rig).wholeLog, true},
+	{"tail", "tail and prove", (*rig).lookUps, true},
+	{"gateway", "what the MCP gateway adds to a call", (*rig).gateway, false},
+	{"sandbox", "what a sandbox costs, at the start and in a build", (*rig).sandbox, false},
+	{"saving", "what undo costs", (*rig).saving, false},
+	{"starting", "what the scan adds to a session's start", (*rig).starting, false},
+	{"scanner", "how fast the scanner reads", (*rig).scanner, false},
+	{"download", "the rate through a sandbox's proxy", (*rig).download, false},
+	{"packages", "what the index of malicious packages costs", (*rig).packages, false},
+	{"appends", "the ledger's appends", (*rig).appends, false},
+}
+
+// partsNamed returns the parts that have these names, or all if there are no names.
+func partsNamed(names []string) (chosen []part, known bool) {
+	if len(names) == 0 {
+		return parts, true
+	}
+	chosen = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !slices.Contains(names, p.name) })
+	return chosen, len(chosen) == len(names)
+}
+
+func measure(ctx context.Context, opts options, chosen []part) (err error) {
+	if !slices.ContainsFunc(chosen, func(p part) bool { return p.large }) {
+		opts.events = smallLog
+	}
 	r, err := newRig(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.close()) }()
 	var all []row
-	// The appends come last, because they make this process grow.
-	for _, part := range []struct {
-		name    string
-		measure func(context.Context) ([]row, error)
-	}{
-		{"the hook", r.hooks},
-		{"the idle daemon", r.idleDaemon},
-		{"the peer", r.peer},
-		{"the first call", r.firstCall},
-		{"verifying and rebuilding", r.wholeLog},
-		{"tail and prove", r.lookUps},
-		{"appends", r.appends},
-	} {
-		notef("measuring %s", part.name)
-		rows, err := part.measure(ctx)
-		if err != nil {
-			return err
+	for _, part := range chosen {
+		notef("measuring %s", part.about)
+		var rows []row
+		if rows, err = part.measure(r, ctx); err != nil {
+			break // what was measured before took minutes, and is still worth printing
 		}
 		all = append(all, rows...)
 	}
 	fmt.Printf("%s %s/%s, %d cores; the large log has %d events\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), r.events)
-	return printRows(os.Stdout, all)
+	return errors.Join(err, printRows(os.Stdout, all))
 }
 
 // hook is a contender that is handed the shell calls of made-up sessions, and
@@ -83,26 +109,34 @@ func (r *rig) hooks(ctx context.Context) ([]row, error) {
 		return nil, err
 	}
 	nothing, empty, large := runs[0], runs[1], runs[2]
+	idle, err := r.idleDaemon(ctx)
 	return []row{
 		timeRow("fwhook, p50", empty.median(), emptyProgram, nothing.median(), 2),
 		timeRow("fwhook, p99", empty.percentile(99), "the same p50", nothing.median(), 4),
 		timeRow("fwhook on the large log, p50", large.median(), "an empty log", empty.median(), 1.1),
-	}, stopDaemon(r.empty)
+		idle,
+	}, errors.Join(err, stopDaemon(r.empty))
 }
 
 // idleDaemon looks at the daemon that has just served the hooks.
-func (r *rig) idleDaemon(ctx context.Context) ([]row, error) {
-	status, err := client.StatusMethod.Ask(ctx, r.large, client.None{})
-	if err != nil {
-		return nil, err
-	}
+func (r *rig) idleDaemon(ctx context.Context) (row, error) {
 	time.Sleep(5 * time.Second)
+	size, err := r.resident(ctx, r.large)
+	return memoryRow("idle daemon, resident", size, 80), errors.Join(err, stopDaemon(r.large))
+}
+
+// resident returns how many bytes of memory a home's daemon holds.
+func (r *rig) resident(ctx context.Context, dir home.Dir) (int64, error) {
+	status, err := client.StatusMethod.Ask(ctx, dir, client.None{})
+	if err != nil {
+		return 0, err
+	}
 	ps, err := r.time(ctx, nil, "ps", "-o", "rss=", "-p", strconv.Itoa(status.PID))
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	kilobytes, err := strconv.ParseInt(strings.TrimSpace(string(ps.stdout)), 10, 64)
-	return []row{memoryRow("idle daemon, resident", kilobytes<<10, 80)}, errors.Join(err, stopDaemon(r.large))
+	return kilobytes << 10, err
 }
 
 func (r *rig) peer(ctx context.Context) ([]row, error) {
