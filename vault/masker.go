@@ -59,6 +59,16 @@ func NewMasker(out io.Writer, values map[Ref][]byte) *Masker {
 	return &Masker{out: out, refs: refs, forms: newFormSet(forms)}
 }
 
+// Mask returns a whole text with m's values masked. It leaves m's stream alone, and
+// costs far less than a new Masker.
+func (m *Masker) Mask(text []byte) []byte {
+	var masked bytes.Buffer
+	whole := &Masker{out: &masked, refs: m.refs, forms: m.forms}
+	_, _ = whole.Write(text) // a buffer takes all
+	_ = whole.Close()
+	return masked.Bytes()
+}
+
 // Write masks p and passes on all of it that cannot be part of a value.
 func (m *Masker) Write(p []byte) (int, error) {
 	m.mu.Lock()

@@ -1,8 +1,8 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -23,8 +23,9 @@ type Secrets struct {
 	// text: a model could otherwise have a server publish its own token.
 	Fill []vault.Ref
 
-	mu    sync.Mutex
-	given map[vault.Ref][]byte
+	mu     sync.Mutex
+	given  map[vault.Ref][]byte
+	masker *vault.Masker
 }
 
 // values returns what refs stand for, once the use is in the log. They must be bound to server.
@@ -49,6 +50,7 @@ func (s *Secrets) hide(values map[vault.Ref][]byte) {
 		s.given = map[vault.Ref][]byte{}
 	}
 	maps.Copy(s.given, values)
+	s.masker = vault.NewMasker(io.Discard, s.given)
 }
 
 // mask hides the values that the server has been given. The judge would miss the
@@ -59,11 +61,7 @@ func (s *Secrets) mask(data []byte) []byte {
 	if len(s.given) == 0 {
 		return data
 	}
-	var masked bytes.Buffer
-	masker := vault.NewMasker(&masked, s.given)
-	_, _ = masker.Write(data) // a buffer takes all
-	_ = masker.Close()
-	return masked.Bytes()
+	return s.masker.Mask(data)
 }
 
 // fill returns a tool's call with values in place of the references that it may have.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -139,16 +138,15 @@ func checkMaskable(reply *http.Response) error {
 // A maskedReply hides the run's secrets in all that a host answers.
 type maskedReply struct {
 	http.ResponseWriter
-	proxy *Proxy
-	body  *vault.Masker
+	body *vault.Masker
 }
 
 func (p *Proxy) maskReply(w http.ResponseWriter) maskedReply {
-	return maskedReply{w, p, vault.NewMasker(flushingWriter{w}, p.values)}
+	return maskedReply{w, vault.NewMasker(flushingWriter{w}, p.values)}
 }
 
 func (m maskedReply) WriteHeader(status int) {
-	m.proxy.maskHeader(m.Header())
+	m.maskHeader()
 	m.ResponseWriter.WriteHeader(status)
 	if status >= http.StatusOK {
 		_ = http.NewResponseController(m.ResponseWriter).Flush() // a client that is gone fails the next write
@@ -160,7 +158,15 @@ func (m maskedReply) Write(data []byte) (int, error) { return m.body.Write(data)
 // close writes what was held back, and masks the trailers.
 func (m maskedReply) close() {
 	_ = m.body.Close() // nobody else could be told
-	m.proxy.maskHeader(m.Header())
+	m.maskHeader()
+}
+
+func (m maskedReply) maskHeader() {
+	for _, values := range m.Header() {
+		for i, value := range values {
+			values[i] = string(m.body.Mask([]byte(value)))
+		}
+	}
 }
 
 // A flushingWriter keeps a streamed reply from waiting in a buffer.
@@ -169,20 +175,4 @@ type flushingWriter struct{ http.ResponseWriter }
 func (w flushingWriter) Write(data []byte) (int, error) {
 	n, err := w.ResponseWriter.Write(data)
 	return n, errors.Join(err, http.NewResponseController(w.ResponseWriter).Flush())
-}
-
-func (p *Proxy) maskHeader(header http.Header) {
-	for _, values := range header {
-		for i, value := range values {
-			values[i] = p.mask(value)
-		}
-	}
-}
-
-func (p *Proxy) mask(text string) string {
-	var masked strings.Builder
-	masker := vault.NewMasker(&masked, p.values)
-	_, _ = io.WriteString(masker, text) // a Builder takes everything
-	_ = masker.Close()
-	return masked.String()
 }
