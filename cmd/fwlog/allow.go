@@ -46,7 +46,7 @@ func (a *app) allowAddCommand() *cobra.Command {
 		if len(args) == 0 {
 			allowance, err = typedAllowance(project, grants)
 		} else {
-			allowance, err = a.allowanceFor(cmd.Context(), args[0])
+			allowance, err = a.numberedAllowance(cmd.Context(), args[0])
 		}
 		if errors.Is(err, policy.ErrPasses) {
 			a.printf("nothing to add: %v\n", policy.ErrPasses)
@@ -78,8 +78,7 @@ func typedAllowance(project string, grants []string) (*events.AllowAdd, error) {
 	return allowance, nil
 }
 
-// allowanceFor returns the narrowest allowance that would have let the call at seq through.
-func (a *app) allowanceFor(ctx context.Context, seq string) (*events.AllowAdd, error) {
+func (a *app) numberedAllowance(ctx context.Context, seq string) (*events.AllowAdd, error) {
 	n, err := parseSeq(seq)
 	if err != nil {
 		return nil, usagef("%q is not the number of an event; 'fwlog report' lists the calls worth allowing", seq)
@@ -88,18 +87,23 @@ func (a *app) allowanceFor(ctx context.Context, seq string) (*events.AllowAdd, e
 	if err != nil {
 		return nil, err
 	}
+	return a.allowanceFor(state, n)
+}
+
+// allowanceFor returns the narrowest allowance that would have let the call at seq through.
+func (a *app) allowanceFor(state *projections.State, seq uint64) (*events.AllowAdd, error) {
 	log, err := a.openLog()
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	row, err := query.Get(log, n)
+	row, err := query.Get(log, seq)
 	if err != nil {
 		return nil, lookupError(err)
 	}
 	allowance, err := new(policy.Resolver).Needs(state, row.Event)
 	if err != nil {
-		return nil, fmt.Errorf("event %d cannot be allowed for good: %w; see 'fwlog explain %[1]d'", n, err)
+		return nil, fmt.Errorf("event %d cannot be allowed for good: %w; see 'fwlog explain %[1]d'", seq, err)
 	}
 	return allowance, nil
 }

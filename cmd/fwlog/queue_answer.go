@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -203,7 +202,7 @@ func (a *app) answer(ctx context.Context, p *approver.Person, item *queue.Item, 
 	if item.Stands() {
 		others = "o: only this once, " + others
 	}
-	always, _ := a.allowanceFor(ctx, strconv.FormatUint(item.Seq, 10)) // without one, the key is not offered
+	always, _ := a.allowanceFor(p.Shown, item.Seq) // without one, the key is not offered
 	if always != nil {
 		others = "a: always, in this project, " + others
 		p.Printf("'a' allows, in %s: %s\n", term.Escape(always.Workspace), term.Escape(policy.DescribeGrants(always.Grants)))

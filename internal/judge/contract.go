@@ -126,14 +126,11 @@ func (j *Judge) recordStop(page *book.Page, o *observation) (events.Event, error
 	if t == nil {
 		return page.Add(o.leaf, &events.TurnEnd{})
 	}
-	contract, err := task.Contract(t)
+	contract, err := policy.ContractOf(t)
 	if err != nil {
 		return events.Event{}, err
 	}
-	status, err := task.StatusOf(t, o.files)
-	if err != nil {
-		return events.Event{}, err
-	}
+	status := task.StatusUnder(contract, t, o.files)
 	layers, err := j.policies.InForce(page.State, events.Facts{})
 	if err != nil {
 		return events.Event{}, err
@@ -180,11 +177,11 @@ func (o *observation) answerStop(stop *events.TaskStop, state *projections.State
 	if t == nil {
 		return answer
 	}
-	contract, err := task.Contract(t)
+	contract, err := policy.ContractOf(t)
 	if err != nil {
 		return answer
 	}
-	switch status, _ := task.StatusOf(t, stop.Files); { // its contract has just been read
+	switch status := task.StatusUnder(contract, t, stop.Files); {
 	case stop.Outcome == events.TaskSentBack:
 		answer.SendBack = o.audience.SendBack(contract, status)
 	case stop.Outcome == events.TaskIncomplete && contract.Enforce:
@@ -210,8 +207,11 @@ func (o *observation) brief(state *projections.State) string {
 	if o.in.CompactsUnseen {
 		due = o.in.Kind == Prompt && o.in.Typed != ""
 	}
-	contract, err := task.Contract(t)
-	if !due || err != nil {
+	if !due {
+		return ""
+	}
+	contract, err := policy.ContractOf(t)
+	if err != nil {
 		return ""
 	}
 	return o.audience.Brief(contract)

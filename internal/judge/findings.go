@@ -69,12 +69,12 @@ func tally(sums []events.Finding, f scan.Finding, removed bool) []events.Finding
 	return sums
 }
 
-// ownPolicy parses the policy anew, since few results have anything to remove. In
-// place of one that does not parse it returns the defaults, which remove all.
+// ownPolicy returns the policy in force. In place of one that does not parse it
+// returns the defaults, which remove all.
 func (j *Judge) ownPolicy() *policy.Policy {
-	var text string
-	j.log.Read(func(state *projections.State) { text = state.Policy.Text })
-	own, err := policy.Parse(text)
+	var own *policy.Policy
+	var err error
+	j.log.Read(func(state *projections.State) { own, err = j.foresight.policy(state, policy.File{}) })
 	if err != nil {
 		return &policy.Policy{}
 	}

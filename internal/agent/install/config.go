@@ -155,11 +155,14 @@ func (c *config) plan() (Plan, error) {
 	if c.err != nil {
 		return nil, fmt.Errorf("cannot change %s: %w", c.path, c.err)
 	}
+	if !c.edited {
+		return nil, nil
+	}
 	after := c.values.bytes()
 	if c.toml != nil {
 		after = c.toml.bytes()
 	}
-	if !c.edited || bytes.Equal(c.before, after) {
+	if bytes.Equal(c.before, after) {
 		return nil, nil
 	}
 	if _, err := parseConfig(c.path, after); err != nil {

@@ -69,6 +69,15 @@ func TaskOf(state *projections.State, id string) uint64 {
 	return 0
 }
 
+// ContractOf reads a task's contract.
+func ContractOf(task *projections.Task) (*Contract, error) {
+	contract, err := ParseContract(task.Text)
+	if err != nil {
+		return nil, fmt.Errorf("this fwlog cannot read the contract of event %d (%w); upgrade it, or run 'fwlog task end'", task.Started.Seq, err)
+	}
+	return contract, nil
+}
+
 func (r *Resolver) contract(state *projections.State, seq uint64) (*Limits, error) {
 	task := state.Task(seq)
 	if task == nil {
@@ -77,9 +86,9 @@ func (r *Resolver) contract(state *projections.State, seq uint64) (*Limits, erro
 	if known := r.contracts[task.Text]; known != nil {
 		return known, nil
 	}
-	contract, err := ParseContract(task.Text)
+	contract, err := ContractOf(task)
 	if err != nil {
-		return nil, fmt.Errorf("this fwlog cannot read the contract of event %d (%w); upgrade it, or run 'fwlog task end'", seq, err)
+		return nil, err
 	}
 	if r.contracts == nil {
 		r.contracts = map[string]*Limits{}

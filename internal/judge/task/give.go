@@ -21,7 +21,7 @@ import (
 // the log's last event so far, so that a change which comes meanwhile is noticed.
 
 func requirement(t *projections.Task, name string) (policy.Requirement, error) {
-	contract, err := Contract(t)
+	contract, err := policy.ContractOf(t)
 	if err != nil {
 		return policy.Requirement{}, err
 	}
@@ -47,7 +47,7 @@ func ToVerify(t *projections.Task, names []string) (needs []policy.Requirement, 
 	if len(needs) > 0 {
 		return needs, nil
 	}
-	contract, err := Contract(t)
+	contract, err := policy.ContractOf(t)
 	if err != nil {
 		return nil, err
 	}

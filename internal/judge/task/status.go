@@ -60,22 +60,18 @@ const (
 	Missing State = "missing"
 )
 
-// Contract reads a task's contract.
-func Contract(t *projections.Task) (*policy.Contract, error) {
-	contract, err := policy.ParseContract(t.Text)
-	if err != nil {
-		return nil, fmt.Errorf("this fwlog cannot read the contract of event %d (%w); upgrade it, or run 'fwlog task end'", t.Started.Seq, err)
-	}
-	return contract, nil
-}
-
 // StatusOf returns how a task stands. files is the workspace's [Fingerprint] now, or
 // zero to go by the log alone.
 func StatusOf(t *projections.Task, files events.Hash) (Status, error) {
-	contract, err := Contract(t)
+	contract, err := policy.ContractOf(t)
 	if err != nil {
 		return Status{}, err
 	}
+	return StatusUnder(contract, t, files), nil
+}
+
+// StatusUnder is [StatusOf] for a caller that has read the task's contract.
+func StatusUnder(contract *policy.Contract, t *projections.Task, files events.Hash) Status {
 	s := Status{
 		Task: t.Started.Seq, Ended: t.Ended.Seq, Workspace: t.Workspace, Objective: contract.Objective, Mode: contract.Mode(),
 		LastStop: events.TaskOutcome(t.Stopped.What),
@@ -87,7 +83,7 @@ func StatusOf(t *projections.Task, files events.Hash) (Status, error) {
 		s.Evidence = append(s.Evidence, itemOf(t, need, files))
 	}
 	s.Complete = len(s.Missing()) == 0
-	return s, nil
+	return s
 }
 
 // Logged returns how a task stands by the log alone.
