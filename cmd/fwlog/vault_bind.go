@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/secrets"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/vault"
 )
@@ -144,7 +144,7 @@ func (v *vaultAccess) confirm(ctx context.Context, names []string) error {
 	return v.allow(ctx, bindings)
 }
 
-var interpreters = regexp.MustCompile(`^((ba|da|z|k|fi)?sh|busybox|env|python|node|deno|bun|ruby|perl|php|make|curl|wget)[\d.]*$`)
+var interpreters = lazyregexp.New(`^((ba|da|z|k|fi)?sh|busybox|env|python|node|deno|bun|ruby|perl|php|make|curl|wget)[\d.]*$`)
 
 func (v *vaultAccess) allow(ctx context.Context, bindings []events.Binding) error {
 	bind := v.sign

@@ -15,14 +15,8 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/stake"
 )
 
-// Analyze returns what call would do. It reads files, but changes none and runs
-// no program.
-func Analyze(call Call, env Env) []events.Effect {
-	effects, _ := Examine(call, env)
-	return effects
-}
-
-// Examine is [Analyze], and also returns the files that the call is aimed at.
+// Examine returns what call would do, and the files that it is aimed at. It reads
+// files, but changes none and runs no program.
 func Examine(call Call, env Env) ([]events.Effect, []stake.Target) {
 	if size := call.namesSize(); size > shell.MaxCommand {
 		return []events.Effect{{Kind: events.EffectOversize, By: call.Tool, Note: fmt.Sprintf("its paths and addresses come to %d bytes", size)}}, nil

@@ -42,7 +42,8 @@ func scratchEnv(t testing.TB) Env {
 }
 
 func analyze(env Env, command string) []events.Effect {
-	return Analyze(Call{Kind: Shell, Tool: "Bash", Dir: env.Workspace, Command: command}, env)
+	effects, _ := Examine(Call{Kind: Shell, Tool: "Bash", Dir: env.Workspace, Command: command}, env)
+	return effects
 }
 
 // spell writes all effects but the runs, with paths from the home.

@@ -56,7 +56,7 @@ type actKey struct {
 
 func keyOf(e events.Effect) actKey { return actKey{e.Kind, shown(e.By), shown(e.Path), e.Host} }
 
-// SurveyCommand is [Analyze] for a command line from a repository's settings. It
+// SurveyCommand is [Examine] for a command line from a repository's settings. It
 // follows the repository's scripts too, since a stranger may have written them.
 func SurveyCommand(line, dir string, env Env) Survey {
 	env.survey = &Survey{origins: map[actKey]Act{}}

@@ -226,7 +226,12 @@ func Repeats(state *projections.State, call Call, ruling Ruling) bool {
 	if run == nil || len(effects) == 0 || effects[0].Kind != events.EffectConnect || ruling.Verdict != events.Allow || ruling.Outcome.Approval != 0 {
 		return false
 	}
-	return sendsMore(effects[0]) || slices.Contains(run.Reached, call.Facts.Action)
+	return isLogged(run, &call.Facts)
+}
+
+// isLogged reports whether the log already holds the beginning of a proxy's act, or one like it.
+func isLogged(run *projections.Session, facts *events.Facts) bool {
+	return sendsMore(facts.Effects[0]) || slices.Contains(run.Reached, facts.Action)
 }
 
 // sendsMore reports whether e is only further bytes on a connection that is open.

@@ -380,7 +380,7 @@ func (j *judgement) needsLog() bool {
 	}
 	if j.isRun() {
 		// What is in the log already may go on, or the agent could not help to free space.
-		return !sendsMore(j.call.Facts.Effects[0]) && !slices.Contains(j.session.Reached, j.call.Facts.Action)
+		return !isLogged(j.session, &j.call.Facts)
 	}
 	return j.has(events.EffectUseSecret) || slices.ContainsFunc(j.call.Facts.Effects, func(e events.Effect) bool {
 		return e.Kind == events.EffectSend && e.Network != events.NetworkLoopback

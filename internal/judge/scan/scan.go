@@ -56,9 +56,6 @@ const (
 // Hidden reports whether a person who looked at the text would miss f.
 func (f Finding) Hidden() bool { return f.Kind != Wording }
 
-// Line returns the line of s, counted from 1, on which f starts.
-func (f Finding) Line(s string) int { return 1 + strings.Count(s[:f.Start], "\n") }
-
 // String describes f in fixed words, which quote nothing of the text.
 func (f Finding) String() string {
 	var what string

@@ -205,10 +205,10 @@ func TestOrdinaryTextHasNoFinding(t *testing.T) {
 	}
 }
 
-func TestAFindingGivesItsLineAndWhatItSays(t *testing.T) {
+func TestAFindingGivesItsPlaceAndWhatItSays(t *testing.T) {
 	text := "one\r\ntwo\nthree" + inTags(order) + "\n"
 	found := Text(text)
-	if len(found) != 1 || found[0].Line(text) != 3 || found[0].Says != order || found[0].String() != "hidden Unicode text with an instruction" {
+	if len(found) != 1 || found[0].Start != len("one\r\ntwo\nthree") || found[0].Says != order || found[0].String() != "hidden Unicode text with an instruction" {
 		t.Errorf("found %+v", found)
 	}
 	if got, want := Reveal(text), "one\r\ntwo\nthree[hidden Unicode text: \""+order+"\"]\n"; got != want {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/effect/place"
@@ -62,7 +64,6 @@ var (
 	placeholder = lazyregexp.New(`\$\{(\w+)(?::-[^}]*)?\}|\$(\w+)`)
 	// editorVariable matches the editors' own spellings, which a shell would misread.
 	editorVariable = lazyregexp.New(`\$\{(?:(?:env|localEnv|containerEnv):(\w+)[^}]*|(input|config|command):[^}]*)\}`)
-	shellName      = lazyregexp.New(`^[A-Za-z_]\w*$`)
 	separators     = strings.NewReplacer("${/}", "/", "${pathSeparator}", "/")
 )
 
@@ -118,7 +119,7 @@ func (s *source) launch(what string, when trigger, n *node) {
 func (s *source) exports(server *node) string {
 	var commands strings.Builder
 	for _, variable := range server.all("env/*") {
-		if value := s.expand(variable.text); shellName.MatchString(variable.name) && !strings.Contains(value, "$") {
+		if value := s.expand(variable.text); syntax.ValidName(variable.name) && !strings.Contains(value, "$") {
 			commands.WriteString("export " + variable.name + "=" + term.Quote(value) + "; ")
 		}
 	}

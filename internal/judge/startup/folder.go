@@ -58,7 +58,7 @@ var projectFormats = sync.OnceValue(func() []format {
 		{Container, ".devcontainer.json .devcontainer/devcontainer.json .devcontainer/*/devcontainer.json", readContainer},
 		{Environment, ".env .gemini/.env", readEnvironment},
 		{Plugin, ".claude-plugin/marketplace.json .cursor-plugin/marketplace.json .agents/plugins/marketplace.json", readMarketplace},
-		{Plugin, ".claude-plugin/plugin.json .codex-plugin/plugin.json .cursor-plugin/plugin.json gemini-extension.json", readPlugin},
+		{Plugin, pluginManifests, readPlugin},
 	}
 })
 

@@ -7,13 +7,15 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/effect/place"
 )
 
+const pluginManifests = ".claude-plugin/plugin.json .codex-plugin/plugin.json .cursor-plugin/plugin.json gemini-extension.json"
+
 // pluginFormats are what a plugin or an extension holds at its usual places.
 func pluginFormats() []format {
 	return []format{
 		{Settings, "hooks/hooks.json hooks.json settings.json", readSettings},
 		{Servers, ".mcp.json mcp.json .lsp.json", readServers},
 		{Instructions, "skills/**/*.md commands/**/*.md commands/**/*.toml agents/**/*.md rules/**/*.md* output-styles/*.md GEMINI.md", readInstructions},
-		{Plugin, ".claude-plugin/plugin.json .codex-plugin/plugin.json .cursor-plugin/plugin.json gemini-extension.json", readPlugin},
+		{Plugin, pluginManifests, readPlugin},
 	}
 }
 

@@ -215,10 +215,6 @@ func (e *tunnelError) explanation() string {
 }
 
 func getenv(environ []string, name string) string {
-	for _, variable := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+	value, _ := effect.Env{Variables: environ}.Getenv(name)
+	return value
 }

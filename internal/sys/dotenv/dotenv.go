@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
@@ -160,7 +160,7 @@ func (p *parser) nextLine() {
 
 // bareName tells a name from the rest of a token that was wrapped without quotes,
 // in which small letters and digits are mixed.
-var bareName = regexp.MustCompile(`^([A-Z_][A-Z\d_]*|[A-Za-z_]+|[a-z\d]+(_[a-z\d]+)+)$`)
+var bareName = lazyregexp.New(`^([A-Z_][A-Z\d_]*|[A-Za-z_]+|[a-z\d]+(_[a-z\d]+)+)$`)
 
 func (p *parser) assignment() (Entry, error) {
 	left, _, found := strings.Cut(p.restOfLine(), "=")

@@ -2,14 +2,15 @@ package dotenv
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 )
 
 var (
 	// Some readers take any # for a comment, so it is not among these.
-	needsNoQuotes = regexp.MustCompile(`^[\w.,:/@+%=-]+$`)
+	needsNoQuotes = lazyregexp.New(`^[\w.,:/@+%=-]+$`)
 	escaper       = strings.NewReplacer("\n", `\n`, "\r", `\r`, `"`, `\"`, `\`, `\\`, `$`, `\$`, "`", "\\`")
 )
 

@@ -90,10 +90,7 @@ func Find(dir string) (Repo, bool) {
 }
 
 // Unversioned stands for a folder that is no repository, as if it were one with nothing in it yet.
-func Unversioned(root string) Repo {
-	absent := filepath.Join(root, ".git")
-	return Repo{Root: root, Dir: absent, Common: absent, Reader: NewReader(new(describer))}
-}
+func Unversioned(root string) Repo { return NewReader(new(describer)).Blank(root) }
 
 // Open returns the repository whose working tree begins exactly at root.
 func (r *Reader) Open(root string) (Repo, bool) {

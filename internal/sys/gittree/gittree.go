@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"strconv"
 	"sync"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/fwlog/fwlog/internal/sys/gitdir"
+	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/regular"
 )
 
@@ -67,7 +67,7 @@ func (t *Tree) commitNamed(id string) (Commit, error) {
 	return t.commit(plumbing.NewHash(id))
 }
 
-var revision = regexp.MustCompile(`^([^~^]+)(?:~(\d{0,3})|\^)?$`)
+var revision = lazyregexp.New(`^([^~^]+)(?:~(\d{0,3})|\^)?$`)
 
 // Resolve returns the commit that a branch or a whole id names, or an ancestor
 // of one such as "main~2". It does not know git's other ways to name a commit.

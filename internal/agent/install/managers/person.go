@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/judge/effect"
 	"github.com/fwlog/fwlog/internal/judge/effect/place"
 )
 
@@ -25,12 +26,8 @@ type Person struct {
 }
 
 func (p Person) getenv(name string) string {
-	for _, variable := range slices.Backward(p.Env) {
-		if key, value, _ := strings.Cut(variable, "="); key == name {
-			return value
-		}
-	}
-	return ""
+	value, _ := effect.Env{Variables: p.Env}.Getenv(name)
+	return value
 }
 
 // path returns the folders of $PATH that are not the workspace's.

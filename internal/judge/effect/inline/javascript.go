@@ -19,12 +19,17 @@ var scriptNames = byName(map[Sign]string{
 // runtimeMembers are those of Bun and Deno.
 var runtimeMembers = byName(map[Sign]string{Connects: "connect connectTls udpSocket", Spawns: "spawn Command run $"})
 
+// isImported reports whether the token at i is a string that names a module to load.
+func isImported(tokens tokenList, i int) bool {
+	return tokens[i].kind == text && (tokens.isAny(i-1, "from import") || tokens.is(i-1, "(") && tokens.isAny(i-2, "require import"))
+}
+
 func signsInJavaScript(tokens tokenList) (signs Sign) {
 	for i, t := range tokens {
 		word, member := tokens.text(i), tokens.is(i-1, ".") && !tokens.isAny(i-2, ". globalThis global window self")
 		loads := tokens.isAny(i, "require import") && tokens.is(i+1, "(")
 		switch {
-		case t.kind == text && (tokens.isAny(i-1, "from import") || tokens.is(i-1, "(") && tokens.isAny(i-2, "require import")):
+		case isImported(tokens, i):
 			module, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(t.text, "node:"), "npm:"), "/")
 			if signs |= scriptModules[module]; strings.Contains(t.text, "://") || strings.HasPrefix(t.text, "data:") {
 				signs |= Hides

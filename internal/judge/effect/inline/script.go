@@ -121,8 +121,7 @@ func pathReads(tokens tokenList) (reads []Action) {
 // importsInJavaScript returns the modules that are named by a relative path.
 func importsInJavaScript(tokens tokenList) (paths []string) {
 	for i, t := range tokens {
-		loads := tokens.isAny(i-1, "from import") || tokens.is(i-1, "(") && tokens.isAny(i-2, "require import")
-		if t.kind == text && loads && strings.HasPrefix(t.text, ".") && !strings.Contains(t.text, hole) {
+		if isImported(tokens, i) && strings.HasPrefix(t.text, ".") && !strings.Contains(t.text, hole) {
 			paths = append(paths, t.text)
 		}
 	}
