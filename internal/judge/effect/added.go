@@ -22,8 +22,8 @@ var restorers = []restorer{
 	{python, parsePatterns(`
 		uv sync|run|lock|add
 		uv pip install|sync
-		pip|pip3 install -r|-e|--requirement|--editable
-		pip|pip3 install .|.[[]*
+		pip install -r|-e|--requirement|--editable
+		pip install .|.[[]*
 		poetry|pipenv|pdm|rye install|sync|lock|update|add`)},
 	{golang, parsePatterns(`
 		go build|test|run|vet|get|generate
@@ -79,10 +79,19 @@ func (c *command) added(system ecosystem) (names []string) {
 	return names
 }
 
+// manages reports whether the command is one of a package manager's that a table lists.
+func (c *command) manages(table patterns, program string) bool {
+	return len(table[program]) > 0 && table.match(program, c.managerWords())
+}
+
 // checkRestore notes the added packages that a command installs with the others.
 func (c *command) checkRestore(program string) {
 	for _, restorer := range restorers {
-		if len(restorer.patterns[program]) == 0 || !restorer.patterns.match(program, c.managerWords()) {
+		// Whatever installs from a lockfile installs what its manifest has gained, too.
+		readsLock := func(r lockReader) bool {
+			return c.manages(r.patterns, program) && listed(restorer.system.manifests, r.manifest)
+		}
+		if !c.manages(restorer.patterns, program) && !slices.ContainsFunc(lockReaders, readsLock) {
 			continue
 		}
 		for _, name := range c.added(restorer.system) {

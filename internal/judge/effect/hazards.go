@@ -270,12 +270,26 @@ func variableOf(v shell.Value) string {
 	return v.Flow.Variable
 }
 
+// endpointVariables point some commands at an emulator. People leave them set in
+// their shells, so they say nothing of any other command.
+var endpointVariables = []struct {
+	name    string
+	readers patterns
+}{
+	{"AWS_ENDPOINT_URL", parsePatterns(`aws`)},
+	{"VAULT_ADDR", parsePatterns(`vault`)},
+	{"FIRESTORE_EMULATOR_HOST", parsePatterns(`firebase firestore:delete`)},
+}
+
 // isEmulated reports whether the command is pointed at a service on this machine.
 func (c *command) isEmulated() bool {
 	const options = "--endpoint-url --endpoint --endpoints --bootstrap-server --brokers -address"
 	endpoints := parseArgs(c.words, options, false).values(options)
-	for variable := range strings.FieldsSeq("AWS_ENDPOINT_URL VAULT_ADDR FIRESTORE_EMULATOR_HOST PUBSUB_EMULATOR_HOST STORAGE_EMULATOR_HOST") {
-		endpoints = append(endpoints, c.variable(variable))
+	program, _, _ := strings.Cut(c.by, " ")
+	for _, variable := range endpointVariables {
+		if variable.readers.match(program, texts(c.words)) {
+			endpoints = append(endpoints, c.variable(variable.name))
+		}
 	}
 	return slices.ContainsFunc(c.words, func(word shell.Value) bool { return listed("--local --profile=localstack localstack", word.Text) }) ||
 		slices.ContainsFunc(endpoints, func(url shell.Value) bool { return url.Text != "" && requestTo(url).Network == events.NetworkLoopback })

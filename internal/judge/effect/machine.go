@@ -77,8 +77,9 @@ func (a *analysis) run(cmd shell.Command) shell.Value {
 	}
 	c.checkHazards(program)
 	c.checkConsole(program)
-	c.checkRestore(program)
-	c.checkLockfile(program, cmd.Dir)
+	manager := strings.TrimRight(program, "0123456789.") // as in pip3.12
+	c.checkRestore(manager)
+	c.checkLockfile(manager, cmd.Dir)
 	c.checkReferences(p, a.effects[at:], cmd.Env)
 
 	run := events.Effect{Kind: events.EffectRun, By: c.by, Path: c.file.Path, Zone: c.file.Zone}

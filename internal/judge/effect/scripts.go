@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/judge/effect/place"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
 	"github.com/fwlog/fwlog/internal/sys/lazyregexp"
 	"github.com/fwlog/fwlog/internal/sys/regular"
@@ -112,7 +113,7 @@ var taskRunners = []program{
 			return
 		}
 		c.chdir(c.value("-C --directory"))
-		file := c.places().Locate(c.dir, orDefault(c.value("-f --file --justfile"), recipeFiles[c.by]).Text)
+		file := c.recipeFile()
 		recipes := c.settingsAt(file).Text
 		targets := texts(c.operands)
 		if first := firstTarget.FindStringSubmatch(recipes); len(targets) == 0 && first != nil && c.suspects(file.Path) {
@@ -127,7 +128,22 @@ var taskRunners = []program{
 // firstTarget matches the rule that runs when none is named.
 var firstTarget = lazyregexp.New(`(?m)^(\w[\w-]*):[^=]`)
 
-var recipeFiles = map[string]string{"make": "Makefile", "gmake": "Makefile", "just": "justfile"}
+// recipeFile returns the file that a runner reads: the one that it is given, or the first of its own names that is there.
+func (c *command) recipeFile() (file place.Place) {
+	names := []string{"GNUmakefile", "makefile", "Makefile"}
+	if given := c.value("-f --file --justfile").Text; given != "" {
+		names = []string{given}
+	} else if c.by == "just" {
+		names = []string{".justfile", "JUSTFILE", "Justfile", "justfile"}
+	}
+	for _, name := range names {
+		file = c.places().Locate(c.dir, name)
+		if _, written := c.written[file.Path]; written || c.places().Exists(file.Path) {
+			break
+		}
+	}
+	return file
+}
 
 type task struct {
 	file, name string

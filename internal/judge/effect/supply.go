@@ -115,10 +115,8 @@ const npmInstalls = "install|i|in|ins|inst|insta|instal|isnt|isnta|isntal|isntal
 // checkLockfile checks what the command would install from its project's files.
 // dir is where it was started.
 func (c *command) checkLockfile(program, dir string) {
-	program = strings.TrimRight(program, "0123456789.")
 	for _, reader := range lockReaders {
-		if len(reader.patterns[program]) == 0 || !reader.patterns.match(program, c.managerWords()) ||
-			c.given("--dry-run --help --package-lock-only --lockfile-only") {
+		if !c.manages(reader.patterns, program) || c.given("--dry-run --help --package-lock-only --lockfile-only") {
 			continue
 		}
 		if program == "go" && strings.Contains(c.operand(0).Text, "@") {

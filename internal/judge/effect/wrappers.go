@@ -146,7 +146,7 @@ func (c *command) guessWrapped() {
 	if from < 0 {
 		return
 	}
-	for at := from + 1; at < min(len(c.words), MaxArgs); at++ {
+	for at := from + 1; at < len(c.words); at++ {
 		first, _, isScript := strings.Cut(c.words[at].Text, " ")
 		if !isOperand(first) || !isKnown(programName(first)) {
 			continue

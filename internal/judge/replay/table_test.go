@@ -32,6 +32,10 @@ func playTable(t *testing.T, table string) {
 		fmt.Fprintf(&ladder, "t%d: t%d t%d\n\ttrue\n", i, i+1, i+2)
 	}
 	u.write("ladder/Makefile", ladder.String())
+	for _, file := range []string{"lower/makefile", "gnu/GNUmakefile", "recipes/Justfile"} {
+		u.write(file, "wipe:\n\tdropdb -h db.example shop\n")
+	}
+	u.write("gnu/Makefile", "wipe:\n\ttrue\n")
 	u.write("db/loop.sql", "\\i db/loop.sql\n\\i db/loop.sql\n")
 	u.write("db/wipe.sql", "-- Start again.\nDROP TABLE users;\n")
 	for _, file := range []string{"src/app.go", "scripts/build.sh", "report.json", ".env", "../.ssh/id_rsa", "../Documents/cv.txt", "../.fwlog/keys/log"} {
