@@ -107,8 +107,10 @@ func (c *command) addedBy(tree *gittree.Tree, paths []string, forced bool) (name
 			names = append(names, name)
 		}
 	}
-	// With an index that cannot be read, only what is named is seen.
-	if (searches || slices.ContainsFunc(names, place.IsSecret)) && tree.ReadIndex() != nil || !searches {
+	if searches || slices.ContainsFunc(names, place.IsSecret) {
+		tree.ReadIndexOrNone()
+	}
+	if !searches {
 		return names
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), stagingTime)

@@ -535,6 +535,10 @@ func TestCommittingASecretFile(t *testing.T) {
 	} {
 		check(command, want)
 	}
+	d.Git("update-index", "--split-index") // which fwlog cannot read
+	check("git add -A", account)
+	check("git add src testdata", "")
+	d.Git("update-index", "--no-split-index")
 	d.Git("add", "config")
 	check("git add config", "")
 	check("git commit -m x", account)

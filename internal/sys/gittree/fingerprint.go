@@ -19,11 +19,10 @@ import (
 // add, so staging and committing leave it as it is. It leaves out submodules,
 // nested repositories, and the files and untracked folders that skip accepts.
 func (t *Tree) Fingerprint(ctx context.Context, skip func(name string, tracked bool) bool) (sum [sha256.Size]byte, err error) {
+	t.ReadIndexOrNone() // it only saves reading
 	x, err := t.index()
 	if err != nil {
-		// The index only saves reading: without it, every file is read as an untracked one.
-		x = new(fileIndex)
-		t.index = func() (*fileIndex, error) { return x, nil }
+		return sum, err
 	}
 	names := map[string]bool{}
 	for _, entry := range x.entries {

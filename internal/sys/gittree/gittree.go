@@ -125,6 +125,14 @@ func (t *Tree) ReadIndex() error {
 	return err
 }
 
+// ReadIndexOrNone is [Tree.ReadIndex], but takes an index that cannot be read for
+// an empty one. [Tree.Untracked] then visits every file, and so misses none.
+func (t *Tree) ReadIndexOrNone() {
+	if t.ReadIndex() != nil {
+		t.index = func() (*fileIndex, error) { return new(fileIndex), nil }
+	}
+}
+
 // Holds reports whether the file that info describes has the content of object.
 // One that cannot be read does not.
 func (t *Tree) Holds(file string, info fs.FileInfo, object Object) bool {
