@@ -133,7 +133,9 @@ func (s *State) applyResult(ev *events.Event, result *events.Result) {
 	s.Marks.add(ev, cmp.Or(result.Decision, ev.Seq), result.Marks)
 	session.traceResult(result)
 	if session.saw(ev.Seq, result.Secrets) || result.MoreSecrets {
-		s.learnSecret(session)
+		for _, kin := range s.sessions.family(session) {
+			s.learnSecret(kin)
+		}
 	}
 	if result.MoreSecrets {
 		session.Unfollowed.add(ev, "more secrets in one result than can be followed")

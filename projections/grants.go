@@ -71,6 +71,7 @@ var refused = map[events.RequestKind][]events.GrantKind{
 	events.RequestPush:    {events.GrantPush, events.GrantBranch},
 	events.RequestPull:    {events.GrantForge},
 	events.RequestTracker: {events.GrantForge, events.GrantTool},
+	events.RequestLook:    {events.GrantLook, events.GrantHost},
 }
 
 func (s *State) applyPrompt(ev *events.Event, prompt *events.Prompt) {

@@ -38,3 +38,22 @@ func TestANewSessionInASandboxGainsNothing(t *testing.T) {
 	}
 	expect(h, "the session outside has ended", h.live.Session("a").Ended, false)
 }
+
+func TestANewSecretInASandboxEndsTheRequestsOfAllItsSessions(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, nil)
+	const run = "run-1"
+	reader, other := events.Leaf{Session: events.InRun("a", run)}, events.Leaf{Session: events.InRun("b", run)}
+	sees := func(secret byte) {
+		h.add(reader, &events.Result{
+			Taint: events.Taint{Sensitive: "a secret in a result"}, Secrets: []events.SeenSecret{{Kind: "aws", Print: events.Fingerprint{secret}}},
+		})
+	}
+	h.add(events.Leaf{Session: run, Agent: events.SandboxAgent}, &events.SandboxStart{Workspace: "/w"})
+	sees(1)
+	h.add(other, &events.Prompt{Typed: true, Requests: []events.Request{{Kind: events.RequestPush}}})
+	sees(1)
+	expect(h, "the requests after the same secret", len(h.live.Session(other.Session).Requests), 1)
+	sees(2)
+	expect(h, "the requests after another secret", len(h.live.Session(other.Session).Requests), 0)
+}

@@ -400,7 +400,11 @@ func (j *judgement) taintUntrusted(what string) {
 
 func (j *judgement) taintSensitive(what string) {
 	j.note("sensitive")
-	j.outcome.IfRun.Sensitive = cmp.Or(j.outcome.IfRun.Sensitive, clip(what))
+	// One source is recorded, and only a new one ends the session's yeses.
+	isKnown := func(source string) bool { return source == "" || slices.Contains(j.session.SecretSources, source) }
+	if recorded := &j.outcome.IfRun.Sensitive; *recorded == "" || isKnown(*recorded) && !isKnown(clip(what)) {
+		*recorded = clip(what)
+	}
 }
 
 func covers(shown, rules []string) bool {
