@@ -41,7 +41,9 @@ func (p *Plan) gitSettings() (paths []string) {
 	if !ok {
 		return nil
 	}
-	hooks := repo.Config(gitdir.Run{Getenv: p.env.Getenv}).Get("core.hookspath")
+	run := gitdir.Run{Getenv: p.env.Getenv}
+	paths = repo.ConfigFiles(run)
+	hooks := repo.Config(run).Get("core.hookspath")
 	if rest, inHome := strings.CutPrefix(hooks, "~/"); inHome {
 		hooks = filepath.Join(p.env.Home, rest)
 	}

@@ -103,6 +103,13 @@ func TestVariablesMoveWhatIsProtected(t *testing.T) {
 	})
 }
 
+func TestWhatGitIncludesIsReadOnly(t *testing.T) {
+	s := newScratch(t, "project/nested.conf", "project/release.conf", "project/other.conf", ".ssh/id")
+	s.write("project/.git/config", "[include]\npath = ../team.conf\npath = ../../.ssh/id\n[includeIf \"onbranch:release\"]\npath = ../release.conf\n")
+	s.write("project/team.conf", "[include]\npath = nested.conf\n")
+	s.want(map[Access]string{ReadOnly: "project/team.conf project/nested.conf project/release.conf", Writable: "project/other.conf", Hidden: ".ssh/id"})
+}
+
 func TestLinksAreFollowed(t *testing.T) {
 	s := newScratch(t, "dotfiles/key", "dotfiles/ssh-config", "dotfiles/aws/credentials", "project/conf/mcp.json")
 	s.link(".ssh/id_rsa", "dotfiles/key")

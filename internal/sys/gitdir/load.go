@@ -95,6 +95,14 @@ func (r Repo) Config(run Run) Config {
 	return l.config
 }
 
+// ConfigFiles returns the files from which git takes settings, and those that it would
+// include under other conditions, such as on another branch. They need not exist.
+func (r Repo) ConfigFiles(run Run) []string {
+	l := loader{Repo: r, run: run, unconditional: true}
+	l.load()
+	return l.files
+}
+
 // Edit lays a change over a file of settings. Nothing is written.
 func (r *Reader) Edit(path string, change func(Config) Config) {
 	path = r.real(path)
@@ -140,7 +148,10 @@ type loader struct {
 	Repo
 	run      Run
 	config   Config
+	files    []string
 	includes int
+	// unconditional follows every include, whatever its condition.
+	unconditional bool
 	// remotes are all settings, for a condition that asks about the remotes. While
 	// they are being gathered, each such condition holds.
 	remotes   Config
@@ -194,6 +205,7 @@ func (l *loader) addFile(path string, depth int) {
 	if l.run.Unedited {
 		settings = l.Reader.savedAt
 	}
+	l.files = append(l.files, path)
 	l.add(settings(l.Reader.real(path)), path, depth)
 }
 
@@ -209,7 +221,7 @@ func (l *loader) add(settings Config, file string, depth int) {
 		}
 		l.config = append(l.config, s)
 		condition, conditional := subsection(s.Key, "includeif", "path")
-		if s.Key != "include.path" && (!conditional || !l.holds(condition, file)) {
+		if s.Key != "include.path" && (!conditional || !l.unconditional && !l.holds(condition, file)) {
 			continue
 		}
 		if l.includes++; l.includes > maxIncludes || depth == maxDepth {
