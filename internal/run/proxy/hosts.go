@@ -69,6 +69,8 @@ func remoteAddress(remote string) string {
 // in the sandbox has a loopback of its own, so each needs a [Proxy.Forward].
 func (p *Proxy) LocalPorts() []uint16 { return slices.Sorted(maps.Keys(p.local)) }
 
+const firstUnprivilegedPort = 1024
+
 // findLocal notes which of the run's hosts, the registries and the secrets' hosts are on this machine.
 func (p *Proxy) findLocal(registries []string) {
 	hosts := slices.Clone(registries)
@@ -82,7 +84,9 @@ func (p *Proxy) findLocal(registries []string) {
 	}
 	p.local = map[uint16]target{}
 	for _, host := range hosts {
-		if to, err := parseTarget(host, 0); err == nil && effect.IsLoopback(host) {
+		// A sandbox cannot open a low port. Asking for one stops the run, so only the person does.
+		named := slices.Contains(p.config.Hosts, events.SandboxHost{Host: host, Why: events.HostFlag})
+		if to, err := parseTarget(host, 0); err == nil && effect.IsLoopback(host) && (named || to.port >= firstUnprivilegedPort) {
 			p.local[to.port] = to
 		}
 	}
