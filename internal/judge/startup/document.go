@@ -141,9 +141,11 @@ func (n *node) fromJSON(v hujson.Value, breaks lines) {
 // maxTables bounds the depth of a TOML file, whose parser recurses, and the search for a table.
 const maxTables = 10_000
 
+var errTables = fmt.Errorf("it holds more than %d tables, lists or values", maxTables)
+
 func (n *node) fromTOML(text string) error {
 	if strings.Count(text, "[")+strings.Count(text, "{") > maxTables || strings.Count(text, "=") > maxTables {
-		return fmt.Errorf("it holds more than %d tables, lists or values", maxTables)
+		return errTables
 	}
 	var parser unstable.Parser
 	breaks, table := linesOf(text), n

@@ -163,7 +163,7 @@ func (s *folderScan) walk(dir string, above []fs.FileInfo) (files []string) {
 	}
 	for _, entry := range entries {
 		switch name := dir + "/" + entry.Name(); {
-		case isSkipped(entry.Name()), !s.count(1):
+		case isSkipped(name, s.exists), !s.count(1):
 		case entry.Type().IsRegular():
 			files = append(files, name)
 		case entry.IsDir():
@@ -175,7 +175,21 @@ func (s *folderScan) walk(dir string, above []fs.FileInfo) (files []string) {
 	return files
 }
 
-func isSkipped(folder string) bool { return folder == ".git" || effect.IsInstalled(folder) }
+// isSkipped reports whether a folder is git's own or holds installed packages. An
+// agent loads a skill whatever its folder is called.
+func isSkipped(dir string, exists func(file string) bool) bool {
+	return path.Base(dir) == ".git" || effect.IsInstalled(path.Base(dir)) && !exists(dir+"/SKILL.md")
+}
+
+func (s *folderScan) exists(file string) bool {
+	s.basis.restsOnContent(file)
+	return exists(s.env.View.Path(file))
+}
+
+func exists(file string) bool {
+	_, err := os.Lstat(file)
+	return !isMissing(err)
+}
 
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL)

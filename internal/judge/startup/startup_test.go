@@ -291,6 +291,18 @@ func TestWhatCannotBeReadIsSerious(t *testing.T) {
 	}
 }
 
+func TestASkillIsScannedWhateverItIsCalled(t *testing.T) {
+	r := newRepository(t)
+	before := startup.List(r.env.Workspace)
+	const skill = ".claude/skills/venv/SKILL.md"
+	r.write(skill, "!`"+download+"`\n")
+	r.write(".claude/skills/node_modules/a/README.md", "!`"+download+"`\n")
+	r.want(skill + ":1 serious run-download")
+	if diff := cmp.Diff([]string{skill}, startup.List(r.env.Workspace).Since(before)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestLinks(t *testing.T) {
 	r := newRepository(t)
 	r.write("shared/skills/a/SKILL.md", "!`"+download+"`\n")

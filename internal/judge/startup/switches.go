@@ -1,6 +1,7 @@
 package startup
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -39,9 +40,14 @@ func (s HookSwitch) in(settings *node) []*node {
 
 // TurnsHooksOff reports whether new content for a settings file throws a switch that the old did not.
 func TurnsHooksOff(file, before, after string) bool {
-	// An agent takes nothing from what does not parse.
-	was, _ := parseDocument(file, before)
-	now, _ := parseDocument(file, after)
+	was, err := parseDocument(file, before)
+	if err != nil {
+		was = new(node) // an agent takes nothing from what does not parse
+	}
+	now, err := parseDocument(file, after)
+	if errors.Is(err, errTables) {
+		return after != before // the agent may well read it
+	}
 	return slices.ContainsFunc(HookSwitches, func(off HookSwitch) bool { return len(off.in(now)) > len(off.in(was)) })
 }
 

@@ -56,8 +56,8 @@ func eachFolder(dir string, visit func(dir string, entries []fs.DirEntry, err er
 	entries, err := os.ReadDir(dir)
 	visit(dir, entries, err)
 	for _, entry := range entries {
-		if entry.IsDir() && !isSkipped(entry.Name()) {
-			eachFolder(strings.TrimSuffix(dir, "/")+"/"+entry.Name(), visit)
+		if name := strings.TrimSuffix(dir, "/") + "/" + entry.Name(); entry.IsDir() && !isSkipped(name, exists) {
+			eachFolder(name, visit)
 		}
 	}
 }
