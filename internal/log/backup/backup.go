@@ -29,9 +29,9 @@ const (
 	maxFile = 256 << 20
 )
 
-// parts are the names in a home that a backup holds, besides the log. The rest is
-// rebuilt, or is void after a restore.
-var parts = []string{"keys", "keychain", "policy.toml", "carry.json", "vault", "remotes", "witnesses", "evidence"}
+// parts are the names in a home that a backup holds, besides the log. docs/backups.md
+// says why the rest is left out.
+var parts = []string{"keys", "keychain", "policy.toml", "carry.json", "vault", "remotes", "witnesses", "packages", "evidence"}
 
 // belongs reports whether a backup holds the file with this path in the home.
 func belongs(name string) bool {

@@ -155,6 +155,20 @@ func TestALostHomeComesBackFromItsBackup(t *testing.T) {
 	fwtest.Contains(t, r.Must("tail", "--all", "--home", filepath.Join(first.Evidence, "copy")), "api")
 }
 
+func TestARestoredHomeStillHasItsPackageIndex(t *testing.T) {
+	t.Parallel()
+	r := record{fwtest.New(t), t}
+	r.Start()
+	r.Must("packages", "update", "--from", r.Write(filepath.Join(r.Home, "osv.json"), maliciousAdvisory))
+	path := r.backUp()
+	r.StopDaemon()
+	r.ok(os.RemoveAll(r.Data))
+	r.Must("log", "restore", path)
+	s := r.Start()
+	s.Shell("npm install evil@6.6.6").Want(fwtest.Refused, "[malicious-package]")
+	s.Shell("npm install evil@6.6.7").Want(fwtest.Allowed)
+}
+
 func TestADamagedHomeTakesFromABackupOnlyWhatItLost(t *testing.T) {
 	r := newRecord(t)
 	s := r.Start()
