@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -108,13 +109,14 @@ func (s *Store) Begin() *Batch {
 // Put starts to store content, which must not change afterwards, and returns its name.
 func (b *Batch) Put(content []byte) (events.Digest, error) {
 	if b.put == nil {
-		var disk unix.Statfs_t
-		if err := errors.Join(durable.MkdirAll(b.store.dir, 0o700), unix.Statfs(b.store.dir, &disk)); errors.Is(err, unix.ENOSPC) {
+		unmade := durable.MkdirAll(b.store.dir, 0o700)
+		room, err := durable.Room(b.store.dir)
+		if err := errors.Join(unmade, err); errors.Is(err, unix.ENOSPC) {
 			return events.Digest{}, ErrFull
 		} else if err != nil {
 			return events.Digest{}, err
 		}
-		b.put, b.room = map[events.Digest]bool{}, int64(disk.Bavail*uint64(disk.Bsize))-reserve
+		b.put, b.room = map[events.Digest]bool{}, int64(min(room, math.MaxInt64))-reserve
 	}
 	name := b.store.Digest(content)
 	if b.put[name] {
