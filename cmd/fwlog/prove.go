@@ -30,14 +30,15 @@ A copy yields a proof only if an anchor or a witness vouches for its end.`,
 			if err != nil {
 				return err
 			}
-			anchors, err := readAnchors(from.anchors)
+			// Without a bundle, anchors only choose the head, and witnesses have no use.
+			if from.bundle == "" && len(from.witnesses) > 0 {
+				return errNeedsBundle
+			}
+			trust, err := from.trustFlags.options()
 			if err != nil {
 				return err
 			}
-			if from.bundle == "" {
-				from.anchors = nil // they only choose the head
-			}
-			src, err := a.openSource(cmd.Context(), from)
+			src, err := a.openTrusted(cmd.Context(), from.bundle, trust)
 			if err != nil {
 				return err
 			}
@@ -48,7 +49,7 @@ A copy yields a proof only if an anchor or a witness vouches for its end.`,
 			} else if dir, err := a.home(); err == nil {
 				cosignatures = witness.Cosignatures(witness.Records(dir, src.Head().Origin))
 			}
-			proof, err := query.Proof(src, seq, cosignatures, anchors...)
+			proof, err := query.Proof(src, seq, cosignatures, trust.Anchors...)
 			switch {
 			case errors.Is(err, query.ErrUnvouched):
 				return withCode(exitUntrusted, err)

@@ -36,10 +36,12 @@ func (f *sourceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.witnesses, "witness", nil, "the `key` of a witness whose cosignature vouches for the bundle")
 }
 
+var errNeedsBundle = usagef("--anchor and --witness go with --bundle here; 'fwlog verify' holds the home's log against them")
+
 // options returns what the log is held against.
 func (f sourceFlags) options() (verify.Options, error) {
 	if f.bundle == "" && len(f.anchors)+len(f.witnesses) > 0 {
-		return verify.Options{}, usagef("--anchor and --witness go with --bundle here; 'fwlog verify' holds the home's log against them")
+		return verify.Options{}, errNeedsBundle
 	}
 	return f.trustFlags.options()
 }
@@ -63,7 +65,12 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 	if err != nil {
 		return nil, err
 	}
-	if flags.bundle == "" {
+	return a.openTrusted(ctx, flags.bundle, trust)
+}
+
+// openTrusted is openSource for a command that has read the flags' files, as a pipe allows only once.
+func (a *app) openTrusted(ctx context.Context, bundle bundleFlag, trust verify.Options) (source, error) {
+	if bundle == "" {
 		log, err := a.openLog()
 		if err != nil {
 			return nil, err
@@ -73,13 +80,13 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 		}
 		return log, nil
 	}
-	log, err := a.checkBundle(ctx, string(flags.bundle), trust)
+	log, err := a.checkBundle(ctx, string(bundle), trust)
 	if err != nil {
 		return nil, err
 	}
 	if log.Fault != nil {
 		log.Close()
-		return nil, fmt.Errorf("%s fails its check: %w; 'fwlog ui --bundle' shows what is intact", flags.bundle, log.Fault)
+		return nil, fmt.Errorf("%s fails its check: %w; 'fwlog ui --bundle' shows what is intact", bundle, log.Fault)
 	}
 	if trust.Key == "" && len(trust.Anchors) == 0 {
 		a.notef("the bundle is intact, but without --key it could be anyone's")

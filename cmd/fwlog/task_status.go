@@ -112,8 +112,7 @@ func (a *app) bundleTask(ctx context.Context, in workspaceFlag, from sourceFlags
 	if err != nil {
 		return status, false, withCode(exitUnchecked, err)
 	}
-	trust, err := from.options()
-	return status, (trust.Key != "" || len(trust.Anchors) > 0) && !bundle.Unvouched(), err
+	return status, (from.key.given || len(from.anchors) > 0) && !bundle.Unvouched(), nil
 }
 
 // pickTask returns the task of a workspace on the bundle's machine, or with none named, the only task.

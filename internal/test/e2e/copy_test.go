@@ -144,6 +144,11 @@ func TestAProofIsNoWayAroundACopysAnchor(t *testing.T) {
 	a.Write("truth", a.want(0, "prove 3 --bundle whole --witness witness"))
 	a.want(0, "verify truth --strict --anchor early --anchor end", "1 saved head")
 	a.want(0, "verify truth --strict --witness witness")
+
+	piped := a.Exec(a.Command("fwlog", "prove", "3", "--bundle", "whole", "--anchor", "/dev/stdin"), string(a.log.Head().Note))
+	if piped.Code != 0 {
+		t.Errorf("with its anchor from a pipe: %+v", piped)
+	}
 }
 
 func TestAProofLeadsToASavedHead(t *testing.T) {

@@ -197,6 +197,9 @@ func TestATaskFromStartToEnd(t *testing.T) {
 	}
 	complete := export()
 	u.Want(4, "task", "status", "--bundle", complete)
+	if piped := u.Exec(u.Command("fwlog", "task", "status", "--bundle", complete, "--key", "/dev/stdin"), key); piped.Code != 0 {
+		t.Errorf("with its key from a pipe: %+v", piped)
+	}
 	u.Want(3, "task", "status", "--bundle", export("--session", s.ID), "--key", key)
 	u.Write("src/round.txt", "edited by the person\n")
 	fwtest.Contains(t, u.Want(1, "task", "status").Stdout, "files have changed")
