@@ -14,7 +14,7 @@ import (
 
 // foldVersion changes whenever the same events would fold into another
 // snapshot, which includes learning a new event type.
-const foldVersion = 3
+const foldVersion = 4
 
 var encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 

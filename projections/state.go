@@ -162,7 +162,7 @@ func (s *State) applyLeaf(ev *events.Event) {
 		s.applyReset(ev)
 	case ev.Type == events.TypeAllowRemove && ev.Detail == nil:
 		s.Allowances = nil // it may have been any of them
-	case ev.Critical && !ev.Type.Known() && s.Unknown.IsZero():
+	case ev.Critical && !ev.Type.Known() && !ev.Type.IsExternal() && s.Unknown.IsZero():
 		s.Unknown = causedBy(ev, string(ev.Type))
 	}
 }

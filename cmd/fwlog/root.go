@@ -60,5 +60,6 @@ func (a *app) logCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.tailCommand(), a.showEventCommand(), a.verifyCommand(), a.headCommand(), a.keyCommand(),
 		a.exportCommand(), a.proveCommand(), a.anchorCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(),
+		a.appendCommand(),
 	}
 }

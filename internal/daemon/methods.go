@@ -27,6 +27,7 @@ func (d *daemon) handleBasics() {
 	handle(d, client.StatusMethod, d.status)
 	handle(d, gateway.Method, d.gateway)
 	handle(d, client.SubmitMethod, d.submit)
+	handle(d, client.AppendMethod, d.appendExternal)
 	handle(d, client.SandboxMethod, d.recordSandbox)
 	handle(d, client.RegistriesLearntMethod, d.registriesLearnt)
 	handle(d, client.StopMethod, func(context.Context, request, client.None) (client.None, error) {

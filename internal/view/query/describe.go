@@ -29,7 +29,7 @@ func Describe(e events.Event) string {
 		return "(details withheld)"
 	}
 	if custom, ok := e.Detail.(*events.Custom); ok {
-		return string(custom.JSON)
+		return describeCustom(custom)
 	}
 	return cmp.Or(describeWork(e), describeSandbox(e), describeControl(e), describeTask(e), describeSetup(e))
 }
