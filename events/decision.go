@@ -71,6 +71,8 @@ type Outcome struct {
 	Grants []Grant `json:"grants,omitempty"`
 	// Grantable is set when those Grants, had they stood, would have let it through.
 	Grantable bool `json:"grantable,omitzero"`
+	// Review is set on a hold that only one of the team's reviewers can approve.
+	Review bool `json:"review,omitzero"`
 	// IfRun takes effect with the decision when that lets the call through,
 	// and with its result when the person was asked.
 	IfRun Consequences `json:"if_run,omitzero"`

@@ -37,12 +37,13 @@ type Leaf struct {
 	// Policy is the hash of a policy's text, and zero for the built-in one.
 	Policy Hash `json:"policy,omitzero"`
 
-	Genesis *Genesis `json:"genesis,omitzero"`
-	Seal    *Seal    `json:"seal,omitzero"`
-	Gap     *Gap     `json:"gap,omitzero"`
+	Genesis *Genesis  `json:"genesis,omitzero"`
+	Seal    *Seal     `json:"seal,omitzero"`
+	Gap     *Gap      `json:"gap,omitzero"`
+	Team    *TeamLeaf `json:"team,omitzero"`
 	// Approver is the public key that an enrolment, rotation or reset announces.
 	Approver []byte `json:"approver,omitempty"`
-	// Signature is the approver's JWS over this event.
+	// Signature is the approver's JWS over this event, or the token of a team's [Order].
 	Signature string `json:"signature,omitzero"`
 }
 

@@ -29,6 +29,8 @@ type SessionStart struct {
 	GitBranch      string      `json:"git_branch,omitzero"`
 	AgentVersion   string      `json:"agent_version,omitzero"`
 	Process        Process     `json:"process,omitzero"`
+	// Job is that of a runner in a team's pool.
+	Job string `json:"job,omitzero"`
 	// Bare is set when the workspace was scanned, and has no start-up files.
 	Bare bool `json:"bare,omitzero"`
 	// Taint is what the session may have read before the log met it.

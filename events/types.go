@@ -97,6 +97,18 @@ const (
 	TypeRemoteDiverged Type = "remote.diverged"
 	TypeWitnessAdd     Type = "witness.add"
 	TypeWitnessRemove  Type = "witness.remove"
+
+	TypeTeamJoin       Type = "team.join"
+	TypeTeamLeave      Type = "team.leave"
+	TypeTeamReviewers  Type = "team.reviewers"
+	TypeTeamPolicy     Type = "team.policy"
+	TypeTeamApproval   Type = "team.approval"
+	TypeTeamRejection  Type = "team.rejection"
+	TypeTeamStop       Type = "team.stop"
+	TypeTeamResume     Type = "team.resume"
+	TypeReviewRequest  Type = "review.request"
+	TypeReviewWithdraw Type = "review.withdraw"
+	TypeHeartbeat      Type = "heartbeat"
 )
 
 // Signing says when events of a type need the approver's signature to count.
@@ -206,6 +218,18 @@ var kinds = map[Type]kind{
 	TypeRemoteDiverged: {newDetail: of[RemoteDiverged]},
 	TypeWitnessAdd:     {newDetail: of[WitnessAdd], signing: SignedOnceEnrolled},
 	TypeWitnessRemove:  {newDetail: of[WitnessRemove], signing: SignedOnceEnrolled},
+
+	TypeTeamJoin:       {newDetail: of[TeamJoin], signing: SignedOnceEnrolled, critical: true},
+	TypeTeamLeave:      {newDetail: of[TeamLeave], signing: SignedOnceEnrolled},
+	TypeTeamReviewers:  {newDetail: of[TeamReviewers], critical: true},
+	TypeTeamPolicy:     {newDetail: of[TeamPolicy], critical: true},
+	TypeTeamApproval:   {newDetail: of[TeamApproval]},
+	TypeTeamRejection:  {newDetail: of[TeamRejection], critical: true},
+	TypeTeamStop:       {newDetail: of[TeamStop], critical: true},
+	TypeTeamResume:     {newDetail: of[TeamResume]},
+	TypeReviewRequest:  {newDetail: of[ReviewRequest]},
+	TypeReviewWithdraw: {newDetail: of[ReviewWithdraw]},
+	TypeHeartbeat:      {newDetail: of[Heartbeat]},
 }
 
 // Known reports whether this version of fwlog defines t.

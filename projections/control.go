@@ -2,6 +2,7 @@ package projections
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
@@ -40,6 +41,9 @@ type Switch struct {
 // Stopped returns the stop that is in force for a session, if any. A nil
 // session is one that has not begun.
 func (s *State) Stopped(session *Session) (Cause, bool) {
+	if stop, stopped := s.TeamStop(session); stopped {
+		return Cause{stop.Seq, stop.Time, strings.TrimSuffix("by the team's reviewer "+stop.By+": "+stop.Reason, ": ")}, true
+	}
 	stop, resume := s.Switch.Stop, s.Switch.Resume
 	if session = s.RunOf(session); session != nil {
 		resume = max(resume, session.Switch.Resume)

@@ -36,6 +36,8 @@ var everyDetail = []events.Detail{
 	&events.VaultUse{}, &events.VaultLock{}, &events.VaultConfirm{}, &events.VaultProvision{}, &events.VaultForget{},
 	&events.VaultReveal{}, &events.KeyMove{}, &events.Undo{},
 	&events.RemoteAdd{}, &events.RemoteRemove{}, &events.RemoteDiverged{}, &events.WitnessAdd{}, &events.WitnessRemove{},
+	&events.TeamJoin{}, &events.TeamLeave{}, &events.TeamReviewers{}, &events.TeamPolicy{}, &events.TeamApproval{}, &events.TeamRejection{},
+	&events.TeamStop{}, &events.TeamResume{}, &events.ReviewRequest{}, &events.ReviewWithdraw{}, &events.Heartbeat{},
 	&events.Custom{},
 }
 
@@ -120,6 +122,7 @@ func (g generator) event() {
 		Verdict:  pick(g, events.Allow, events.Allow, events.Ask, events.Hold, events.Deny),
 		Enforced: g.IntN(8) > 0, Rules: pick(g, nil, []string{"send"}), Policy: events.Hash{byte(g.IntN(3))},
 	}
+	g.forTeam(&leaf, detail.EventType())
 	next := g.approver
 	switch detail := detail.(type) {
 	case *events.Custom:

@@ -45,6 +45,8 @@ type Hold struct {
 	// Content is set when withheld content waits, and not a call. Such a hold
 	// belongs to no session.
 	Content events.ContentKind `json:"content,omitzero"`
+	// Review is set when only one of the team's reviewers can approve it.
+	Review bool `json:"review,omitzero"`
 }
 
 // An Approval is the approver's yes to a hold. It is kept until it expires,
@@ -54,6 +56,8 @@ type Approval struct {
 	Seq     uint64    `json:"seq"`
 	Session string    `json:"session"`
 	Given   time.Time `json:"given"`
+	// Reviewer names who gave it, if that was one of the team's reviewers.
+	Reviewer string `json:"reviewer,omitzero"`
 	// SpentBy is the seq of the decision that used it.
 	SpentBy uint64 `json:"spent_by,omitzero"`
 }
@@ -114,7 +118,8 @@ func (q *Queue) decided(ev *events.Event, decision *events.Decision) {
 		}
 		return
 	}
-	q.attempt(ev, ev.Session, decision.Action).What = strings.TrimSpace(fmt.Sprintf("%s %.200s", ev.Tool, decision.Command))
+	hold := q.attempt(ev, ev.Session, decision.Action)
+	hold.What, hold.Review = strings.TrimSpace(fmt.Sprintf("%s %.200s", ev.Tool, decision.Command)), decision.Review
 }
 
 // withheld queues content, unless an answer to it stands.

@@ -59,6 +59,7 @@ type State struct {
 	Marks   Marks   `json:"marks"`
 	Vault   Vault   `json:"vault"`
 	Offsite Offsite `json:"offsite"`
+	Team    Team    `json:"team,omitzero"`
 	Agents  Agents  `json:"agents"`
 	// Pins holds the parts of each MCP server, by its name.
 	Pins map[string][]Pin `json:"pins,omitempty"`
@@ -135,6 +136,7 @@ func (s *State) Apply(ev events.Event) {
 		return
 	}
 	s.applyLeaf(&ev)
+	s.applyTeam(&ev)
 	s.applyDetail(&ev)
 }
 
@@ -186,6 +188,7 @@ func (s *State) applyDetail(ev *events.Event) {
 		s.applyTraffic(ev, detail)
 	case *events.VaultUse:
 		s.applySecretHost(ev, detail)
+	case *events.ReviewRequest, *events.ReviewWithdraw, *events.Heartbeat: // all is in their leaves
 	case *events.SandboxBlocked: // hints, on which nothing is decided
 	case *events.Prompt:
 		s.applyPrompt(ev, detail)

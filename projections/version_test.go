@@ -21,7 +21,7 @@ var foldDigests = map[int]string{
 	1: "497cbebd926ae6b8",
 	2: "8ce200ee56aa3169",
 	3: "2a8fdf2bce168fd6",
-	4: "2a8fdf2bce168fd6",
+	4: "6b8e9da2ae9604af",
 }
 
 func TestAChangedFoldHasANewVersion(t *testing.T) {
@@ -73,10 +73,12 @@ func TestEveryTypeIsClassedAsSetUpOrNot(t *testing.T) {
 		session.clear session.stop session.resume pause pause.end
 		vault.put vault.remove vault.allow vault.revoke vault.carry vault.lock vault.confirm vault.provision vault.forget
 		task.start task.end
-		remote.add remote.remove remote.diverged witness.add witness.remove allow.add allow.remove`)
+		remote.add remote.remove remote.diverged witness.add witness.remove allow.add allow.remove
+		team.join team.leave team.reviewers team.policy team.approval team.rejection team.stop team.resume`)
 	routine := strings.Fields(`seal snapshot session.start session.end prompt decision result undelivered withheld
 		workspace.scan workspace.drift
 		task.evidence task.attest task.stop
+		review.request review.withdraw heartbeat
 		sandbox.start sandbox.blocked sandbox.traffic sandbox.exit
 		subagent.start subagent.stop turn.end config.change workspace.add notice malformed policy.repo vault.use vault.reveal key.move mark.carry undo`)
 
@@ -88,7 +90,7 @@ func TestEveryTypeIsClassedAsSetUpOrNot(t *testing.T) {
 	} {
 		g := generator{newHistory(t, new(events.Predecessor)), rand.New(rand.NewPCG(0, 2))}
 		first(g.history)
-		for range 1500 {
+		for range 2500 {
 			last := must(g.records[len(g.records)-1].Decode())
 			movedSetUp[last.Type] = movedSetUp[last.Type] || g.live.SetUp == last.Seq
 			g.event()

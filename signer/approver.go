@@ -72,6 +72,7 @@ func (p *Approver) Sign(draft events.Draft, origin string, shown uint64) (events
 		Policy:   event.Policy,
 		Enforced: event.Enforced,
 		Approver: event.Approver,
+		Team:     pinnedTeam(&event.Leaf),
 	}
 	if approval, ok := event.Detail.(*events.Approval); ok {
 		claims.Action, claims.Rules = approval.Action, approval.Rules

@@ -27,6 +27,7 @@ type Authority struct {
 	// Nonces holds the event that used each nonce under Key. Those of earlier
 	// keys need no keeping: their signatures name an event before Since.
 	Nonces map[string]uint64 `json:"nonces,omitempty"`
+	Team   Team              `json:"team,omitzero"`
 }
 
 // Enrolled reports whether the log has an approver.
@@ -47,6 +48,9 @@ func (a *Authority) Admit(leaf events.Leaf) error {
 		return nil
 	}
 	nonce, err := a.verify(&leaf)
+	if err == nil && leaf.Type.ConcernsTeam() {
+		err = a.Team.admit(&leaf, a.Origin)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -65,6 +69,9 @@ func (a *Authority) Admit(leaf events.Leaf) error {
 // must be the place that the event would take.
 func (a *Authority) Check(leaf events.Leaf) error {
 	_, err := a.verify(&leaf)
+	if team := a.Team; err == nil && leaf.Type.ConcernsTeam() {
+		err = team.admit(&leaf, a.Origin)
+	}
 	return err
 }
 
@@ -144,6 +151,8 @@ type statement struct {
 	Policy   events.Hash `json:"policy,omitzero"`
 	Enforced bool        `json:"enforced,omitzero"`
 	Approver []byte      `json:"approver,omitempty"`
+	// Team is the key that a team.join pins.
+	Team []byte `json:"team,omitempty"`
 
 	// An approval repeats these for auditors from whom details are withheld.
 	Action  events.Digest `json:"action,omitzero"`
@@ -155,5 +164,5 @@ func statementType(t events.Type) string { return "fwlog." + string(t) + "+jws" 
 
 func (s *statement) covers(leaf *events.Leaf) bool {
 	return s.Session == leaf.Session && s.Detail == leaf.DetailHash && s.Policy == leaf.Policy &&
-		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver)
+		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver) && bytes.Equal(s.Team, pinnedTeam(leaf))
 }

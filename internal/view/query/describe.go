@@ -25,6 +25,8 @@ func Describe(e events.Event) string {
 		return "sealed " + term.Count(e.Seal.Size, "event")
 	case e.Gap != nil:
 		return phrase(DescribeGap(*e.Gap), reason(e.Detail))
+	case e.Type.ConcernsTeam():
+		return describeTeam(e.Leaf)
 	case e.Detail == nil:
 		return "(details withheld)"
 	}
