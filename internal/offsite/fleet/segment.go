@@ -41,11 +41,13 @@ func (s *segment) add(message remote.Message, latest time.Time) {
 }
 
 func (s segment) read(ctx context.Context, conn *remote.Conn) ([]remote.Message, error) {
-	var (
-		messages []remote.Message
-		again    segment
-	)
-	for message, err := range conn.Read(ctx, remote.Span{After: s.After, Through: s.Through}) {
+	return s.readRest(ctx, conn, segment{Through: s.After})
+}
+
+// readRest reads the messages that s has gained since it was as again is.
+func (s segment) readRest(ctx context.Context, conn *remote.Conn, again segment) ([]remote.Message, error) {
+	var messages []remote.Message
+	for message, err := range conn.Read(ctx, remote.Span{After: again.Through, Through: s.Through}) {
 		if err != nil {
 			return nil, err
 		}
