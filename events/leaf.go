@@ -43,7 +43,10 @@ type Leaf struct {
 	Team    *TeamLeaf `json:"team,omitzero"`
 	// Approver is the public key that an enrolment, rotation or reset announces.
 	Approver []byte `json:"approver,omitempty"`
-	// Signature is the approver's JWS over this event, or the token of a team's [Order].
+	// Passkey is the one that the event adds or removes.
+	Passkey *Passkey `json:"passkey,omitzero"`
+	// Signature is the approver's JWS over this event, a passkey's assertion, or the
+	// token of a team's [Order].
 	Signature string `json:"signature,omitzero"`
 }
 

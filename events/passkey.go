@@ -32,3 +32,38 @@ type Assertion struct {
 	ClientData        []byte `json:"client_data"`
 	Signature         []byte `json:"signature"`
 }
+
+// PasskeyAdd enrols the leaf's passkey, on the approver's word.
+type PasskeyAdd struct{}
+
+// PasskeyRemove ends the leaf's passkey, and the approvals that it gave. It tightens,
+// so it needs no signature.
+type PasskeyRemove struct{}
+
+// A PasskeyApproval is an [Approval] that a passkey signed. It has a type of its own
+// because a format-1 verifier demands the approver's key on that one.
+type PasskeyApproval struct {
+	Approval
+	// Always is set if the person also allowed such calls for good.
+	Always *AllowAdd `json:"always,omitzero"`
+}
+
+// ApprovalIn returns the approval that a detail is or holds, or nil.
+func ApprovalIn(detail Detail) *Approval {
+	switch d := detail.(type) {
+	case *Approval:
+		return d
+	case *PasskeyApproval:
+		return &d.Approval
+	}
+	return nil
+}
+
+// EventType implements [Detail].
+func (*PasskeyAdd) EventType() Type { return TypePasskeyAdd }
+
+// EventType implements [Detail].
+func (*PasskeyRemove) EventType() Type { return TypePasskeyRemove }
+
+// EventType implements [Detail].
+func (*PasskeyApproval) EventType() Type { return TypePasskeyApproval }

@@ -64,6 +64,10 @@ const (
 	TypeAllowAdd       Type = "allow.add"
 	TypeAllowRemove    Type = "allow.remove"
 
+	TypePasskeyAdd      Type = "passkey.add"
+	TypePasskeyRemove   Type = "passkey.remove"
+	TypePasskeyApproval Type = "passkey.approval"
+
 	TypeVaultPut    Type = "vault.put"
 	TypeVaultRemove Type = "vault.remove"
 	TypeVaultAllow  Type = "vault.allow"
@@ -188,6 +192,10 @@ var kinds = map[Type]kind{
 	TypePauseEnd:       {newDetail: of[PauseEnd], critical: true},
 	TypeAllowAdd:       {newDetail: of[AllowAdd], signing: SignedOnceEnrolled},
 	TypeAllowRemove:    {newDetail: of[AllowRemove], critical: true},
+
+	TypePasskeyAdd:      {newDetail: of[PasskeyAdd], signing: AlwaysSigned},
+	TypePasskeyRemove:   {newDetail: of[PasskeyRemove], critical: true},
+	TypePasskeyApproval: {newDetail: of[PasskeyApproval], signing: AlwaysSigned},
 
 	TypeTaskStart:    {newDetail: of[TaskStart], critical: true},
 	TypeTaskEnd:      {newDetail: of[TaskEnd], signing: SignedOnceEnrolled},

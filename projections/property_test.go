@@ -28,6 +28,7 @@ var everyDetail = []events.Detail{
 	&events.SettingsEdit{},
 	&events.ApproverEnrol{}, &events.ApproverRotate{}, &events.ApproverReset{}, &events.ApproverCarry{},
 	&events.Approval{}, &events.Rejection{}, &events.SessionClear{}, &events.SessionStop{}, &events.SessionResume{},
+	&events.PasskeyAdd{}, &events.PasskeyRemove{}, &events.PasskeyApproval{},
 	&events.Withheld{}, &events.Pins{},
 	&events.Pause{}, &events.PauseEnd{}, &events.AllowAdd{}, &events.AllowRemove{},
 	&events.TaskStart{}, &events.TaskEnd{}, &events.TaskEvidence{}, &events.TaskAttest{}, &events.TaskStop{},
@@ -129,6 +130,11 @@ func (g generator) event() {
 		*detail, leaf.Critical = events.Custom{Type: "from.the.future"}, g.IntN(4) == 0
 	case *events.GapDetail:
 		leaf.Gap = &events.Gap{From: g.now.Add(-time.Minute), To: g.now}
+	case *events.PasskeyAdd, *events.PasskeyRemove:
+		leaf.Passkey = &pick(g, &phone, &tablet).Passkey
+	case *events.PasskeyApproval:
+		g.assert(pick(g, phone, tablet), leaf, detail)
+		return
 	case *events.ApproverRotate:
 		next = g.approver.Rotated()
 	case *events.ApproverReset:

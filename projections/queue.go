@@ -60,6 +60,8 @@ type Approval struct {
 	Reviewer string `json:"reviewer,omitzero"`
 	// SpentBy is the seq of the decision that used it.
 	SpentBy uint64 `json:"spent_by,omitzero"`
+	// Passkey is the credential that signed it, if one did.
+	Passkey []byte `json:"passkey,omitempty"`
 }
 
 func (a *Approval) holds(now time.Time) bool { return Span{a.Given, a.Expires}.Contains(now) }
@@ -141,6 +143,13 @@ func (q *Queue) attempt(ev *events.Event, session string, action events.Digest) 
 	hold.Attempts++
 	q.sweepBy(hold.Expires)
 	return hold
+}
+
+func (s *State) applyApproval(ev *events.Event, approval *events.Approval) {
+	s.noteAnswer(ev, approval.Action, Answer{Approved: true})
+	if s.Queue.approve(ev, approval); approval.Content == events.ContentFile {
+		s.acceptFile(approval.Action)
+	}
 }
 
 func (q *Queue) approve(ev *events.Event, approval *events.Approval) {

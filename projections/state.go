@@ -162,6 +162,8 @@ func (s *State) applyLeaf(ev *events.Event) {
 		s.Vault.unconfirm() // nobody has signed the bindings so far
 	case ev.Type == events.TypeApproverReset:
 		s.applyReset(ev)
+	case ev.Type == events.TypePasskeyRemove:
+		s.Queue.voidApprovalsBy(ev.Passkey)
 	case ev.Type == events.TypeAllowRemove && ev.Detail == nil:
 		s.Allowances = nil // it may have been any of them
 	case ev.Critical && !ev.Type.Known() && !ev.Type.IsExternal() && s.Unknown.IsZero():
@@ -239,10 +241,9 @@ func (s *State) applySetUp(ev *events.Event) {
 	case *events.Registries:
 		s.Registries, s.RegistriesLearnt = detail.Registries, ev.Seq
 	case *events.Approval:
-		s.noteAnswer(ev, detail.Action, Answer{Approved: true})
-		if s.Queue.approve(ev, detail); detail.Content == events.ContentFile {
-			s.acceptFile(detail.Action)
-		}
+		s.applyApproval(ev, detail)
+	case *events.PasskeyApproval:
+		s.applyPasskeyApproval(ev, detail)
 	case *events.Rejection:
 		s.noteAnswer(ev, detail.Action, Answer{Reason: detail.Reason})
 		s.Queue.reject(ev, detail)

@@ -21,7 +21,7 @@ var foldDigests = map[int]string{
 	1: "497cbebd926ae6b8",
 	2: "8ce200ee56aa3169",
 	3: "2a8fdf2bce168fd6",
-	4: "6b8e9da2ae9604af",
+	4: "213d15ae00d02600",
 }
 
 func TestAChangedFoldHasANewVersion(t *testing.T) {
@@ -69,6 +69,7 @@ func TestEveryTypeIsClassedAsSetUpOrNot(t *testing.T) {
 	t.Parallel()
 	setsUp := strings.Fields(`genesis gap torn-write policy install uninstall registries settings.edit
 		approver.enrol approver.rotate approver.reset approver.carry approval rejection mcp.pin
+		passkey.add passkey.remove passkey.approval
 		packages.index decoy.plant decoy.remove
 		session.clear session.stop session.resume pause pause.end
 		vault.put vault.remove vault.allow vault.revoke vault.carry vault.lock vault.confirm vault.provision vault.forget

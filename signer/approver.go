@@ -59,9 +59,18 @@ func (p *Approver) Public() ed25519.PublicKey { return p.key.Public().(ed25519.P
 // Sign returns draft with a signature that counts once, in the log of origin.
 // shown is the last event of that log that the person could have seen.
 func (p *Approver) Sign(draft events.Draft, origin string, shown uint64) (events.Draft, error) {
-	event, err := draft.Event(0)
+	claims, err := newStatement(draft, origin, shown)
 	if err != nil {
 		return events.Draft{}, err
+	}
+	draft.Leaf.Signature, err = SignJWS(p.key, statementType(draft.Leaf.Type), claims)
+	return draft, err
+}
+
+func newStatement(draft events.Draft, origin string, shown uint64) (statement, error) {
+	event, err := draft.Event(0)
+	if err != nil {
+		return statement{}, err
 	}
 	claims := statement{
 		Origin:   origin,
@@ -73,13 +82,13 @@ func (p *Approver) Sign(draft events.Draft, origin string, shown uint64) (events
 		Enforced: event.Enforced,
 		Approver: event.Approver,
 		Team:     pinnedTeam(&event.Leaf),
+		Passkey:  event.Passkey,
 	}
-	if approval, ok := event.Detail.(*events.Approval); ok {
+	if approval := events.ApprovalIn(event.Detail); approval != nil {
 		claims.Action, claims.Rules = approval.Action, approval.Rules
 		if approval.Content == "" {
 			claims.Expires = approval.Expires.Unix()
 		}
 	}
-	draft.Leaf.Signature, err = SignJWS(p.key, statementType(event.Type), claims)
-	return draft, err
+	return claims, nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
@@ -28,6 +29,8 @@ type Authority struct {
 	// keys need no keeping: their signatures name an event before Since.
 	Nonces map[string]uint64 `json:"nonces,omitempty"`
 	Team   Team              `json:"team,omitzero"`
+	// Passkeys may approve too. They outlast a rotation, but not a reset.
+	Passkeys []events.Passkey `json:"passkeys,omitempty"`
 }
 
 // Enrolled reports whether the log has an approver.
@@ -62,6 +65,7 @@ func (a *Authority) Admit(leaf events.Leaf) error {
 		}
 		a.Nonces[nonce] = leaf.Seq
 	}
+	a.followPasskeys(&leaf)
 	return nil
 }
 
@@ -77,18 +81,11 @@ func (a *Authority) Check(leaf events.Leaf) error {
 
 // verify returns the nonce of leaf's signature, or none if it needs none.
 func (a *Authority) verify(leaf *events.Leaf) (nonce string, err error) {
-	if !a.Needs(leaf.Type) && !announcesKey(leaf.Type) {
-		return "", nil
-	}
-	key, err := a.signingKey(leaf)
-	if err != nil || key == nil {
+	if err := a.checkPasskeyChange(leaf); err != nil {
 		return "", err
 	}
-	if leaf.Signature == "" {
-		return "", errors.New("the approver's signature is missing")
-	}
-	signed, err := VerifyJWS[statement](key, statementType(leaf.Type), leaf.Signature)
-	if err != nil {
+	signed, err := a.statementOf(leaf)
+	if err != nil || signed == nil {
 		return "", err
 	}
 	if first, used := a.Nonces[signed.Nonce]; used {
@@ -107,6 +104,26 @@ func (a *Authority) verify(leaf *events.Leaf) (nonce string, err error) {
 		return "", fmt.Errorf("the signature is older than the approver's key, from event %d", a.Since)
 	}
 	return signed.Nonce, nil
+}
+
+// statementOf returns what was signed for leaf by a key that may, or nil if it needs no signature.
+func (a *Authority) statementOf(leaf *events.Leaf) (*statement, error) {
+	if byPasskey(leaf) {
+		signed, _, err := VerifyAsserted[statement](a.Passkeys, termsType(leaf.Type), leaf.Signature)
+		return &signed, err
+	}
+	if !a.Needs(leaf.Type) && !announcesKey(leaf.Type) {
+		return nil, nil
+	}
+	key, err := a.signingKey(leaf)
+	if err != nil || key == nil {
+		return nil, err
+	}
+	if leaf.Signature == "" {
+		return nil, errors.New("the approver's signature is missing")
+	}
+	signed, err := VerifyJWS[statement](key, statementType(leaf.Type), leaf.Signature)
+	return &signed, err
 }
 
 // signingKey returns the key that must have signed leaf, if any must.
@@ -152,7 +169,8 @@ type statement struct {
 	Enforced bool        `json:"enforced,omitzero"`
 	Approver []byte      `json:"approver,omitempty"`
 	// Team is the key that a team.join pins.
-	Team []byte `json:"team,omitempty"`
+	Team    []byte          `json:"team,omitempty"`
+	Passkey *events.Passkey `json:"passkey,omitzero"`
 
 	// An approval repeats these for auditors from whom details are withheld.
 	Action  events.Digest `json:"action,omitzero"`
@@ -164,5 +182,6 @@ func statementType(t events.Type) string { return "fwlog." + string(t) + "+jws" 
 
 func (s *statement) covers(leaf *events.Leaf) bool {
 	return s.Session == leaf.Session && s.Detail == leaf.DetailHash && s.Policy == leaf.Policy &&
-		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver) && bytes.Equal(s.Team, pinnedTeam(leaf))
+		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver) && bytes.Equal(s.Team, pinnedTeam(leaf)) &&
+		reflect.DeepEqual(s.Passkey, leaf.Passkey)
 }

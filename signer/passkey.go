@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -98,11 +97,11 @@ func VerifyAsserted[Claims any](keys []events.Passkey, typ, token string) (none 
 	if !ok {
 		return none, by, errors.New("the signature is not a passkey's assertion")
 	}
-	i := slices.IndexFunc(keys, func(key events.Passkey) bool { return bytes.Equal(key.Credential, assertion.Credential) })
-	if i < 0 {
+	key, enrolled := findPasskey(keys, assertion.Credential)
+	if !enrolled {
 		return none, by, ErrUnknownPasskey
 	}
-	if err := CheckAssertion(keys[i], assertion, terms.Challenge()); err != nil {
+	if err := CheckAssertion(key, assertion, terms.Challenge()); err != nil {
 		return none, by, err
 	}
 	var signed typedClaims[Claims]
@@ -112,7 +111,7 @@ func VerifyAsserted[Claims any](keys []events.Passkey, typ, token string) (none 
 	if signed.Type != typ {
 		return none, by, fmt.Errorf("the signature has type %q, not %q", signed.Type, typ)
 	}
-	return signed.Claims, keys[i], nil
+	return signed.Claims, key, nil
 }
 
 func splitAsserted(token string) (terms Terms, a events.Assertion, ok bool) {

@@ -64,6 +64,7 @@ var submittable = []events.Type{
 	events.TypePolicy, events.TypeInstall, events.TypeUninstall, events.TypeSettingsEdit, events.TypeRegistries,
 	events.TypeApproverEnrol, events.TypeApproverRotate, events.TypeApproverReset,
 	events.TypeApproval, events.TypeRejection, events.TypePause, events.TypePauseEnd, events.TypeAllowAdd, events.TypeAllowRemove,
+	events.TypePasskeyAdd, events.TypePasskeyRemove, events.TypePasskeyApproval,
 	events.TypeSessionClear, events.TypeSessionStop, events.TypeSessionResume,
 	events.TypePackageIndex, events.TypeDecoyPlant, events.TypeDecoyRemove,
 	events.TypeVaultAllow, events.TypeVaultConfirm, events.TypeVaultRevoke, events.TypeVaultForget, events.TypeVaultReveal, events.TypeKeyMove,

@@ -63,11 +63,12 @@ func (t *tracer) note(ev events.Event) {
 		for _, grant := range detail.IfRun.Yeses {
 			t.gave[grant] = t.prompt
 		}
-	case *events.Approval:
-		if hold := t.State.Queue.Holds[events.HoldID(ev.Session, detail.Action)]; hold != nil {
+	case *events.Approval, *events.PasskeyApproval:
+		approval := events.ApprovalIn(detail)
+		if hold := t.State.Queue.Holds[events.HoldID(ev.Session, approval.Action)]; hold != nil {
 			t.held[ev.Seq] = hold.Seq
 		}
-		for _, grant := range detail.Grants {
+		for _, grant := range approval.Grants {
 			t.gave[grant] = ev.Seq
 		}
 	case *events.Result:

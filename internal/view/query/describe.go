@@ -33,7 +33,7 @@ func Describe(e events.Event) string {
 	if custom, ok := e.Detail.(*events.Custom); ok {
 		return describeCustom(custom)
 	}
-	return cmp.Or(describeWork(e), describeSandbox(e), describeControl(e), describeTask(e), describeSetup(e))
+	return cmp.Or(describeWork(e), describeSandbox(e), describePasskey(e), describeControl(e), describeTask(e), describeSetup(e))
 }
 
 // Headline is [Describe] for a line of limited width, where a cut would take the

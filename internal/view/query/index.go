@@ -80,8 +80,8 @@ func isShared(leaf events.Leaf) bool {
 
 func (x *Index) noteAnswer(e events.Event) {
 	switch d := e.Detail.(type) {
-	case *events.Approval:
-		id := events.HoldID(e.Session, d.Action)
+	case *events.Approval, *events.PasskeyApproval:
+		id := events.HoldID(e.Session, events.ApprovalIn(d).Action)
 		x.answers[id] = append(x.answers[id], Answer{Seq: e.Seq, Approved: true})
 	case *events.Rejection:
 		id := events.HoldID(e.Session, d.Action)
