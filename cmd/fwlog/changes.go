@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/internal/judge/task"
+	"github.com/fwlog/fwlog/internal/log/book"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/changes"
@@ -94,7 +95,7 @@ func (a *app) readChanges(ctx context.Context, terms query.Terms, diff bool) (*c
 	if err != nil {
 		return nil, store.ReadError(err)
 	}
-	opts.Copies.Complete(report, state, diff)
+	opts.Copies.Complete(report, book.New(state).Read, diff)
 	return report, report.AddTasks(state, func(t *projections.Task) (task.Status, error) {
 		status, err := task.Current(ctx, t)
 		if err == nil {

@@ -27,10 +27,19 @@ func OpenCopies(dir home.Dir) (*Copies, error) {
 	return &Copies{saved.Open(dir, key).NewReader(), key}, nil
 }
 
+// A lender is a [book.Log] of which only the state is used.
+type lender struct {
+	book.Log
+	lend func(func(*projections.State))
+}
+
+func (l lender) Read(f func(*projections.State)) { l.lend(f) }
+
 // Complete makes a report that was read with c fit to show, and adds the diffs if
-// asked. Unlike the log, the copies still hold secrets, which state helps to find.
-func (c *Copies) Complete(r *Report, state *projections.State, diffs bool) {
-	scanner := secrets.NewScanner(book.New(state), c.key)
+// asked. Unlike the log, the copies still hold secrets, which the state helps to find.
+// read lends the state, only ever for a moment, so that it may hold a lock.
+func (c *Copies) Complete(r *Report, read func(func(*projections.State)), diffs bool) {
+	scanner := secrets.NewScanner(lender{lend: read}, c.key)
 	for _, file := range r.Files {
 		scrub := func(text string) string { return redact.Text(scanner.Mask(file.session, text)) }
 		if diffs && !file.Folder {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/transparency-dev/merkle/compact"
 	"github.com/transparency-dev/merkle/proof"
@@ -59,9 +60,36 @@ func raw(hashes []events.Hash) [][]byte {
 	return all
 }
 
+// A Tree is the upper part of a log's tree. The zero value is ready for event 0.
+type Tree struct{ builder builder }
+
+// Add takes in the next event.
+func (t *Tree) Add(record events.Record) error {
+	if t.builder.nodes == nil {
+		t.builder = nodes{}.builder()
+	}
+	return t.builder.add(&record)
+}
+
+// Over returns a prover of the events so far, which src holds. The tree may grow meanwhile.
+func (t *Tree) Over(src Source) Provable { return prover{src, maps.Clone(t.builder.nodes)} }
+
+// A prover proves the events of a source from its upper tree.
+type prover struct {
+	Source
+	nodes nodes
+}
+
 // RootAt returns the root of the tree of the first size events.
-func (b *Bundle) RootAt(size uint64) (events.Hash, error) {
-	subtrees, err := b.hashes(compact.RangeNodes(0, size, nil))
+func (b *Bundle) RootAt(size uint64) (events.Hash, error) { return prover{b, b.nodes}.RootAt(size) }
+
+// InclusionProof proves that event seq is in the tree of the first size events.
+func (b *Bundle) InclusionProof(seq, size uint64) ([]events.Hash, error) {
+	return prover{b, b.nodes}.InclusionProof(seq, size)
+}
+
+func (p prover) RootAt(size uint64) (events.Hash, error) {
+	subtrees, err := p.hashes(compact.RangeNodes(0, size, nil))
 	if err != nil {
 		return events.Hash{}, err
 	}
@@ -70,13 +98,12 @@ func (b *Bundle) RootAt(size uint64) (events.Hash, error) {
 	return tree.Root(), err
 }
 
-// InclusionProof proves that event seq is in the tree of the first size events.
-func (b *Bundle) InclusionProof(seq, size uint64) ([]events.Hash, error) {
+func (p prover) InclusionProof(seq, size uint64) ([]events.Hash, error) {
 	path, err := proof.Inclusion(seq, size)
 	if err != nil {
 		return nil, err
 	}
-	hashes, err := b.hashes(path.IDs)
+	hashes, err := p.hashes(path.IDs)
 	if err != nil {
 		return nil, err
 	}
@@ -88,27 +115,27 @@ func (b *Bundle) InclusionProof(seq, size uint64) ([]events.Hash, error) {
 	return proved, err
 }
 
-func (b *Bundle) hashes(ids []compact.NodeID) (hashes []events.Hash, err error) {
+func (p prover) hashes(ids []compact.NodeID) (hashes []events.Hash, err error) {
 	hashes = make([]events.Hash, len(ids))
 	for i, id := range ids {
-		if hashes[i], err = b.hash(id); err != nil {
+		if hashes[i], err = p.hash(id); err != nil {
 			return nil, err
 		}
 	}
 	return hashes, nil
 }
 
-func (b *Bundle) hash(id compact.NodeID) (events.Hash, error) {
-	if hash, ok := b.nodes[id]; ok {
+func (p prover) hash(id compact.NodeID) (events.Hash, error) {
+	if hash, ok := p.nodes[id]; ok {
 		return hash, nil
 	}
 	if id.Level == 0 {
-		for record, err := range b.Records(id.Index, id.Index+1) {
+		for record, err := range p.Records(id.Index, id.Index+1) {
 			return record.LeafHash(), err
 		}
-		return events.Hash{}, fmt.Errorf("the bundle does not hold event %d", id.Index)
+		return events.Hash{}, fmt.Errorf("the copy does not hold event %d", id.Index)
 	}
-	children, err := b.hashes([]compact.NodeID{{Level: id.Level - 1, Index: 2 * id.Index}, {Level: id.Level - 1, Index: 2*id.Index + 1}})
+	children, err := p.hashes([]compact.NodeID{{Level: id.Level - 1, Index: 2 * id.Index}, {Level: id.Level - 1, Index: 2*id.Index + 1}})
 	if err != nil {
 		return events.Hash{}, err
 	}

@@ -163,16 +163,19 @@ func (f *Filter) Match(record events.Record) (row Row, ok bool, err error) {
 }
 
 func (f *Filter) matchLeaf(leaf events.Leaf) bool {
-	isType := func(want string) bool {
-		rest, ok := strings.CutPrefix(string(leaf.Type), want)
-		return ok && (rest == "" || rest[0] == '.')
-	}
 	fired := func(rule string) bool { return among(f.rules, rule) }
 	return f.matchSession(leaf.Session) &&
 		among(f.agents, leaf.Agent) && among(f.tools, leaf.Tool) && among(f.verdicts, string(leaf.Verdict)) &&
-		(f.types == nil || slices.ContainsFunc(f.types, isType)) &&
+		(f.types == nil || f.matchType(string(leaf.Type))) &&
 		(f.rules == nil || slices.ContainsFunc(leaf.Rules, fired)) &&
 		f.inPeriod(leaf.Time)
+}
+
+func (f *Filter) matchType(logged string) bool {
+	return slices.ContainsFunc(f.types, func(want string) bool {
+		rest, ok := strings.CutPrefix(logged, want)
+		return ok && (rest == "" || rest[0] == '.')
+	})
 }
 
 func (f *Filter) matchSession(id string) bool {

@@ -25,6 +25,35 @@ func sampleLog(t testing.TB) *memoryLog {
 	return l
 }
 
+// candidates returns the seqs of the rows that a concordance of them does not rule out.
+func candidates(rows []Row, filter *Filter, details bool) (found []uint64) {
+	var c Concordance
+	for _, row := range rows {
+		c.Add(row.Event, row.Record)
+	}
+	size := uint64(len(rows))
+	for seq, may := range slices.Concat(c.Candidates(filter, Span{0, 4}, details), c.Candidates(filter, Span{4, size}, details)) {
+		if may {
+			found = append(found, uint64(seq))
+		}
+	}
+	return found
+}
+
+func TestAConcordanceWithoutDetailsKnowsOnlyLeaves(t *testing.T) {
+	t.Parallel()
+	rows := sampleLog(t).all(new(Filter))
+	for terms, want := range map[Terms][]uint64{
+		{Grep: "curl"}: nil, {Path: "/w/src/x"}: nil, {Host: "example.com"}: nil, {Secret: "*"}: nil,
+		{Grep: "wipe"}: {5}, {Agent: "codex"}: {4},
+	} {
+		filter, _ := terms.Filter(noon)
+		if got := candidates(rows, filter, false); !slices.Equal(got, want) {
+			t.Errorf("%+v gives %v, want %v", terms, got, want)
+		}
+	}
+}
+
 func TestFilter(t *testing.T) {
 	t.Parallel()
 	l := sampleLog(t)
@@ -69,6 +98,9 @@ func TestFilter(t *testing.T) {
 		if got := seqs(l.all(filter)); !slices.Equal(got, c.want) {
 			t.Errorf("%+v picks %v, want %v", c.terms, got, c.want)
 		}
+		if got := candidates(l.all(new(Filter)), filter, true); !slices.Equal(got, c.want) {
+			t.Errorf("for %+v the concordance gives %v, want %v", c.terms, got, c.want)
+		}
 	}
 }
 
@@ -109,7 +141,7 @@ func TestParseWhen(t *testing.T) {
 	}
 }
 
-// FuzzFilter holds the shortcuts on stored bytes against the full comparison.
+// FuzzFilter holds the shortcuts on stored bytes, and the concordance, against the full comparison.
 func FuzzFilter(f *testing.F) {
 	f.Add("aa", "bash", "src", "example.com", "curl", "2h")
 	f.Add("", "", "**/{a,b}.txt", "", `"`, "2026-12-01")
@@ -120,8 +152,9 @@ func FuzzFilter(f *testing.F) {
 		if err != nil {
 			return
 		}
+		indexed := candidates(rows, filter, true)
 		for _, row := range rows {
-			if filter.excludes(row.Record) && filter.matchLeaf(row.Leaf) && filter.matchDetail(row) {
+			if (filter.excludes(row.Record) || !slices.Contains(indexed, row.Seq)) && filter.matchLeaf(row.Leaf) && filter.matchDetail(row) {
 				t.Errorf("the shortcut drops event %d", row.Seq)
 			}
 		}

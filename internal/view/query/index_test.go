@@ -118,7 +118,7 @@ func TestReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Summary{Sessions: 2, Verdicts: Counts{Allow: 1, Ask: 3}, Rules: []RuleSummary{{
-		Rule: policy.RuleFetch, Verdicts: Counts{Ask: 3}, Sessions: 2, Yeses: 1, Last: last,
+		Rule: policy.RuleFetch, Verdicts: Counts{Ask: 3}, Sessions: 2, Logs: 1, Yeses: 1, Last: last,
 		Subjects: []Subject{{"often.example", 2}, {"rare.example", 1}},
 		Quiet:    "[hosts]\nallow = [\"often.example\"]", Reach: "this holds in every project",
 	}}}

@@ -46,7 +46,7 @@ func (t *Tally) Advice(since time.Time, state *projections.State, home string) S
 		if rule.Settled || len(rule.Offers) > 0 && strings.HasPrefix(rule.Quiet, "[rules]") {
 			rule.Quiet = ""
 		}
-		if rule.Quiet != "" {
+		if rule.Reach = ""; rule.Quiet != "" {
 			rule.Reach = policy.Reach(rule.Quiet)
 		}
 	}

@@ -19,6 +19,8 @@ type Row struct {
 	Fate Fate
 	// Machine and Origin name the log, where rows of several are mixed.
 	Machine, Origin string
+	// Place is where a search found it: its seq, or its number among the events of several logs.
+	Place uint64
 	// Unsealed marks an event of a copy that neither a seal, an anchor nor a witness
 	// vouches for. A thief of the log key could have written it.
 	Unsealed bool

@@ -108,7 +108,7 @@ func search(ctx context.Context, src Source, filter *Filter, span Span, fates *F
 			return nil, err
 		}
 		if ok {
-			row.Unsealed = row.Seq >= unsealed
+			row.Place, row.Unsealed = row.Seq, row.Seq >= unsealed
 			rows = append(rows, row.clone())
 		}
 	}

@@ -1,9 +1,7 @@
 package query
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/verify"
 )
 
 // Verdicts are all the verdicts, the most lenient first.
@@ -121,14 +120,14 @@ func (t *Tally) Add(e events.Event) {
 	}
 }
 
-// LatestStops returns the seqs of the last n calls that were not simply
+// LatestStops returns the seqs and times of the last n calls that were not simply
 // allowed, the latest first.
-func (t *Tally) LatestStops(n int) []uint64 {
-	var seqs []uint64
+func (t *Tally) LatestStops(n int) []verify.Mark {
+	var marks []verify.Mark
 	for _, s := range slices.Backward(t.stops[max(len(t.stops)-n, 0):]) {
-		seqs = append(seqs, s.seq)
+		marks = append(marks, verify.Mark{Seq: s.seq, Time: s.time})
 	}
-	return seqs
+	return marks
 }
 
 // Chart counts the calls from each of edges to the next.
@@ -164,6 +163,8 @@ type RuleSummary struct {
 	Rule     string `json:"rule"`
 	Verdicts Counts `json:"verdicts"`
 	Sessions int    `json:"sessions"`
+	// Logs counts those in which it fired.
+	Logs int `json:"-"`
 	// Yeses counts the questions after which the call ran.
 	Yeses int `json:"yeses"`
 	// Subjects are what it fired on most often.
@@ -210,30 +211,9 @@ type Subject struct {
 
 // Summary sums up the calls from since on, which is rounded down to a [Grain].
 func (t *Tally) Summary(since time.Time) Summary {
-	since = since.Truncate(Grain)
-	var sum Summary
-	for grain, counts := range t.grains {
-		if grain >= since.Unix() {
-			sum.Verdicts = sum.Verdicts.Plus(counts)
-		}
-	}
-	for _, last := range t.lastCall {
-		if !last.Before(since) {
-			sum.Sessions++
-		}
-	}
-	for _, s := range t.stops {
-		if !s.enforced && !s.time.Before(since) {
-			sum.Shadowed++
-		}
-	}
-	for rule, stops := range t.stopsByRule(since) {
-		sum.Rules = append(sum.Rules, t.sumRule(rule, stops))
-	}
-	slices.SortFunc(sum.Rules, func(a, b RuleSummary) int {
-		return cmp.Or(b.Verdicts.Calls()-a.Verdicts.Calls(), cmp.Compare(a.Rule, b.Rule))
-	})
-	return sum
+	sum := NewSum(since)
+	sum.Add(t)
+	return sum.Summary()
 }
 
 func (t *Tally) stopsByRule(since time.Time) map[string][]*stop {
@@ -246,33 +226,4 @@ func (t *Tally) stopsByRule(since time.Time) map[string][]*stop {
 		}
 	}
 	return byRule
-}
-
-func (t *Tally) sumRule(rule string, stops []*stop) RuleSummary {
-	const topSubjects = 3
-	sum := RuleSummary{Rule: rule, Last: stops[len(stops)-1].seq}
-	sessions, subjects := make(map[string]bool), make(map[string]int)
-	for _, s := range stops {
-		sum.Verdicts = sum.Verdicts.Plus(countOf(s.verdict))
-		sessions[s.session] = true
-		if s.enforced && s.verdict == events.Ask && t.Fates.ran(s.seq) {
-			sum.Yeses++
-		}
-		for _, reason := range cmp.Or(s.decision, new(events.Decision)).Reasons {
-			if reason.Rule == rule && reason.Subject != "" {
-				subjects[reason.Subject]++
-			}
-		}
-	}
-	sum.Sessions = len(sessions)
-	names := slices.SortedFunc(maps.Keys(subjects), func(a, b string) int {
-		return cmp.Or(subjects[b]-subjects[a], cmp.Compare(a, b))
-	})
-	for _, name := range names[:min(len(names), topSubjects)] {
-		sum.Subjects = append(sum.Subjects, Subject{name, subjects[name]})
-	}
-	if known, ok := policy.Lookup(rule); ok {
-		sum.Meaning, sum.Quiet = known.Reason, known.QuietFor(cmp.Or(names...))
-	}
-	return sum
 }

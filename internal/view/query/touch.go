@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"iter"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -121,25 +122,37 @@ var unsearched = map[string]bool{
 	"hash": true, "repo_policy": true, "kind": true, "zone": true, "traits": true, "channel": true, "dir": true,
 }
 
-// holdsText reports whether a string value in the stored JSON contains lower.
-// It works on the stored form so that it covers types that we do not know.
+// holdsText reports whether one of the [searchedTexts] contains lower.
 func holdsText(stored []byte, lower string) bool {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(stored))
-	for {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return false
-		}
-		if token.Kind() != '"' {
-			continue
-		}
-		text := token.String()
-		if container, length := dec.StackIndex(dec.StackDepth()); container == '{' && length%2 == 1 {
-			if unsearched[text] && dec.SkipValue() != nil {
-				return false
-			}
-		} else if strings.Contains(strings.ToLower(text), lower) {
+	for text := range searchedTexts(stored) {
+		if strings.Contains(text, lower) {
 			return true
+		}
+	}
+	return false
+}
+
+// searchedTexts yields the string values in the stored JSON, in lower case. It works
+// on the stored form so that it covers types that we do not know.
+func searchedTexts(stored []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		dec := jsontext.NewDecoder(bytes.NewBuffer(stored))
+		for {
+			token, err := dec.ReadToken()
+			if err != nil {
+				return
+			}
+			if token.Kind() != '"' {
+				continue
+			}
+			text := token.String()
+			if container, length := dec.StackIndex(dec.StackDepth()); container == '{' && length%2 == 1 {
+				if unsearched[text] && dec.SkipValue() != nil {
+					return
+				}
+			} else if !yield(strings.ToLower(text)) {
+				return
+			}
 		}
 	}
 }

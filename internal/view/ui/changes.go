@@ -8,6 +8,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/task"
 	"github.com/fwlog/fwlog/internal/view/changes"
 	"github.com/fwlog/fwlog/internal/view/query"
+	"github.com/fwlog/fwlog/projections"
 )
 
 // changesRows bounds the files on the page. The command line lists them all.
@@ -42,7 +43,7 @@ func (s *Server) changes(r *http.Request, f *frame) (view, error) {
 	v := &changesView{Diffs: r.URL.Query().Get("diff") != ""}
 	opts := changes.Options{Paths: new(query.Filter)}
 	var spans []query.Span
-	s.live.read(func(x *query.Index) {
+	f.Log.read(func(x *query.Index) {
 		if session := x.Session(r.URL.Query().Get("id")); session != nil {
 			workspace := session.Workspace
 			v.ID, spans, opts.WorkspaceOf = session.ID, session.Spans(), func(string) string { return workspace }
@@ -54,7 +55,7 @@ func (s *Server) changes(r *http.Request, f *frame) (view, error) {
 	f.Title, opts.Filter = "Changes of "+query.ShortID(v.ID), query.OfSession(query.RunOrSession(v.ID))
 
 	var err error
-	if v.Local = s.opts.Dir != ""; v.Local {
+	if v.Local = s.opts.Dir != "" && f.Log.details; v.Local {
 		if opts.Copies, err = changes.OpenCopies(s.opts.Dir); err != nil {
 			return nil, err
 		}
@@ -62,16 +63,17 @@ func (s *Server) changes(r *http.Request, f *frame) (view, error) {
 		v.Undo, v.Command = s.command("undo", "--session", v.ID), s.command("changes", "--session", v.ID)
 	}
 	bounds := query.Span{From: spans[0].From, To: spans[len(spans)-1].To}
-	if v.Report, err = changes.Read(r.Context(), query.Within(s.log, spans), bounds, opts); err != nil {
+	if v.Report, err = changes.Read(r.Context(), query.Within(f.Log, spans), bounds, opts); err != nil {
 		return nil, err
 	}
 	v.Heading, v.More = v.Title(), max(len(v.Files)-changesRows, 0)
 	v.Files = v.Files[:len(v.Files)-v.More]
 	if v.Local {
-		s.live.read(func(x *query.Index) { opts.Copies.Complete(v.Report, &x.State, v.Diffs) })
+		lend := func(use func(*projections.State)) { f.Log.read(func(x *query.Index) { use(&x.State) }) }
+		opts.Copies.Complete(v.Report, lend, v.Diffs)
 	}
 	if f.Unknown() == "" {
-		s.live.read(func(x *query.Index) { err = v.AddTasks(&x.State, task.Logged) })
+		f.Log.read(func(x *query.Index) { err = v.AddTasks(&x.State, task.Logged) })
 	}
 	return v, err
 }

@@ -35,6 +35,7 @@ type reason struct {
 	// Meaning ends the sentence "This call ...". A person's own rule has none.
 	Meaning  string
 	CauseRow *row
+	CauseURL string
 }
 
 // An effectLine links an effect to the search for whoever else touched it.
@@ -43,11 +44,12 @@ type effectLine struct {
 }
 
 func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, error) {
-	row, err := s.row(seq)
+	m := f.Log
+	row, err := m.row(seq)
 	if err != nil {
 		return nil, err
 	}
-	d := &detail{row: row, Full: query.Describe(row.Event), Reasons: s.reasons(row.Event), Partial: f.Unread() != ""}
+	d := &detail{row: row, Full: query.Describe(row.Event), Reasons: m.reasons(row.Event), Partial: f.Unread() != ""}
 	switch body := row.Detail.(type) {
 	case *events.Decision:
 		d.Decision, d.Effects = body, effectLines(body.Effects)
@@ -60,7 +62,7 @@ func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, err
 		return d, nil
 	}
 	var history query.History
-	s.live.read(func(x *query.Index) {
+	m.read(func(x *query.Index) {
 		history = x.History(row.Session)
 		if d.Decision == nil || row.Verdict != events.Hold || !f.Status.Ready {
 			return
@@ -72,22 +74,22 @@ func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, err
 			d.Approve = s.command("queue", "approve", id)
 		}
 	})
-	state, err := history.StateAt(ctx, s.log, seq)
+	state, err := history.StateAt(ctx, m, seq)
 	if err != nil {
 		return nil, err
 	}
-	d.State = newStateView(state, row.Session, row.Time)
-	d.State.Unknown = f.unfolded(row.Session) != ""
+	d.State = newStateView(m, state, row.Session, row.Time)
+	d.State.Unknown = m.unfolded(row.Session) != ""
 	return d, nil
 }
 
-func (s *Server) reasons(e events.Event) []reason {
+func (m *machine) reasons(e events.Event) []reason {
 	var reasons []reason
 	for _, recorded := range query.Reasons(e) {
 		rule, _ := policy.Lookup(recorded.Rule)
-		r := reason{Reason: recorded, Meaning: rule.Reason}
+		r := reason{Reason: recorded, CauseURL: m.Event(recorded.Cause), Meaning: rule.Reason}
 		// A cause that cannot be read is still named by its number.
-		if cause, err := s.row(recorded.Cause); err == nil && recorded.Cause != 0 {
+		if cause, err := m.row(recorded.Cause); err == nil && recorded.Cause != 0 {
 			r.CauseRow = &cause
 		}
 		reasons = append(reasons, r)
@@ -133,25 +135,29 @@ func (s *Server) event(r *http.Request, f *frame) (view, error) {
 		return nil, err
 	}
 	v := &eventView{detail: d, Leaf: query.Indent(d.Record.Leaf), Stored: query.Indent(d.Record.Detail)}
-	proof, err := s.log.Proof(seq)
+	proof, err := f.Log.Proof(seq)
 	v.Proof, v.Unproved = string(proof), err
 	if seq > 0 {
-		v.Previous = eventURL(seq - 1)
+		v.Previous = f.Log.Event(seq - 1)
 	}
 	if seq+1 < f.Status.Size {
-		v.Next = eventURL(seq + 1)
+		v.Next = f.Log.Event(seq + 1)
 	}
 	return v, nil
 }
 
 func (s *Server) proof(w http.ResponseWriter, r *http.Request) {
 	seq, err := parseSeq(r.PathValue("seq"))
+	var m *machine
 	if err == nil {
-		_, err = query.Get(s.log, seq)
+		m, err = s.machine(r)
+	}
+	if err == nil {
+		_, err = query.Get(m, seq)
 	}
 	var proof []byte
 	if err == nil {
-		proof, err = s.log.Proof(seq)
+		proof, err = m.Proof(seq)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), statusOf(err))

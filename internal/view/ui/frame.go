@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"path"
 	"strings"
 	"time"
@@ -35,29 +36,51 @@ type frame struct {
 	Busy bool
 	View view
 
-	log Log
-	// tooNew is set if the log holds a critical event that this version cannot fold.
-	tooNew bool
+	// Log is the one that the page is about. It is nil on a page about a whole fleet.
+	Log *machine
+	// Fleet is nil in the dashboard of one log.
+	Fleet *fleetStanding
+	// logs are all that the dashboard shows.
+	logs []*machine
 }
 
-func (s *Server) frame(name string) *frame {
+func (s *Server) frame(name string, r *http.Request) *frame {
 	status := s.live.status()
 	f := &frame{
 		Title: strings.ToUpper(name[:1]) + name[1:], Section: name, Now: time.Now(),
-		Status: status, Version: status.version(), Caveats: s.log.Caveats(), log: s.log,
+		Status: status, Version: status.version(), logs: s.live.machines(seesDetails(r)),
 	}
-	if s.opts.Bundle != "" {
+	switch {
+	case s.fleet != nil:
+		f.Fleet, f.Machine = s.fleet.standing(), s.fleet.Name
+	case s.opts.Bundle != "":
 		f.Bundle, f.Now = path.Base(s.opts.Bundle), status.Last.Local()
-	} else {
+	default:
 		f.Resume, f.EndPause = s.command("session", "resume", "--all"), s.command("pause", "--end")
 	}
-	s.live.read(func(x *query.Index) {
-		if x.Genesis.Genesis != nil {
+	if !seesDetails(r) {
+		f.Caveats = []string{"your role sees no details, so searches miss them, and the state of sessions is not known"}
+	}
+	if status.Ready {
+		for _, m := range f.logs {
+			m.read(func(x *query.Index) { f.Waiting += len(x.State.Queue.Pending(f.Now)) })
+		}
+	}
+	if s.fleet == nil {
+		f.focus(f.logs[0])
+	}
+	return f
+}
+
+// focus makes the page one about m alone.
+func (f *frame) focus(m *machine) {
+	f.Log, f.Status, f.Caveats = m, m.status(), append(f.Caveats, m.Caveats()...)
+	m.read(func(x *query.Index) {
+		if x.Genesis.Genesis != nil && f.Fleet == nil {
 			f.Machine = x.Genesis.Genesis.Machine
 		}
-		if f.tooNew = !x.State.Unknown.IsZero(); status.Ready {
-			f.Waiting, f.Trust = len(x.State.Queue.Pending(f.Now)), s.trust(x, status)
-			f.Brake = newStateView(&x.State, "", f.Now)
+		if f.Status.Ready {
+			f.Trust, f.Brake = newTrust(m, x, f.Status), newStateView(m, &x.State, "", f.Now)
 		}
 	})
 	for _, c := range f.Trust.Copies {
@@ -65,23 +88,47 @@ func (s *Server) frame(name string) *frame {
 			f.Status.Verdict = fmt.Errorf("%s %s: %s", c.Kind, c.Name, c.Problem)
 		}
 	}
-	return f
+}
+
+// ofOneLog wraps the builder of a page that is about the log which the request names.
+func ofOneLog(build builder) builder {
+	return func(r *http.Request, f *frame) (view, error) {
+		if f.Log == nil {
+			if !f.Status.Ready {
+				return nil, nil
+			}
+			m, err := machineNamed(f.logs, r)
+			if err != nil {
+				return nil, err
+			}
+			f.focus(m)
+		}
+		return build(r, f)
+	}
 }
 
 // Unread says why a page cannot claim that there is no such event, if it cannot.
-func (f *frame) Unread() string { return cmp.Or(f.log.Lacks(), f.Status.unread()) }
+func (f *frame) Unread() string {
+	if f.Log != nil {
+		return cmp.Or(f.Log.Lacks(), f.Status.unread())
+	}
+	return cmp.Or(f.Fleet.unread(), f.Status.unread(), firstDoubt(f.logs, (*machine).Lacks))
+}
 
 // Unknown is Unread for a claim that rests on details or on the state too.
-func (f *frame) Unknown() string { return cmp.Or(f.Unread(), f.unfolded("")) }
+func (f *frame) Unknown() string {
+	logs := f.logs
+	if f.Log != nil {
+		logs = []*machine{f.Log}
+	}
+	return cmp.Or(f.Unread(), firstDoubt(logs, func(m *machine) string { return m.unfolded("") }))
+}
 
-// unfolded says why the events that were read may not give a session's true state,
-// or for "" that of all sessions.
-func (f *frame) unfolded(session string) string {
-	switch {
-	case f.log.Hides(session):
-		return "this bundle withholds details"
-	case f.tooNew:
-		return "the log holds an event from a later version of fwlog"
+func firstDoubt(logs []*machine, doubt func(*machine) string) string {
+	for _, m := range logs {
+		if why := doubt(m); why != "" {
+			return why
+		}
 	}
 	return ""
 }

@@ -14,7 +14,18 @@ import (
 
 // searchTime is how long one request may search in one direction. The page then
 // shows what has been found, and asks again.
-const searchTime = time.Second
+const searchTime = 400 * time.Millisecond
+
+// A haystack is what a search goes through: one log, or those of a fleet.
+type haystack interface {
+	// size is one more than the last [query.Row.Place].
+	size() uint64
+	// before and after are as [query.Before] and [query.After].
+	before(ctx context.Context, filter *query.Filter, end uint64, n int) (query.Page, error)
+	after(ctx context.Context, filter *query.Filter, start uint64, n int) (query.Page, error)
+	// rows completes what they found.
+	rows(found ...query.Row) []row
+}
 
 // An inquiry is one page of a search, kept between requests. So a long search goes
 // on where it stopped, and keeping it up to date costs only the new events.
@@ -44,11 +55,11 @@ func newInquiry(question string, filter *query.Filter, start place) *inquiry {
 }
 
 // advance searches for a while, and returns all that has been found so far.
-func (q *inquiry) advance(ctx context.Context, src query.Source) (found query.Page, unfinished bool, err error) {
+func (q *inquiry) advance(ctx context.Context, src haystack) (found query.Page, unfinished bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	end := src.Head().Size
-	for _, step := range []func(context.Context, query.Source) error{q.searchOlder, q.searchNewer} {
+	end := src.size()
+	for _, step := range []func(context.Context, haystack) error{q.searchOlder, q.searchNewer} {
 		ctx, cancel := context.WithTimeout(ctx, searchTime)
 		if stepErr := step(ctx, src); err == nil && !errors.Is(stepErr, context.DeadlineExceeded) {
 			err = stepErr
@@ -59,24 +70,24 @@ func (q *inquiry) advance(ctx context.Context, src query.Source) (found query.Pa
 	return q.found, err == nil && (q.older > 0 && searched.From > 0 || q.newer > 0 && searched.To < end), err
 }
 
-func (q *inquiry) searchOlder(ctx context.Context, src query.Source) error {
-	page, err := query.Before(ctx, src, q.filter, q.found.Searched.From, q.older)
+func (q *inquiry) searchOlder(ctx context.Context, src haystack) error {
+	page, err := src.before(ctx, q.filter, q.found.Searched.From, q.older)
 	q.found.Rows, q.found.Searched.From = slices.Concat(page.Rows, q.found.Rows), page.Searched.From
 	q.older -= len(page.Rows)
 	return err
 }
 
-func (q *inquiry) searchNewer(ctx context.Context, src query.Source) error {
+func (q *inquiry) searchNewer(ctx context.Context, src haystack) error {
 	const atOnce = 10 * grownRows // bounds the memory that a backlog takes
-	end := src.Head().Size
-	page, err := query.After(ctx, src, q.filter, q.found.Searched.To, min(q.newer, atOnce))
+	end := src.size()
+	page, err := src.after(ctx, q.filter, q.found.Searched.To, min(q.newer, atOnce))
 	q.found.Rows, q.found.Searched.To = slices.Concat(q.found.Rows, page.Rows), page.Searched.To
 	if q.newer -= len(page.Rows); page.Searched.To >= end {
 		q.newer = math.MaxInt // A page that reaches the end of the log grows with it.
 	}
 	if excess := len(q.found.Rows) - grownRows; excess > 0 {
 		q.found.Rows = slices.Clone(q.found.Rows[excess:])
-		q.found.Searched.From, q.older = q.found.Rows[0].Seq, 0
+		q.found.Searched.From, q.older = q.found.Rows[0].Place, 0
 	}
 	return err
 }

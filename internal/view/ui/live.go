@@ -4,22 +4,21 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/query"
-	"github.com/fwlog/fwlog/signer"
 )
 
 // patience is how long a page waits for the background work. A small log is
 // read within it, so its pages never show progress.
 const patience = 500 * time.Millisecond
 
-// live is what the dashboard learns of the log in the background.
+// live is the [watcher] of one log.
 type live struct {
 	log Log
 	// updates carries requests to catch up. Each is closed when that is done.
@@ -28,34 +27,27 @@ type live struct {
 	verified chan struct{}
 	started  time.Time
 
-	mu    sync.RWMutex
-	index query.Index
-	now   status
+	// fixed is set for a log that cannot change, and so is checked once.
+	fixed bool
+
+	indexed
 	// recheck ends the check that runs, or the rest after it.
 	recheck context.CancelFunc
 }
 
-func newLive(log Log) *live {
-	return &live{log: log, updates: make(chan chan struct{}), verified: make(chan struct{}), started: time.Now(), recheck: func() {}}
+func newLive(log Log, fixed bool) *live {
+	return &live{log: log, fixed: fixed, updates: make(chan chan struct{}), verified: make(chan struct{}), started: time.Now(), recheck: func() {}}
 }
 
-func (l *live) status() status {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return l.now
+func (l *live) machines(details bool) []*machine {
+	return []*machine{{readable: observedLog{l.log, l}, indexed: &l.indexed, details: details}}
 }
 
-// read calls f with the index. f must copy what it keeps, and not read the log.
-func (l *live) read(f func(*query.Index)) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	f(&l.index)
-}
-
-func (l *live) write(f func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	f()
+func (l *live) watch(ctx context.Context) {
+	var both sync.WaitGroup
+	both.Go(func() { l.keepIndexed(ctx) })
+	both.Go(func() { l.keepVerified(ctx) })
+	both.Wait()
 }
 
 // update takes in new events, unless that would keep a page waiting.
@@ -120,10 +112,7 @@ func (l *live) catchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		l.write(func() {
-			l.index.Add(e)
-			l.now.Indexed, l.now.Last = e.Seq+1, e.Time
-		})
+		l.add(e)
 	}
 	return refreshErr
 }
@@ -137,25 +126,14 @@ func (l *live) changeOver() error {
 	l.write(func() {
 		was := l.now
 		l.now = status{Replaced: was.Replaced}
-		if !succeeds(first.Genesis, l.index.State.Key()) {
+		if !fleet.Succeeds(first.Genesis, l.index.State.Key()) {
 			l.now.Replaced = fmt.Errorf("the log %s, which had %s, is gone, and the one now in its place is no successor under the same private key; "+
 				"if you began again on purpose, run 'fwlog ui' again", was.Origin, term.Count(was.Size, "event"))
 		}
-		l.index = query.Index{}
+		l.index, l.bare = query.Index{}, query.Index{}
 		l.doubt()
 	})
 	return nil
-}
-
-// succeeds reports whether genesis begins a successor of the log with the verifier
-// key oldKey. Anyone can name a predecessor, so it must have the same private key too.
-func succeeds(genesis *events.Genesis, oldKey string) bool {
-	if genesis == nil || genesis.Predecessor == nil || !slices.Contains(genesis.Predecessor.Keys, oldKey) {
-		return false
-	}
-	old, oldErr := signer.ParseVerifier(oldKey)
-	heir, heirErr := signer.ParseVerifier(genesis.Key)
-	return oldErr == nil && heirErr == nil && old.Public().Equal(heir.Public())
 }
 
 // doubt takes back the last check's pass, and begins another. l.mu must be held.
@@ -164,9 +142,9 @@ func (l *live) doubt() {
 	l.recheck()
 }
 
-// keepVerified checks the log, and again whenever that is doubted. If repeat is set
+// keepVerified checks the log, and again whenever that is doubted. Unless the log is fixed
 // it also does so now and then, for damage that nothing else has noticed.
-func (l *live) keepVerified(ctx context.Context, repeat bool) {
+func (l *live) keepVerified(ctx context.Context) {
 	// Resting in proportion keeps a long log from holding a core.
 	const minRest, restFactor = 3 * time.Second, 40
 	for announce := sync.OnceFunc(func() { close(l.verified) }); ctx.Err() == nil; {
@@ -176,7 +154,7 @@ func (l *live) keepVerified(ctx context.Context, repeat bool) {
 		l.check(round)
 		announce()
 		var rested <-chan time.Time
-		if repeat {
+		if !l.fixed {
 			rested = time.After(max(minRest, restFactor*time.Since(began)))
 		}
 		select {

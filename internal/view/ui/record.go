@@ -55,8 +55,8 @@ func doubts(x *query.Index, checked *audit.Result, copies []Copy) []doubt {
 	return all
 }
 
-func (s *Server) trust(x *query.Index, now status) trust {
-	t := trust{Unsealed: x.State.Size, Gaps: len(x.State.Gaps), Copies: s.log.Copies(&x.State)}
+func newTrust(m *machine, x *query.Index, now status) trust {
+	t := trust{Unsealed: x.State.Size, Gaps: len(x.State.Gaps), Copies: m.Copies(&x.State)}
 	t.Doubts = doubts(x, now.Result, t.Copies)
 	if seal := x.Seal; seal.Seal != nil {
 		t.Seal, t.Unsealed = &seal, x.State.Size-seal.Seq-1
@@ -69,16 +69,24 @@ type recordView struct {
 	Head    string
 	// Verify repeats the check in a terminal.
 	Verify, Recover, AddRemote string
+	// Machine and Sessions are set for a log of a fleet.
+	Machine  *machineLine
+	Sessions []sessionLine
 }
 
-func (s *Server) record(*http.Request, *frame) (view, error) {
+func (s *Server) record(_ *http.Request, f *frame) (view, error) {
 	v := &recordView{
-		Head:   string(s.log.Head().Note),
+		Head:   string(f.Log.Head().Note),
 		Verify: s.command("verify"), Recover: s.command("log", "recover"), AddRemote: s.command("remote", "add", "URL"),
 	}
 	if s.opts.Bundle != "" {
 		v.Verify = query.Command("", "verify", s.opts.Bundle, "--key", "VKEY")
 	}
-	s.live.read(func(x *query.Index) { v.Genesis = x.Genesis })
+	if s.fleet != nil {
+		f.Title, f.Section = f.Log.Name, "machines"
+		v.Verify, v.Machine = s.command("fleet", "verify"), f.Fleet.byID[f.Log.ID]
+		v.Sessions = f.latestSessions([]*machine{f.Log})
+	}
+	f.Log.read(func(x *query.Index) { v.Genesis = x.Genesis })
 	return v, nil
 }

@@ -13,13 +13,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
 // A view is the data of one page's template.
 type view any
+
+// A builder makes the view that a request asks for.
+type builder func(*http.Request, *frame) (view, error)
 
 // An httpError is the fault of a request, and not of the log.
 type httpError struct {
@@ -33,23 +35,24 @@ func badRequest(err error) error { return httpError{err, http.StatusBadRequest} 
 
 // page returns the handler that renders the named template with build's view.
 // A nil view stands for one that must wait until the log has been read.
-func (s *Server) page(name string, build func(*http.Request, *frame) (view, error)) http.Handler {
+func (s *Server) page(name string, build builder) http.Handler {
 	pages := make(map[string]*template.Template)
 	for _, name := range []string{name, "error", "loading"} {
 		pages[name] = template.Must(template.New("layout.html").Funcs(funcs).
-			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/"+name+".html"))
+			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/fleet.html", "templates/"+name+".html"))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.live.update(r.Context())
-		f, page, code := s.frame(name), pages[name], http.StatusOK
+		f, page, code := s.frame(name, r), pages[name], http.StatusOK
 		var err error
 		if f.View, err = build(r, f); err != nil {
 			f.Title, f.View, page, code = "Cannot show this", err.Error(), pages["error"], statusOf(err)
 		} else if f.View == nil {
 			page = pages["loading"]
 		}
-		// This very page may have met a fault.
-		f.Status.Verdict = cmp.Or(s.live.status().Verdict, f.Status.Verdict)
+		if f.Log != nil { // This very page may have met a fault.
+			f.Status.Verdict = cmp.Or(f.Log.status().Verdict, f.Status.Verdict)
+		}
 		var html strings.Builder
 		if err := page.Execute(&html, f); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -80,20 +83,20 @@ func statusOf(err error) int {
 func (s *Server) command(words ...string) string { return query.Command(s.opts.Home, words...) }
 
 var funcs = template.FuncMap{
-	"line":     term.Escape,
-	"number":   term.Number[int],
-	"count":    term.Count[int],
-	"seq":      term.Number[uint64],
-	"events":   func(n uint64) string { return term.Count(n, "event") },
-	"when":     func(t time.Time) string { return term.Time(t, time.Now()) },
-	"stamp":    func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04:05 MST") },
-	"percent":  func(part, whole uint64) uint64 { return min(100, 100*part/max(whole, 1)) },
-	"short":    query.ShortID,
-	"tool":     shortTool,
-	"base":     path.Base,
-	"link":     link,
-	"none":     none,
-	"eventURL": eventURL,
+	"line":    term.Escape,
+	"number":  term.Number[int],
+	"count":   term.Count[int],
+	"seq":     term.Number[uint64],
+	"events":  func(n uint64) string { return term.Count(n, "event") },
+	"when":    func(t time.Time) string { return term.Time(t, time.Now()) },
+	"stamp":   func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04:05 MST") },
+	"percent": func(part, whole uint64) uint64 { return min(100, 100*part/max(whole, 1)) },
+	"short":   query.ShortID,
+	"tool":    shortTool,
+	"base":    path.Base,
+	"link":    link,
+	"none":    none,
+	"ago":     func(t time.Time) string { return term.Ago(t, time.Now()) },
 }
 
 // shortTool drops the server from an MCP tool's name, which would fill its column.
@@ -121,11 +124,3 @@ func withParams(path string, params url.Values, pairs []string) string {
 }
 
 func eventURL(seq uint64) string { return fmt.Sprintf("/event/%d", seq) }
-
-// timelineURL returns the address of an event in its session's timeline.
-func timelineURL(leaf events.Leaf) string {
-	if leaf.Session == "" {
-		return eventURL(leaf.Seq)
-	}
-	return link("/session", "id", leaf.Session, "at", fmt.Sprint(leaf.Seq))
-}

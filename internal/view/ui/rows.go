@@ -18,6 +18,7 @@ const grownRows = 1000
 // A row is an event on one line.
 type row struct {
 	query.Row
+	Log       *machine
 	Text, URL string
 	// Tone is the class that colours it: its verdict, "alarm" or "quiet".
 	Tone string
@@ -35,15 +36,15 @@ type row struct {
 func (r row) Notable() bool { return r.Verdict.Stricter(events.Allow) || len(r.Rules) > 0 || r.Taints }
 
 // rows completes found with what only the index knows.
-func (s *Server) rows(found ...query.Row) []row {
+func (m *machine) rows(found ...query.Row) []row {
 	const maxText = 400
 	rows := make([]row, len(found))
-	s.live.read(func(x *query.Index) {
+	m.read(func(x *query.Index) {
 		for i, r := range found {
 			if fate := x.Fates.Of(r.Event); r.Fate == query.Unknown || fate == query.Ran || fate == query.Failed {
 				r.Fate = fate
 			}
-			rows[i] = row{Row: r, URL: timelineURL(r.Leaf), Tone: tone(r.Event)}
+			rows[i] = row{Row: r, Log: m, URL: m.timelineURL(r.Leaf), Tone: tone(r.Event)}
 			rows[i].Shadow = !r.Enforced && r.Verdict.Stricter(events.Allow)
 			_, rows[i].Void = slices.BinarySearch(x.Void, r.Seq)
 			if decision, ok := r.Detail.(*events.Decision); ok {
@@ -73,12 +74,12 @@ func tone(e events.Event) string {
 	return string(events.Deny)
 }
 
-func (s *Server) row(seq uint64) (row, error) {
-	found, err := query.Get(s.log, seq)
+func (m *machine) row(seq uint64) (row, error) {
+	found, err := query.Get(m, seq)
 	if err != nil {
 		return row{}, err
 	}
-	return s.rows(found)[0], nil
+	return m.rows(found)[0], nil
 }
 
 // A listing is one page of the events that match a filter, oldest first.
@@ -91,16 +92,16 @@ type listing struct {
 	Fault error
 }
 
-func (s *Server) listing(r *http.Request, page query.Page, bounds query.Span, fault error) listing {
+func newListing(r *http.Request, rows []row, searched, bounds query.Span, fault error) listing {
 	turn := func(pairs ...string) string {
 		return relink(r, append([]string{"before", "", "from", "", "at", "", "live", ""}, pairs...)...)
 	}
-	l := listing{Rows: s.rows(page.Rows...), Searched: page.Searched, Fault: fault}
-	if page.Searched.From > bounds.From {
-		l.Older = turn("before", fmt.Sprint(page.Searched.From))
+	l := listing{Rows: rows, Searched: searched, Fault: fault}
+	if searched.From > bounds.From {
+		l.Older = turn("before", fmt.Sprint(searched.From))
 	}
-	if page.Searched.To < bounds.To {
-		l.Newer, l.Latest = turn("from", fmt.Sprint(page.Searched.To)), turn()
+	if searched.To < bounds.To {
+		l.Newer, l.Latest = turn("from", fmt.Sprint(searched.To)), turn()
 	}
 	return l
 }

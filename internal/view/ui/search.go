@@ -2,10 +2,12 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fwlog/fwlog/internal/view/query"
@@ -16,6 +18,8 @@ const searchRows = 100
 type searchView struct {
 	query.Terms
 	listing
+	// Machine names the logs of a fleet to search, with commas between.
+	Machine string
 	// Filtered is set when any term is.
 	Filtered bool
 	// Mistake says what is wrong with the terms.
@@ -29,6 +33,15 @@ type searchView struct {
 func (s *Server) search(r *http.Request, f *frame) (view, error) {
 	v := new(searchView)
 	words := []string{"tail", "--all"}
+	if s.fleet != nil {
+		if !f.Status.Ready {
+			return nil, nil
+		}
+		words = slices.Insert(words, 0, "fleet")
+		if v.Machine = strings.Join(r.URL.Query()["machine"], ","); v.Machine != "" {
+			v.Filtered, words = true, append(words, "--machine", v.Machine)
+		}
+	}
 	for _, t := range v.List() {
 		for _, value := range r.URL.Query()[t.Name] {
 			if err := t.Add(value); err != nil {
@@ -46,32 +59,55 @@ func (s *Server) search(r *http.Request, f *frame) (view, error) {
 	if v.Mistake = cmp.Or(v.Mistake, err); v.Mistake != nil {
 		return v, nil //nolint:nilerr // The form shows the mistake, so that it can be mended.
 	}
-	if filter.Brief = true; !slices.Equal(filter.Paths(), []string{v.Path}) {
+	if filter.Brief = true; seesDetails(r) && !slices.Equal(filter.Paths(), []string{v.Path}) {
 		v.Paths = filter.Paths()
 	}
-	head := s.log.Head()
-	start, err := placeOf(r, head.Size)
+	var src haystack
+	if s.fleet == nil {
+		src = logHaystack{f.Log, narrowed(f.Log, v.Session)}
+	} else if src, v.Mistake = s.fleet.haystack(seesDetails(r), v.Machine); v.Mistake != nil {
+		return v, nil //nolint:nilerr // as above
+	}
+	size := src.size()
+	start, err := placeOf(r, size)
 	if err != nil {
 		return nil, err
 	}
-	q := s.inquiries.resume(r.URL.Query().Get("live"), newInquiry(head.Origin+relink(r, "live", ""), filter, start))
-	found, unfinished, err := q.advance(r.Context(), s.narrowed(v.Session))
-	v.listing = s.listing(r, found, query.Span{To: head.Size}, err)
+	question := fmt.Sprint(f.Status.Origin, seesDetails(r), relink(r, "live", ""))
+	q := s.inquiries.resume(r.URL.Query().Get("live"), newInquiry(question, filter, start))
+	found, unfinished, err := q.advance(r.Context(), src)
+	v.listing = newListing(r, src.rows(found.Rows...), found.Searched, query.Span{To: size}, err)
 	slices.Reverse(v.Rows)
 	f.Self, f.Busy = relink(r, "live", q.id), unfinished
 	return v, nil
 }
 
+// A logHaystack is one log, of which only src is searched.
+type logHaystack struct {
+	*machine
+	src query.Source
+}
+
+func (h logHaystack) size() uint64 { return h.Head().Size }
+
+func (h logHaystack) before(ctx context.Context, filter *query.Filter, end uint64, n int) (query.Page, error) {
+	return query.Before(ctx, h.src, filter, end, n)
+}
+
+func (h logHaystack) after(ctx context.Context, filter *query.Filter, start uint64, n int) (query.Page, error) {
+	return query.After(ctx, h.src, filter, start, n)
+}
+
 // narrowed returns the log without the parts in which the index has found no event
 // of the session.
-func (s *Server) narrowed(name string) (src query.Source) {
-	src = s.log
-	if !s.live.status().Ready {
+func narrowed(m *machine, name string) (src query.Source) {
+	src = m
+	if !m.status().Ready {
 		return src // Another session that begins so may be still to come.
 	}
-	s.live.read(func(x *query.Index) {
+	m.read(func(x *query.Index) {
 		if session := x.Session(name); session != nil {
-			src = query.Within(s.log, append(session.Spans(), query.Span{From: x.State.Size, To: math.MaxUint64}))
+			src = query.Within(m, append(session.Spans(), query.Span{From: x.State.Size, To: math.MaxUint64}))
 		}
 	})
 	return src

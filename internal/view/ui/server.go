@@ -1,5 +1,5 @@
-// Package ui serves a read-only dashboard over a log, to a browser on the same
-// machine.
+// Package ui serves a read-only dashboard over a log, or over all the logs in a
+// cluster, to a browser on the same machine.
 //
 // Pages are rendered here and work without scripts. The one script adds keys,
 // and fetches a page again when the log has changed.
@@ -28,7 +28,7 @@ var files embed.FS
 
 // A Log is what the dashboard shows: a home's log, or a bundle.
 type Log interface {
-	query.Source
+	readable
 	io.Closer
 	// Refresh takes in what has been appended, and Disturbed reports whether what was
 	// stored at its last call has changed since. One goroutine calls both.
@@ -36,6 +36,11 @@ type Log interface {
 	Disturbed() bool
 	// Verify checks the whole log, as `fwlog verify` does.
 	Verify(ctx context.Context, progress func(events uint64)) (*audit.Result, error)
+}
+
+// A readable log is all that pages need of one.
+type readable interface {
+	query.Source
 	// Proof returns the proof that an event is in the log.
 	Proof(seq uint64) ([]byte, error)
 	// Copies says how far each remote and witness has got.
@@ -73,21 +78,25 @@ type Options struct {
 // A Server is a dashboard that has its address.
 type Server struct {
 	opts      Options
-	log       Log
 	listener  net.Listener
 	gate      gate
-	live      *live
+	live      watcher
+	fleet     *cluster // the same as live, or nil in the dashboard of one log
 	inquiries inquiries
 }
 
 // Listen takes a port on the loopback interface, or for 0 any that is free.
 func Listen(port uint16, log Log, opts Options) (*Server, error) {
+	return listen(port, newLive(log, opts.Bundle != ""), opts)
+}
+
+func listen(port uint16, live watcher, opts Options) (*Server, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
 	if err != nil {
 		return nil, err
 	}
-	live := newLive(log)
-	return &Server{opts: opts, log: observedLog{log, live}, listener: listener, gate: newGate(listener.Addr()), live: live}, nil
+	fleet, _ := live.(*cluster)
+	return &Server{opts: opts, listener: listener, gate: newGate(listener.Addr()), live: live, fleet: fleet}, nil
 }
 
 // URL returns the address to open. It holds the token.
@@ -103,8 +112,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		ReadHeaderTimeout: 10 * time.Second,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 	}
-	group.Go(func() error { s.live.keepIndexed(ctx); return nil })
-	group.Go(func() error { s.live.keepVerified(ctx, s.opts.Bundle == ""); return nil })
+	group.Go(func() error { s.live.watch(ctx); return nil })
 	group.Go(func() error { <-ctx.Done(); return server.Close() })
 	group.Go(func() error { return server.Serve(s.listener) })
 	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
@@ -117,13 +125,14 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page("overview", s.overview))
 	mux.Handle("GET /sessions", s.page("sessions", s.sessions))
-	mux.Handle("GET /session", s.page("session", s.session))
-	mux.Handle("GET /changes", s.page("changes", s.changes))
+	mux.Handle("GET /session", s.page("session", ofOneLog(s.session)))
+	mux.Handle("GET /changes", s.page("changes", ofOneLog(s.changes)))
 	mux.Handle("GET /search", s.page("search", s.search))
-	mux.Handle("GET /event/{seq}", s.page("event", s.event))
+	mux.Handle("GET /event/{seq}", s.page("event", ofOneLog(s.event)))
 	mux.Handle("GET /waiting", s.page("waiting", s.waiting))
 	mux.Handle("GET /interruptions", s.page("interruptions", s.interruptions))
-	mux.Handle("GET /record", s.page("record", s.record))
+	mux.Handle("GET /record", s.page("record", ofOneLog(s.record)))
+	mux.Handle("GET /machines", s.page("machines", s.machines))
 	mux.Handle("GET /", s.page("error", func(*http.Request, *frame) (view, error) { return nil, errNoPage }))
 	mux.HandleFunc("GET /proof/{seq}", s.proof)
 	mux.HandleFunc("GET /version", func(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -14,8 +15,12 @@ import (
 
 // A sessionLine sums up a session.
 type sessionLine struct {
+	Log                  *machine
 	ID, Agent, Workspace string
-	First, Last          time.Time
+	// Branch is as of its latest start, and Files counts those that its calls named to change.
+	Branch      string
+	Files       int
+	First, Last time.Time
 	query.Counts
 	Untrusted, Sensitive, Stopped, Ended bool
 	// Partial is set where some of its events may be missing, and Unknown where any
@@ -24,17 +29,15 @@ type sessionLine struct {
 	Chart            chart
 }
 
-func (f *frame) sessionLine(x *query.Index, a *query.Activity) sessionLine {
+func newSessionLine(m *machine, x *query.Index, a *query.Activity) sessionLine {
 	taint := a.Trust.At(math.MaxUint64)
 	line := sessionLine{
-		ID: a.ID, Agent: a.Agent, Workspace: a.Workspace, First: a.First, Last: a.Last, Counts: a.Counts,
+		Log: m, ID: a.ID, Agent: a.Agent, Workspace: a.Workspace, First: a.First, Last: a.Last, Counts: a.Counts,
 		Untrusted: !taint.Untrusted.IsZero(), Sensitive: !taint.Sensitive.IsZero(),
-		Partial: f.Unread() != "",
 	}
-	line.Unknown = line.Partial || f.unfolded(a.ID) != ""
 	if session := x.State.Session(a.ID); session != nil {
 		_, line.Stopped = x.State.Stopped(session)
-		line.Ended = session.Ended
+		line.Ended, line.Branch, line.Files = session.Ended, session.GitBranch, session.FilesChanged()
 	}
 	bars, step := a.Chart()
 	line.Chart = newChart(bars)
@@ -48,8 +51,67 @@ func (f *frame) sessionLine(x *query.Index, a *query.Activity) sessionLine {
 	return line
 }
 
+// doubt marks what is not known, given why the log may lack events.
+func (line *sessionLine) doubt(unread string) {
+	line.Partial = unread != ""
+	line.Unknown = line.Partial || line.Log.unfolded(line.ID) != ""
+}
+
+// A rankedSession has its place in a list, where the highest rank comes first.
+type rankedSession struct {
+	log  *machine
+	id   string
+	rank uint64
+}
+
+// rankSessions returns the sessions that pick accepts, the most recently active first.
+func (f *frame) rankSessions(logs []*machine, pick func(*query.Activity) bool) []rankedSession {
+	var all []rankedSession
+	for _, m := range logs {
+		m.read(func(x *query.Index) {
+			for _, session := range x.Sessions() {
+				rank := session.LastSeq
+				if f.Fleet != nil { // Seqs of different logs do not compare.
+					rank = uint64(max(session.Last.UnixMicro(), 0))
+				}
+				if pick(session) {
+					all = append(all, rankedSession{m, session.ID, rank})
+				}
+			}
+		})
+	}
+	slices.SortStableFunc(all, func(a, b rankedSession) int { return cmp.Compare(b.rank, a.rank) })
+	// A page begins at a rank, so no two may have the same.
+	for i := len(all) - 2; i >= 0; i-- {
+		all[i].rank = max(all[i].rank, all[i+1].rank+1)
+	}
+	return all
+}
+
+func sessionLines(sessions []rankedSession) (lines []sessionLine) {
+	for _, ranked := range sessions {
+		m := ranked.log
+		m.read(func(x *query.Index) {
+			// It is gone if the log has just given way to another.
+			if session := x.Session(ranked.id); session != nil {
+				lines = append(lines, newSessionLine(m, x, session))
+			}
+		})
+	}
+	for i, line := range lines {
+		lines[i].doubt(cmp.Or(line.Log.Lacks(), line.Log.status().unread()))
+	}
+	return lines
+}
+
+func (f *frame) latestSessions(logs []*machine) []sessionLine {
+	const most = 6
+	all := f.rankSessions(logs, func(*query.Activity) bool { return true })
+	return sessionLines(all[:min(len(all), most)])
+}
+
 type sessionsView struct {
-	Text, State          string
+	Text, State, Machine string
 	Sessions             []sessionLine
 	Matches              int
 	Older, Newer, Latest string
@@ -64,26 +126,23 @@ func (s *Server) sessions(r *http.Request, f *frame) (view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &sessionsView{Text: r.URL.Query().Get("q"), State: r.URL.Query().Get("state")}
-	s.live.read(func(x *query.Index) {
-		all := slices.DeleteFunc(x.Sessions(), func(session *query.Activity) bool { return !v.picks(session) })
-		v.Matches = len(all)
-		first := sort.Search(len(all), func(i int) bool { return all[i].LastSeq < before })
-		for _, session := range all[first:min(first+pageSize, len(all))] {
-			v.Sessions = append(v.Sessions, f.sessionLine(x, session))
-		}
-		pageAt := func(i int) string { return relink(r, "before", fmt.Sprint(all[i].LastSeq+1)) }
-		if first+pageSize < len(all) {
-			v.Older = pageAt(first + pageSize)
-		}
-		if first > 0 {
-			v.Latest = relink(r, "before", "")
-			v.Newer = v.Latest
-		}
-		if first > pageSize {
-			v.Newer = pageAt(first - pageSize)
-		}
-	})
+	params := r.URL.Query()
+	v := &sessionsView{Text: params.Get("q"), State: params.Get("state"), Machine: strings.Join(params["machine"], ",")}
+	logs, _ := pickMachines(f.logs, v.Machine) // A name that is unknown has no sessions.
+	all := f.rankSessions(logs, v.picks)
+	first := sort.Search(len(all), func(i int) bool { return all[i].rank < before })
+	v.Matches, v.Sessions = len(all), sessionLines(all[first:min(first+pageSize, len(all))])
+	pageAt := func(i int) string { return relink(r, "before", fmt.Sprint(all[i].rank+1)) }
+	if first+pageSize < len(all) {
+		v.Older = pageAt(first + pageSize)
+	}
+	if first > 0 {
+		v.Latest = relink(r, "before", "")
+		v.Newer = v.Latest
+	}
+	if first > pageSize {
+		v.Newer = pageAt(first - pageSize)
+	}
 	return v, nil
 }
 

@@ -192,7 +192,7 @@ func TestAnOlderCopyOfTheHomeIsAFault(t *testing.T) {
 	s.settle()
 	s.must(errors.Join(s.writer.Close(), os.RemoveAll(s.dir), os.Rename(older, s.dir)))
 	lacks(t, s.await("/waiting", "Not verified"), "Nothing waits")
-	if result, err := s.server.log.Verify(t.Context(), nil); err != nil || result.OK {
+	if result, err := s.server.live.(*live).log.Verify(t.Context(), nil); err != nil || result.OK {
 		t.Errorf("the next check gives %+v, %v", result, err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 // A stateView is what fwlog knew of a session at one moment.
 type stateView struct {
+	Log *machine
 	// InSession is false for an event that belongs to none.
 	InSession bool
 	// Unknown is set where some of what the state rests on is missing.
@@ -51,8 +52,8 @@ func (m meter) Tone() string {
 	return "allow"
 }
 
-func newStateView(state *projections.State, id string, now time.Time) *stateView {
-	v := &stateView{Policy: state.Policy, Approver: state.Authority.Enrolled()}
+func newStateView(m *machine, state *projections.State, id string, now time.Time) *stateView {
+	v := &stateView{Log: m, Policy: state.Policy, Approver: state.Authority.Enrolled()}
 	if state.Pause.Contains(now) {
 		v.PausedUntil = state.Pause.Until
 	}

@@ -28,6 +28,8 @@ type status struct {
 	// Replaced is set for good once the home holds a log that does not carry on from
 	// the one before it. No check of the new log could show that.
 	Replaced error
+	// Findings stands for the verdicts on the logs of a fleet.
+	Findings string
 }
 
 func (s status) Checking() bool { return s.Result == nil && s.Verdict == nil }
@@ -55,6 +57,6 @@ func (s status) unread() string {
 
 // version changes whenever a page might.
 func (s status) version() string {
-	found := crc32.ChecksumIEEE(fmt.Append(nil, s.Origin, s.Fault(), s.Result != nil && s.Result.Unwritten))
+	found := crc32.ChecksumIEEE(fmt.Append(nil, s.Origin, s.Findings, s.Fault(), s.Result != nil && s.Result.Unwritten))
 	return fmt.Sprintf("%d.%d.%d.%t.%t.%x", s.Size, s.Indexed, s.Checked, s.Ready, s.Checking(), found)
 }

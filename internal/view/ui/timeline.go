@@ -56,19 +56,20 @@ func (s *Server) session(r *http.Request, f *frame) (view, error) {
 		spans   []query.Span
 		changes query.TrustChanges
 	)
-	s.live.read(func(x *query.Index) {
+	f.Log.read(func(x *query.Index) {
 		if session := x.Session(r.URL.Query().Get("id")); session != nil {
-			v.sessionLine, spans, changes = f.sessionLine(x, session), session.Spans(), slices.Clone(session.Trust)
-			v.State = newStateView(&x.State, session.ID, f.Now)
-			v.State.Unknown = v.Unknown
+			v.sessionLine, spans, changes = newSessionLine(f.Log, x, session), session.Spans(), slices.Clone(session.Trust)
+			v.State = newStateView(f.Log, &x.State, session.ID, f.Now)
 		}
 	})
 	if spans == nil {
 		return nil, httpError{errors.New("no one session has this id, as far as the log can be read"), http.StatusNotFound}
 	}
+	v.doubt(f.Unread())
+	v.State.Unknown = v.Unknown
 	f.Title = "Session " + query.ShortID(v.ID)
 
-	src, filter := query.Within(s.log, spans), query.OfSession(query.RunOrSession(v.ID))
+	src, filter := query.Within(f.Log, spans), query.OfSession(query.RunOrSession(v.ID))
 	filter.Brief = true
 	bounds := query.Span{From: spans[0].From, To: spans[len(spans)-1].To}
 	start, err := placeOf(r, bounds.To)
@@ -89,7 +90,7 @@ func (s *Server) session(r *http.Request, f *frame) (view, error) {
 		size = grownRows
 	}
 	page, err := find(r.Context(), src, filter, start.seq, size)
-	if v.listing = s.listing(r, page, bounds, err); v.Newer == "" {
+	if v.listing = newListing(r, f.Log.rows(page.Rows...), page.Searched, bounds, err); v.Newer == "" {
 		live = "1"
 	}
 	// The page keeps its first row from now on, so that new ones only add to it.

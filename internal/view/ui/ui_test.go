@@ -76,10 +76,11 @@ func (s *site) serve(wrap func(Log) Log) {
 	s.listen(log, Options{})
 }
 
-func (s *site) listen(log Log, opts Options) {
-	var err error
-	s.server, err = Listen(0, log, opts)
+func (s *site) listen(log Log, opts Options) { s.start(Listen(0, log, opts)) }
+
+func (s *site) start(server *Server, err error) {
 	s.must(err)
+	s.server = server
 	done := make(chan error)
 	go func() { done <- s.server.Serve(s.t.Context()) }()
 	s.t.Cleanup(func() {
@@ -162,6 +163,23 @@ func TestGate(t *testing.T) {
 	}
 }
 
+// walk turns pages with a key, and wants so many matches of pattern, each once.
+func (s *site) walk(start, key, pattern string, want int) {
+	s.t.Helper()
+	next := regexp.MustCompile(`href="([^"]+)" rel="\w+" data-key="\` + key)
+	seen, total := make(map[string]bool), 0
+	for link := []string{"", start}; link != nil; {
+		page := s.get(link[1])
+		for _, item := range regexp.MustCompile(pattern).FindAllString(page, -1) {
+			seen[item], total = true, total+1
+		}
+		link = next.FindStringSubmatch(page)
+	}
+	if total != want || len(seen) != want {
+		s.t.Errorf("from %s, the pages hold %d rows of which %d differ, want %d", start, total, len(seen), want)
+	}
+}
+
 func TestPagesReachEveryEventOnce(t *testing.T) {
 	s := newSite(t)
 	const calls = 2*timelineRows + 30
@@ -182,18 +200,7 @@ func TestPagesReachEveryEventOnce(t *testing.T) {
 		{"/session?id=long&from=0", "]", `>(step-\d+|other)`, calls},
 		{"/sessions", "[", `id="s-\w+"`, 121},
 	} {
-		next := regexp.MustCompile(`href="([^"]+)" rel="\w+" data-key="\` + c.key)
-		seen, total := make(map[string]bool), 0
-		for link := []string{"", c.start}; link != nil; {
-			page := s.get(link[1])
-			for _, item := range regexp.MustCompile(c.item).FindAllString(page, -1) {
-				seen[item], total = true, total+1
-			}
-			link = next.FindStringSubmatch(page)
-		}
-		if total != c.want || len(seen) != c.want {
-			t.Errorf("from %s, the pages hold %d rows of which %d differ, want %d", c.start, total, len(seen), c.want)
-		}
+		s.walk(c.start, c.key, c.item, c.want)
 	}
 	fwtest.Contains(t, s.get("/session?id=long&at=401"), ">step-199<", ">step-200<", ">step-201<")
 }
