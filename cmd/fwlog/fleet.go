@@ -18,7 +18,7 @@ import (
 func (a *app) fleetCommand() *cobra.Command {
 	cmd := group("fleet", "Audit every machine's log in a team's cluster",
 		"  fwlog fleet list --server tls://n1.example --nkey auditor.nk",
-		a.fleetListCommand(), a.fleetVerifyCommand(), a.fleetTailCommand(), a.fleetExportCommand(),
+		a.fleetListCommand(), a.fleetVerifyCommand(), a.fleetTailCommand(), a.fleetFeedCommand(), a.fleetExportCommand(),
 		a.fleetUICommand(),
 		a.fleetInitCommand(), a.fleetEnrolCommand())
 	cmd.Long = `Audit every machine's log in a team's cluster, with read-only credentials and no

@@ -58,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 func (a *app) logCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.tailCommand(), a.showEventCommand(), a.verifyCommand(), a.headCommand(), a.keyCommand(),
+		a.tailCommand(), a.feedCommand(), a.showEventCommand(), a.verifyCommand(), a.headCommand(), a.keyCommand(),
 		a.exportCommand(), a.proveCommand(), a.anchorCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(),
 		a.appendCommand(),
 	}
