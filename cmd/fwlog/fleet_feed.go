@@ -83,21 +83,17 @@ func (f *fleetFeed) deliver(ctx context.Context) (err error) {
 	return err
 }
 
-// catchUp verifies and delivers what has arrived. It connects anew if it must.
+// catchUp audits the cluster again if it has news or does not answer, and delivers.
 func (f *fleetFeed) catchUp(ctx context.Context) error {
-	next, seen := f.au, f.au.Seen
-	extent, err := f.au.conn.Extent(ctx)
-	if err == nil && (extent.Last != seen.Last || extent.Messages != seen.Messages || !extent.Created.Equal(seen.Created)) {
-		next = &auditor{conn: f.au.conn}
-		err = f.updateAudit(ctx, next, f.au.URLs, f.cluster)
-	}
-	if err != nil {
-		f.au.conn.Close()
-		if next, err = f.audit(ctx, f.cluster); err != nil {
+	now, err := f.au.conn.Extent(ctx)
+	if seen := f.au.Seen; err != nil || now.Last != seen.Last || now.Messages != seen.Messages || !now.Created.Equal(seen.Created) {
+		next, err := f.audit(ctx, f.cluster)
+		if err != nil {
 			return feed.Temporary(err)
 		}
+		f.au.conn.Close()
+		f.au = next
 	}
-	f.au = next
 	return f.drain(ctx)
 }
 

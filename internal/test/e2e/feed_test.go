@@ -113,7 +113,7 @@ func TestAFeedGoesThroughARecovery(t *testing.T) {
 	if said := r.Want(1, "feed", "--cursor", "early"); strings.Contains(said.Stdout, "damaged") || !strings.Contains(said.Stderr, "damaged") {
 		t.Errorf("got %+v", said)
 	}
-	r.Must("log", "recover", "--yes")
+	r.Must("log", "recover")
 
 	after := r.Want(0, "feed", "--cursor", "c")
 	fwtest.Contains(t, after.Stderr, "has given way")

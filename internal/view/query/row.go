@@ -73,6 +73,9 @@ type rowJSON struct {
 	Approver  []byte          `json:"approver,omitempty"`
 	Signature string          `json:"signature,omitzero"`
 
+	Team    *events.TeamLeaf `json:"team,omitzero"`
+	Passkey *events.Passkey  `json:"passkey,omitzero"`
+
 	Detail jsontext.Value `json:"detail"`
 }
 
@@ -83,6 +86,7 @@ func (r Row) MarshalJSONTo(enc *jsontext.Encoder) error {
 		Seq: r.Seq, ID: r.ID, Time: r.Time, Type: r.Type, Session: r.Session, Agent: r.Agent,
 		Verdict: r.Verdict, Policy: r.Policy,
 		Genesis: r.Genesis, Seal: r.Seal, Gap: r.Gap, Approver: r.Approver, Signature: r.Signature,
+		Team: r.Team, Passkey: r.Passkey,
 		Unsealed: r.Unsealed, Detail: r.Record.Detail,
 	}
 	if r.IsCall() {

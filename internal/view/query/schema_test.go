@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"os"
 	"reflect"
@@ -121,6 +122,26 @@ func TestSchemaListsEveryMemberOfEveryEvent(t *testing.T) {
 	} {
 		if len(faults(strings.Replace(decision, good, bad, 1))) == 0 {
 			t.Errorf("the schema takes a decision with %q for %q", bad, good)
+		}
+	}
+}
+
+// Some types say all that they have to say in the leaf.
+func TestJSONLeavesOutOnlyWhatTiesALeafIntoTheLog(t *testing.T) {
+	for _, record := range fwtest.EveryEvent(t) {
+		row, _, err := new(Filter).Match(record)
+		if err != nil || row.Type != events.TypeDecision {
+			continue
+		}
+		line, err := json.Marshal(row)
+		var stored, shown map[string]jsontext.Value
+		if err := errors.Join(err, json.Unmarshal(record.Leaf, &stored), json.Unmarshal(line, &shown)); err != nil {
+			t.Fatal(err)
+		}
+		for name, value := range stored {
+			if !slices.Contains([]string{"v", "detail", "prev", "critical"}, name) && !bytes.Equal(shown[name], value) {
+				t.Errorf("rowJSON lacks the leaf's %q", name)
+			}
 		}
 	}
 }
