@@ -144,7 +144,10 @@ func (c *command) runUnknown(name shell.Value) {
 		c.runUnseen(name.Flow)
 	}
 	for _, word := range c.words {
-		if home := c.env.GuardHome; home != "" && strings.Contains(strings.ToLower(word.Text), strings.ToLower(home)) && path.IsAbs(word.Text) {
+		names := func(home string) bool {
+			return home != "" && strings.Contains(strings.ToLower(word.Text), strings.ToLower(home))
+		}
+		if path.IsAbs(word.Text) && (names(c.env.GuardHome) || names(c.env.Home+"/.fwlog")) {
 			c.read(word)
 		}
 	}

@@ -42,6 +42,9 @@ type Moved struct{ Dir, Usual string }
 type Map struct {
 	marks Landmarks
 	tree
+	// guardHomes are fwlog's home and, if that lies elsewhere, the usual one too: an agent
+	// with a log of its own must not reach the log and the keys of the person's other agents.
+	guardHomes []string
 	// listed is set once marks.Worktrees holds git's own list too.
 	listed bool
 }
@@ -60,8 +63,12 @@ type Place struct {
 func New(marks Landmarks, meter Meter) *Map {
 	m := &Map{tree: tree{nodes: make(map[string]node), meter: meter, elsewhere: marks.Elsewhere, view: marks.View}}
 	m.marks = Landmarks{
-		Home: m.Real(marks.Home), Workspace: m.Real(marks.Workspace), GuardHome: m.Real(marks.GuardHome),
+		Home: m.Real(marks.Home), Workspace: m.Real(marks.Workspace),
 		Worktrees: slices.Clone(marks.Worktrees), Added: marks.Added, GuardPrograms: slices.Clone(marks.GuardPrograms),
+	}
+	m.guardHomes = []string{m.Real(marks.GuardHome)}
+	if usual := path.Join(marks.Home, ".fwlog"); marks.Home != "" && marks.GuardHome != "" && usual != marks.GuardHome {
+		m.guardHomes = append(m.guardHomes, m.Real(usual))
 	}
 	for _, program := range marks.GuardPrograms {
 		m.marks.GuardPrograms = append(m.marks.GuardPrograms, m.Real(program))
@@ -241,8 +248,8 @@ func (m *Map) HoldsHome(dir string) bool {
 }
 
 func (m *Map) holdsGuard(dir string) bool {
-	return UnderAnyCase(m.marks.GuardHome, dir) ||
-		slices.ContainsFunc(m.marks.GuardPrograms, func(program string) bool { return UnderAnyCase(program, dir) })
+	within := func(own string) bool { return UnderAnyCase(own, dir) }
+	return slices.ContainsFunc(m.guardHomes, within) || slices.ContainsFunc(m.marks.GuardPrograms, within)
 }
 
 // Content returns p as the place of a read of all that it holds.
@@ -251,7 +258,7 @@ func (m *Map) Content(p Place) Place {
 	case p.Unresolved:
 	case m.HoldsHome(p.Path):
 		p.Role = events.RoleCredentials
-	case strings.EqualFold(p.Path, m.marks.GuardHome):
+	case slices.ContainsFunc(m.guardHomes, func(home string) bool { return strings.EqualFold(p.Path, home) }):
 		p.Role = events.RoleGuardKeys
 	}
 	return p

@@ -91,11 +91,13 @@ var patterns = func() (all []rolePattern) {
 }()
 
 func (m *Map) role(file string, zone events.Zone) events.Role {
-	if lower, guardHome := strings.ToLower(file), strings.ToLower(m.marks.GuardHome); Under(lower, guardHome) {
-		if rest := lower[len(guardHome):]; strings.HasPrefix(rest, "/keys") || strings.HasPrefix(rest, "/vault") {
-			return events.RoleGuardKeys
+	for _, guardHome := range m.guardHomes {
+		if lower, guardHome := strings.ToLower(file), strings.ToLower(guardHome); Under(lower, guardHome) {
+			if rest := lower[len(guardHome):]; strings.HasPrefix(rest, "/keys") || strings.HasPrefix(rest, "/vault") {
+				return events.RoleGuardKeys
+			}
+			return events.RoleGuard
 		}
-		return events.RoleGuard
 	}
 	if slices.ContainsFunc(m.marks.GuardPrograms, func(program string) bool { return strings.EqualFold(program, file) }) {
 		return events.RoleGuard
