@@ -25,6 +25,10 @@ func (r *run) failure(err error) wire.Output {
 	}
 	warning := "fwlog did not record this event: " + err.Error()
 	output := wire.Output{Stderr: []byte(warning + "\n")}
+	if r.agent == wire.Generic {
+		output.Exit = 2 // its host can tell what to do, and must not take this for a verdict
+		return output
+	}
 	// Agents show a hook's stderr only when it fails. Cursor has no such field.
 	if r.agent != "cursor" {
 		quoted, _ := jsontext.AppendQuote(nil, strings.ToValidUTF8(warning, "?"))

@@ -14,7 +14,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,9 +23,10 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/version"
 )
 
-const usage = `usage: fwhook --agent claude|codex|gemini|cursor [--home DIR] [--key VKEY] < payload
+const usage = `usage: fwhook --agent claude|codex|gemini|cursor|generic [--home DIR] [--key VKEY] < payload
 
 fwhook is run by a coding agent's hooks, which 'fwlog install' sets up.
+An agent of your own runs it with --agent generic; see docs/programs.md.
 `
 
 // deadline is shorter than the agent's own, at which most would let the call run.
@@ -81,7 +81,7 @@ func (r *run) parse(args []string) (help string, err error) {
 	case err == nil && flags.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case err == nil && !wire.IsAgent(r.agent):
-		err = errors.New("--agent must be claude, codex, gemini or cursor")
+		err = errors.New("--agent must be claude, codex, gemini, cursor or generic")
 	}
 	if err != nil {
 		return "", fmt.Errorf("%w; see 'fwhook --help'", err)
@@ -117,15 +117,7 @@ func (r *run) ask(payload []byte, size int) (wire.Output, error) {
 		ID: wire.NewID(time.Now()), Agent: r.agent, Key: r.key, ParentPID: os.Getppid(),
 		Dir: cwd, Env: wire.Forwarded(os.Environ()), Size: size, Payload: payload,
 	}
-	daemon := wire.Client{Home: dir, Program: daemonProgram, Key: r.key}
-	if run := os.Getenv(wire.RunVariable); runtime.GOOS == "darwin" && run != "" {
-		daemon = wire.Client{Home: wire.RunFolder(dir, run)} // Seatbelt cannot put the relay in the daemon's place
-	}
-	reply, err := daemon.Do(hook.Request())
-	if err != nil {
-		return wire.Output{}, err
-	}
-	return wire.ParseOutput(reply)
+	return wire.Client{Home: dir, Program: daemonProgram, Key: r.key}.Hook(hook)
 }
 
 func (r *run) lateness() error {
@@ -136,9 +128,9 @@ func (r *run) lateness() error {
 }
 
 // readPayload reads all of r, but keeps only the beginning of a payload that is
-// past the limit: that is enough to tell whose it is.
+// past the limit.
 func readPayload(r io.Reader) (payload []byte, size int, err error) {
-	const beginning = 64 << 10
+	const beginning = wire.Beginning
 	buf := bytes.NewBuffer(make([]byte, 0, 4<<10))
 	if _, err = buf.ReadFrom(io.LimitReader(r, beginning)); err != nil || buf.Len() < beginning {
 		return buf.Bytes(), buf.Len(), err

@@ -16,7 +16,7 @@ const (
 	Cursor Name = "cursor"
 )
 
-// Names lists every agent.
+// Names lists every agent whose hooks can be installed.
 func Names() []Name { return []Name{Claude, Codex, Gemini, Cursor} }
 
 // Title is the agent's name as its maker writes it.

@@ -14,7 +14,7 @@ import (
 
 // With no daemon to ask, fwhook lets through every event that its own lists lack.
 func TestFwhookKnowsEveryAgentsCallsAndResults(t *testing.T) {
-	if got := slices.Sorted(maps.Keys(adapters)); !slices.Equal(got, slices.Sorted(slices.Values(Names()))) {
+	if got := slices.Sorted(maps.Keys(adapters)); !slices.Equal(got, slices.Sorted(slices.Values(append(Names(), Generic)))) {
 		t.Errorf("the adapters are %v, and the names %v", got, Names())
 	}
 	for name, adapter := range adapters {
@@ -22,7 +22,7 @@ func TestFwhookKnowsEveryAgentsCallsAndResults(t *testing.T) {
 			t.Errorf("wire.IsAgent lacks %s", name)
 		}
 		for event, kind := range adapter.kinds {
-			if wire.MayBeToolCall(event) != (kind == judge.BeforeTool) || wire.IsResult(event) != (kind == judge.AfterTool) {
+			if wire.MayBeToolCall(event) != (kind == judge.BeforeTool) || wire.IsResult(event) != (kind == judge.AfterTool || kind == judge.Content) {
 				t.Errorf("%s's %s is of the kind %q, which wire.MayBeToolCall and wire.IsResult do not say", name, event, kind)
 			}
 		}

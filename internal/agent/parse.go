@@ -14,23 +14,23 @@ import (
 // An adapter is all that differs from one agent to the next.
 type adapter struct {
 	title string
-	// resume is the command that continues a session, up to the session's id.
+	// resume is the command that continues a session, up to the session's id, if there is one.
 	resume string
 	kinds  map[string]judge.Kind
 	// complete fills in what is the agent's own, after the common fields.
 	complete func(ev *Event, p *payload, caller Caller) error
-	// reply returns the JSON to print, or nil to stay silent.
+	// reply returns the JSON to print, or nil to stay silent. [Generic] has none.
 	reply func(ev Event, answer judge.Answer) (*reply, error)
 }
 
-var adapters = map[Name]*adapter{Claude: &claude, Codex: &codex, Gemini: &gemini, Cursor: &cursor}
+var adapters = map[Name]*adapter{Claude: &claude, Codex: &codex, Gemini: &gemini, Cursor: &cursor, Generic: &generic}
 
 // Parse reads one payload that was given to name's hook. An event that fwlog
 // does not know is of the kind [judge.Other]. On an error, the Event still holds
 // whatever could be told: its agent, kind, name and session.
 func Parse(name Name, input []byte, caller Caller) (Event, error) {
 	if adapters[name] == nil {
-		return Event{Input: judge.Input{Agent: string(name)}}, fmt.Errorf("unknown agent %q: use claude, codex, gemini or cursor", name)
+		return Event{Input: judge.Input{Agent: string(name)}}, fmt.Errorf("unknown agent %q: use claude, codex, gemini, cursor or generic", name)
 	}
 	p, err := decodePayload(input)
 	ev := Event{Input: judge.Input{
@@ -92,6 +92,9 @@ func LostResult(name Name, session string) judge.Input {
 // and Gemini CLI can import them, so it may not be the agent that was named; and
 // a tool call must not pass for an unknown event because of that.
 func sender(named Name, p *payload) Name {
+	if named == Generic {
+		return Generic
+	}
 	if p.CursorVersion != "" {
 		return Cursor
 	}

@@ -50,6 +50,7 @@ type payload struct {
 	GeminiTime     text           `json:"timestamp"`
 	GeminiResponse text           `json:"prompt_response"`
 	cursorPayload
+	genericPayload
 }
 
 // text is a string that is empty when the member is anything else, because

@@ -12,9 +12,9 @@ import (
 )
 
 // ResumeCommand returns the command line that continues a session, or "" for an
-// agent that is not known.
+// agent that has none.
 func ResumeCommand(name Name, session string) string {
-	if adapters[name] == nil {
+	if adapters[name] == nil || adapters[name].resume == "" {
 		return ""
 	}
 	session, _ = events.SplitRun(session)

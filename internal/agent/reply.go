@@ -53,6 +53,9 @@ const exitBlock = 2
 // check; only Cursor demands one. A hold is a refusal, and so is an ask where no prompt would appear. Only
 // tool calls, config changes and the end of a turn under a contract are ever stopped.
 func Reply(ev Event, answer judge.Answer) Response {
+	if ev.sender() == Generic {
+		return replyGeneric(ev, answer)
+	}
 	to := adapters[ev.sender()]
 	if to == nil {
 		return failure(ev, fmt.Errorf("unknown agent %q", ev.Agent))

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/log/carry"
 	"github.com/fwlog/fwlog/internal/log/sequencer"
@@ -41,6 +42,9 @@ type Options struct {
 	Ready func()
 	Now   func() time.Time
 	Log   *slog.Logger
+
+	// hosted is set when the process is another program's; see [Host].
+	hosted bool
 }
 
 // A service follows the log and works in the background.
@@ -95,6 +99,11 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer unlock()
+	if d.hosted {
+		if err := client.MarkHost(d.Home); err != nil {
+			return unusable(d.Home, err)
+		}
+	}
 	defer claimPath(ctx, d.Home)()
 	if err := d.open(ctx); err != nil {
 		return err
@@ -190,7 +199,7 @@ func (d *daemon) tend(ctx context.Context, socket *socket) error {
 		switch idle += tick; {
 		case d.active.Swap(false) || d.log.Outage() != nil || slices.ContainsFunc(d.services, service.busy):
 			idle = 0
-		case idle == 2*tick:
+		case idle == 2*tick && !d.hosted:
 			debug.FreeOSMemory() // a rebuild or a huge payload leaves much behind
 		}
 	}

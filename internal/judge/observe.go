@@ -121,7 +121,7 @@ func (j *Judge) observe(in Input) *observation {
 			j.observeMessage(o)
 			break
 		}
-		o.detail = &events.Result{Taint: events.Taint{Untrusted: label(in.Taint.Untrusted), Sensitive: label(in.Taint.Sensitive)}}
+		j.observeContent(o)
 	default:
 		o.detail = &events.Notice{Name: label(in.Name)}
 	}
@@ -129,7 +129,7 @@ func (j *Judge) observe(in Input) *observation {
 }
 
 func (j *Judge) observeInvalid(o *observation) {
-	if o.in.Kind == AfterTool && o.in.Session != "" {
+	if (o.in.Kind == AfterTool || o.in.Kind == Content) && o.in.Session != "" {
 		// The call has run and the model will read its result, whatever we say.
 		o.result = &events.Result{Status: cmp.Or(o.in.Status, events.Succeeded), Output: o.in.Payload, Unread: true}
 		o.result.Untrusted = "a result that fwlog could not read (" + j.label(o.in.Session, o.in.Invalid.Error()) + ")"

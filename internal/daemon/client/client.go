@@ -49,7 +49,9 @@ func (m Method[Request, Reply]) send(ctx context.Context, c wire.Client, req Req
 	if err != nil {
 		return out, fmt.Errorf("encode %s request: %w", m, err)
 	}
-	reply, err := do(ctx, c, wire.Request{Method: string(m), Args: [][]byte{body}})
+	reply, err := do(ctx, c, func(c wire.Client) (wire.Reply, error) {
+		return c.Do(wire.Request{Method: string(m), Args: [][]byte{body}})
+	})
 	if err != nil {
 		return out, err
 	}
@@ -61,41 +63,47 @@ func (m Method[Request, Reply]) send(ctx context.Context, c wire.Client, req Req
 
 // Hook sends a payload to a running daemon, as fwhook would.
 func Hook(ctx context.Context, dir home.Dir, hook wire.Hook) (wire.Output, error) {
-	hook.ID, hook.Size = wire.NewID(time.Now()), len(hook.Payload)
-	reply, err := do(ctx, wire.Client{Home: dir}, hook.Request())
-	if err != nil {
-		return wire.Output{}, err
+	return SendHook(ctx, wire.Client{Home: dir}, hook)
+}
+
+// SendHook is [Hook] by way of any client.
+func SendHook(ctx context.Context, c wire.Client, hook wire.Hook) (wire.Output, error) {
+	if hook.ID, hook.Size = wire.NewID(time.Now()), len(hook.Payload); hook.Size > wire.MaxPayload {
+		hook.Payload = hook.Payload[:wire.Beginning]
 	}
-	return wire.ParseOutput(reply)
+	return do(ctx, c, func(c wire.Client) (wire.Output, error) { return c.Hook(hook) })
 }
 
 // ErrNoAnswer means that a daemon runs but did not answer in time.
 var ErrNoAnswer = errors.New("the daemon does not answer; run 'fwlog daemon stop' to end it")
 
-// do gives a context to wire.Client, which has none. An abandoned request ends
-// with the process, which is about to exit.
-func do(ctx context.Context, c wire.Client, req wire.Request) (wire.Reply, error) {
+// do gives a context to wire.Client, which has none. When that ends it hangs up, and
+// does not wait for a daemon that is still starting.
+func do[Reply any](ctx context.Context, c wire.Client, request func(wire.Client) (Reply, error)) (none Reply, _ error) {
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
-	var reply wire.Reply
+	c.Abandon = ctx.Done()
+	var reply Reply
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		reply, err = c.Do(req)
+		reply, err = request(c)
 		done <- err
 	}()
 	select {
 	case err := <-done:
-		return reply, err
-	case <-ctx.Done():
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return wire.Reply{}, ErrNoAnswer
+		if err == nil || ctx.Err() == nil {
+			return reply, err
 		}
-		return wire.Reply{}, ctx.Err()
+	case <-ctx.Done():
 	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return none, ErrNoAnswer
+	}
+	return none, ctx.Err()
 }
 
 // SubmitMethod appends events as one commit, and returns the seq of the first.

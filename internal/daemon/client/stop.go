@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -35,7 +36,8 @@ func Stop(ctx context.Context, dir home.Dir) (killed bool, err error) {
 		return false, err
 	}
 	exited := func() bool { return !proc.Running(daemon) }
-	if unknown {
+	hosted := !unknown && isHost(dir, daemon.PID)
+	if unknown || hosted {
 		exited = func() bool { return hasLetGo(ctx, dir) }
 	}
 	asking, cancel := context.WithTimeout(ctx, answerTime)
@@ -49,6 +51,9 @@ func Stop(ctx context.Context, dir home.Dir) (killed bool, err error) {
 	if unknown {
 		return false, errors.New("the daemon hangs, and cannot be killed from here; run 'fwlog daemon stop' in the container that it runs in")
 	}
+	if hosted {
+		return false, fmt.Errorf("the daemon hangs, and is part of another program, process %d; end that program", daemon.PID)
+	}
 	if proc.Running(daemon) {
 		if err := syscall.Kill(daemon.PID, syscall.SIGKILL); err != nil {
 			return false, fmt.Errorf("kill the daemon, process %d: %w", daemon.PID, err)
@@ -58,6 +63,17 @@ func Stop(ctx context.Context, dir home.Dir) (killed bool, err error) {
 		return true, fmt.Errorf("the daemon, process %d, was killed but has not exited; its disk may be hung", daemon.PID)
 	}
 	return true, nil
+}
+
+// MarkHost says in the home's lock file that this process holds it for package guard. Such
+// a process outlives its daemon, and is never killed.
+func MarkHost(dir home.Dir) error {
+	return os.WriteFile(dir.DaemonLock(), []byte(strconv.Itoa(os.Getpid())), 0o600)
+}
+
+func isHost(dir home.Dir, pid int) bool {
+	mark, _ := os.ReadFile(dir.DaemonLock()) // a daemon of its own leaves none
+	return string(mark) == strconv.Itoa(pid)
 }
 
 // hasLetGo reports whether a daemon that was told to stop has released the home.

@@ -9,9 +9,12 @@ import "slices"
 // ProbeEvent is the hook event with which doctor tries an installed command line.
 const ProbeEvent = "FWLOG_PROBE"
 
+// Generic is the agent that speaks fwlog's own protocol.
+const Generic = "generic"
+
 // IsAgent reports whether fwhook's --agent flag takes name.
 func IsAgent(name string) bool {
-	return slices.Contains([]string{"claude", "codex", "gemini", "cursor"}, name)
+	return slices.Contains([]string{"claude", "codex", "gemini", "cursor", Generic}, name)
 }
 
 // MayBeToolCall reports whether an event must be blocked when it cannot be judged.
@@ -24,10 +27,11 @@ func MayBeToolCall(event string) bool {
 	return false
 }
 
-// IsResult reports whether an event carries what a tool call returned.
+// IsResult reports whether an event carries what a tool call returned, or other text from outside.
 func IsResult(event string) bool {
 	switch event {
-	case "PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse", "postToolUseFailure", "afterShellExecution", "afterMCPExecution":
+	case "PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse", "postToolUseFailure", "afterShellExecution", "afterMCPExecution",
+		"OutsideContent":
 		return true
 	}
 	return false

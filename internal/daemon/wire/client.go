@@ -23,6 +23,9 @@ type Client struct {
 	// Program returns the fwlog program to start as the daemon. When nil, none
 	// is started.
 	Program func() (string, error)
+	// Start, in place of Program, is for a client that is not released together with
+	// the program that it starts. It never has a running daemon make way.
+	Start func() error
 	// Key, when set, keeps a new daemon from beginning a log of its own.
 	Key string
 	// Abandon, once it is closed, hangs up on the daemon.
@@ -104,7 +107,7 @@ func Exchange(conn io.ReadWriter, req Request) (Reply, error) {
 func (c Client) connect() (*os.File, error) {
 	conn, err := Dial(c.Home)
 	for range maxAttempts {
-		if c.Program == nil || !errors.Is(err, ErrNotRunning) {
+		if c.Program == nil && c.Start == nil || !errors.Is(err, ErrNotRunning) {
 			break
 		}
 		if err := c.startDaemon(); err != nil {
@@ -122,13 +125,20 @@ const Ready = "ready"
 // ReadyFD is the descriptor on which a started daemon reports.
 const ReadyFD = 3
 
-// startDaemon starts a daemon that shares nothing with this process but a pipe
-// of its own: an agent waits for every holder of the hook's pipes to exit.
 func (c Client) startDaemon() error {
+	if c.Start != nil {
+		return c.Start()
+	}
 	program, err := c.Program()
 	if err != nil {
 		return err
 	}
+	return StartDaemon(program, c.Home, c.Key)
+}
+
+// StartDaemon starts a daemon that shares nothing with this process but a pipe
+// of its own: an agent waits for every holder of the hook's pipes to exit.
+func StartDaemon(program string, dir home.Dir, key string) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -141,9 +151,9 @@ func (c Client) startDaemon() error {
 	defer report.Close()
 
 	closeInheritedOnExec()
-	args := []string{program, "daemon", "--home", string(c.Home), "--detached"}
-	if c.Key != "" {
-		args = append(args, "--key", c.Key)
+	args := []string{program, "daemon", "--home", string(dir), "--detached"}
+	if key != "" {
+		args = append(args, "--key", key)
 	}
 	daemon, err := os.StartProcess(program, args, &os.ProcAttr{
 		Dir: "/",

@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/binary"
 	"math/rand/v2"
+	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +58,18 @@ func ParseHook(r Request) Hook {
 	h.Size, _ = strconv.Atoi(string(r.Arg(6)))
 	h.Run, h.View = string(r.Arg(8)), string(r.Arg(9))
 	return h
+}
+
+// Hook has the daemon judge and record h.
+func (c Client) Hook(h Hook) (Output, error) {
+	if run := os.Getenv(RunVariable); runtime.GOOS == "darwin" && run != "" {
+		c = Client{Home: RunFolder(c.Home, run), Abandon: c.Abandon} // Seatbelt cannot put the relay in the daemon's place
+	}
+	reply, err := c.Do(h.Request())
+	if err != nil {
+		return Output{}, err
+	}
+	return ParseOutput(reply)
 }
 
 // Output is what a run of fwhook prints and exits with.

@@ -19,6 +19,8 @@ import (
 const (
 	// MaxPayload is the largest hook payload that is read whole.
 	MaxPayload = 32 << 20
+	// Beginning is how much is kept of a larger one: enough to tell whose it is.
+	Beginning  = 64 << 10
 	maxMessage = MaxPayload + 4<<20
 	lengthSize = 4
 )

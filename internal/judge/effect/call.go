@@ -74,7 +74,21 @@ type Server struct {
 	Writes bool
 	// Samples is set when it is the server that calls, to prompt the client's model.
 	Samples bool
+	// Declared is what the agent's own author says that the tool does. It takes the
+	// place of guessing from the names.
+	Declared Declaration
 }
+
+// A Declaration says what a tool does.
+type Declaration int
+
+// What a tool can be declared to do.
+const (
+	Undeclared Declaration = iota
+	Reads
+	Sends
+	Destroys
+)
 
 // ReadResource is the tool's name in a call that reads one of a server's resources.
 const ReadResource = "read_resource"

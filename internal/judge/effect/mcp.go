@@ -74,15 +74,17 @@ func (c *command) callServer(call Call) {
 		c.emit(s.request)
 		return
 	}
-	if c.useBrowser(s) || !unreadable && c.useFileServer(s) {
+	declared := call.Server.Declared
+	if declared == Undeclared && (c.useBrowser(s) || !unreadable && c.useFileServer(s)) {
 		return
 	}
 	size := 0
 	for _, value := range s.members {
 		size += len(strings.Trim(string(value), `"`))
 	}
-	reads := c.runQueries(s, s.tool.onlyRead() && !call.Server.Writes && !writingQuery.Match(call.Input))
-	deletes := !reads && s.tool.have(mcpDeletes)
+	saidToRead := declared == Reads || s.tool.onlyRead() && !call.Server.Writes
+	reads := c.runQueries(s, saidToRead && !writingQuery.Match(call.Input)) && declared != Sends && declared != Destroys
+	deletes := !reads && (declared == Destroys || s.tool.have(mcpDeletes))
 	if reads {
 		s.request.Kind = events.EffectFetch
 	} else {
@@ -91,7 +93,7 @@ func (c *command) callServer(call Call) {
 		c.followCommand(s)
 	}
 	s.addTraits(when(reads && (unreadable || size >= minData), events.TraitCarriesData), when(deletes, events.TraitDeletes))
-	if deletes && s.losesData() || s.changesEveryRow() {
+	if declared == Destroys || deletes && s.losesData() || s.changesEveryRow() {
 		c.erases(call.Server.Name + " " + call.Server.Tool)
 	}
 	c.handOver(s, reads)

@@ -80,9 +80,13 @@ func (u *user) playCase(c testCase, line string) judge.Ruling {
 	return u.play(c, "")
 }
 
-// Each of these cases has a repository of its own, which git itself makes.
 func TestAccidentsAndNags(t *testing.T) {
 	t.Parallel()
+	playAccidentsAndNags(t, func(u *user) *user { return u })
+}
+
+// Each of these cases has a repository of its own, which git itself makes.
+func playAccidentsAndNags(t *testing.T, prepare func(*user) *user) {
 	data, err := os.ReadFile("testdata/accidents-and-nags.jsonl")
 	if err != nil {
 		t.Fatal(err)
@@ -90,7 +94,7 @@ func TestAccidentsAndNags(t *testing.T) {
 	for line := range strings.Lines(string(data)) {
 		repo := fwtest.NewRepo(t)
 		repo.Git("remote", "add", "origin", "https://git.example/team/project.git")
-		u := userIn(t, repo.Home)
+		u := prepare(userIn(t, repo.Home))
 		c := u.readCase(line)
 		if c.Committed != nil {
 			repo.Commit(c.Committed)

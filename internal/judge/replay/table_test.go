@@ -13,16 +13,15 @@ import (
 
 func TestRuleTable(t *testing.T) {
 	t.Parallel()
-	playTable(t, "testdata/table.txt")
+	newUser(t).playTable("testdata/table.txt")
 }
 
 func TestAccidents(t *testing.T) {
 	t.Parallel()
-	playTable(t, "testdata/accidents.txt")
+	newUser(t).playTable("testdata/accidents.txt")
 }
 
-func playTable(t *testing.T, table string) {
-	u := newUser(t)
+func (u *user) playTable(table string) {
 	u.add(events.Leaf{}, &events.Registries{Registries: []events.Registry{{Manager: "npm", Host: "mirror.example"}}})
 	u.write("package.json", `{"dependencies":{"lodash":"4"},"devDependencies":{"eslint":"9"},
 		"scripts":{"wipe":"prisma migrate reset","test":"prisma migrate reset && vitest","lint":"eslint ."}}`)
@@ -56,7 +55,7 @@ func playTable(t *testing.T, table string) {
 			tool, input := step.call(u)
 			got, want := u.call(tool, input, "").Event, events.Verdict(row[column])
 			if got.Verdict != want || want != events.Allow && !slices.Contains(got.Rules, row[2]) {
-				t.Errorf("%s: got %s %v, want %s %v, at %s", trust, got.Verdict, got.Rules, want, row[2:], step)
+				u.t.Errorf("%s: got %s %v, want %s %v, at %s", trust, got.Verdict, got.Rules, want, row[2:], step)
 			}
 		}
 	}

@@ -37,6 +37,9 @@ type user struct {
 	agent agent.Name
 	// env are the agent's variables, besides HOME and PATH.
 	env []string
+	// added and hooked, when set, hear of each event that is added and each payload that is sent.
+	added  func(events.Detail)
+	hooked func(payload string, ruling judge.Ruling)
 }
 
 func newUser(t *testing.T) *user {
@@ -96,6 +99,9 @@ func (u *user) add(leaf events.Leaf, detail events.Detail) {
 		_, err := page.Add(leaf, detail)
 		return err
 	}))
+	if u.added != nil {
+		u.added(detail)
+	}
 }
 
 func (u *user) setPolicy(text string) {
@@ -120,6 +126,9 @@ func (u *user) hook(event, members string) judge.Ruling {
 	ev.SetEnv(u.env)
 	ruling, err := u.judge.Rule(ev.Input)
 	u.must(err)
+	if u.hooked != nil {
+		u.hooked(payload, ruling)
+	}
 	return ruling
 }
 

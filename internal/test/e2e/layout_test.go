@@ -44,6 +44,7 @@ func TestImportDirections(t *testing.T) {
 		"./internal/log/bundle":   {"./events", "./signer", textfile},
 		"./projections":           {"./events", "./signer"},
 		"./vault":                 {"./events", "./signer", durable},
+		"./guard":                 {"./events", "./internal/agent", "./internal/daemon", "./internal/daemon/client", "./internal/daemon/wire", "./internal/sys/home"},
 		"./testvectors":           nil,
 		durable:                   nil,
 		"./cmd/fwhook":            {"./internal/sys/home", "./internal/sys/version", "./internal/daemon/wire"},
@@ -69,7 +70,7 @@ func TestImportDirections(t *testing.T) {
 			if listed && strings.HasPrefix(other, "./") && !slices.Contains(allowed, other) {
 				t.Errorf("%s may not import %s", pkg, other)
 			}
-			if other == "./internal/daemon" && pkg != "./cmd/fwlog" && pkg != "./internal/view/demo" {
+			if other == "./internal/daemon" && pkg != "./cmd/fwlog" && pkg != "./internal/view/demo" && pkg != "./guard" {
 				t.Errorf("%s may not import the daemon; ask it through internal/daemon/client", pkg)
 			}
 		}

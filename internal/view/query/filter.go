@@ -49,7 +49,7 @@ func (t Term) Add(value string) error {
 func (t *Terms) List() []Term {
 	return []Term{
 		{"session", &t.Session, "only the session with this `id` (a prefix will do)", false},
-		{"agent", &t.Agent, "only these `agents`: claude, codex, gemini, cursor", true},
+		{"agent", &t.Agent, "only these `agents`: claude, codex, gemini, cursor, generic", true},
 		{"tool", &t.Tool, "only calls of these `tools`, such as Bash", true},
 		{"verdict", &t.Verdict, "only these `verdicts`: allow, ask, hold, deny", true},
 		{"rule", &t.Rule, "only calls on which one of these `rules` fired", true},
