@@ -8,12 +8,13 @@ import (
 
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/view/metrics"
 )
 
 func (a *app) fleetListCommand() *cobra.Command {
 	var (
-		flags  auditFlags
-		asJSON bool
+		flags             auditFlags
+		asJSON, asMetrics bool
 	)
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -30,11 +31,16 @@ It shows a log that fails verification; 'fwlog fleet verify' also exits 1 for it
 				return err
 			}
 			defer au.conn.Close()
+			if asMetrics {
+				return metrics.Write(a.stdout, au.Summaries(time.Now()), time.Now())
+			}
 			return a.listFleet(au.Summaries(time.Now()), asJSON)
 		},
 	}
 	flags.add(cmd)
 	jsonFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&asMetrics, "prometheus", false, "print metrics in Prometheus's text format")
+	cmd.MarkFlagsMutuallyExclusive("json", "prometheus")
 	return cmd
 }
 

@@ -181,4 +181,6 @@ func TestFeedingAFleet(t *testing.T) {
 		t.Errorf("got %+v", screen)
 	}
 	wantFed(t, auditor.Want(1, "fleet", "feed", "--cursor", "bobs", "--machine", "bob").Stdout, 3, 4)
+	fwtest.Contains(t, auditor.Must("fleet", "list", "--prometheus"),
+		`fwlog_log_verified{machine="ana",origin="`+ana.Head().Origin+`"} 1`, `fwlog_log_verified{machine="bob",origin="`+bob.Head().Origin+`"} 0`)
 }

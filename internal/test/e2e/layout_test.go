@@ -92,7 +92,7 @@ func TestWhatIsNeverLinked(t *testing.T) {
 	all := imports(t, "Deps")
 	for pkg, unwanted := range map[string][]string{
 		"./cmd/fwhook":             {"net", "runtime/cgo", "crypto", "github.com/nats-io"},
-		"./cmd/fwlog":              {"testing", "go.opentelemetry.io", "github.com/ocsf", "./internal/test/forge", "github.com/chromedp"},
+		"./cmd/fwlog":              {"testing", "go.opentelemetry.io", "github.com/prometheus", "github.com/ocsf", "./internal/test/forge", "github.com/chromedp"},
 		"./verify":                 {"github.com/nats-io", "github.com/keybase"},
 		"./projections":            {"github.com/nats-io", "github.com/keybase"},
 		"./internal/judge":         {"./ledger", "./internal/agent", "./internal/daemon", "./internal/run"},
