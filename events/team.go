@@ -52,8 +52,8 @@ type Reviewer struct {
 
 // ReviewTerms say what a reviewer is asked about, and give none of it away.
 type ReviewTerms struct {
-	// Preview is the hash of the encrypted item that reviewers are sent. It names
-	// the request.
+	// Preview is the salted hash of the item that reviewers are sent, before it is
+	// encrypted. It names the request.
 	Preview Hash   `json:"preview"`
 	Action  Digest `json:"action"`
 }
@@ -70,6 +70,9 @@ type Order struct {
 	// Revision rises with each team.reviewers, and with each team.policy.
 	Revision  uint64     `json:"revision,omitzero"`
 	Reviewers []Reviewer `json:"reviewers,omitempty"`
+	// Ended names the stops that were ended by reviewers who have since retired, and
+	// whose own word a new machine would therefore not take.
+	Ended []string `json:"ended,omitempty"`
 	// Policy is the hash of the policy's text.
 	Policy Hash `json:"policy,omitzero"`
 

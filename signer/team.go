@@ -140,6 +140,7 @@ func (t *Team) obey(leaf *events.Leaf, origin string) error {
 	switch order.Type {
 	case events.TypeTeamReviewers:
 		t.Reviewers = order.Reviewers
+		t.end(order.Ended...)
 		return raise(&t.ReviewersRevision, order.Revision)
 	case events.TypeTeamPolicy:
 		return raise(&t.PolicyRevision, order.Revision)
@@ -169,18 +170,21 @@ func (t *Team) stop(leaf *events.Leaf, order events.Order) error {
 }
 
 func (t *Team) resume(order events.Order) error {
-	ends := func(s Stop) bool { return s.ID == order.Stop }
 	// A stop of the whole fleet is any reviewer's to end.
-	i := slices.IndexFunc(t.Stops, ends)
+	i := slices.IndexFunc(t.Stops, func(s Stop) bool { return s.ID == order.Stop })
 	switch {
 	case slices.Contains(t.Resumed, order.Stop):
 		return fmt.Errorf("%w: the stop has been ended", ErrOutdated)
 	case t.isOwn(order.By) && (order.Machine != "" || i >= 0 && t.Stops[i].Machine != ""):
 		return fmt.Errorf("%s cannot end a stop of their own machine", order.By)
 	}
-	t.Stops = slices.DeleteFunc(slices.Clone(t.Stops), ends)
-	t.Resumed = append(slices.Clip(t.Resumed), order.Stop)
+	t.end(order.Stop)
 	return nil
+}
+
+func (t *Team) end(stops ...string) {
+	t.Stops = slices.DeleteFunc(slices.Clone(t.Stops), func(s Stop) bool { return slices.Contains(stops, s.ID) })
+	t.Resumed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Resumed, stops))))
 }
 
 func (t *Team) answer(order events.Order, origin string) error {

@@ -48,7 +48,11 @@ func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 		line("directory", it.Dir, term.Plain)
 		line("session", it.Session+" ("+it.Agent+")", term.Plain)
 	}
-	line("held", fmt.Sprintf("%s, %s; the latest is event %d", term.Ago(it.First, now), term.Count(it.Attempts, "attempt"), it.Seq), term.Plain)
+	held := term.Ago(it.First, now)
+	if it.Attempts > 0 { // a reviewer is not told
+		held += fmt.Sprintf(", %s; the latest is event %d", term.Count(it.Attempts, "attempt"), it.Seq)
+	}
+	line("held", held, term.Plain)
 	for _, rule := range it.Rules {
 		line("rule", it.objection(rule), term.Yellow)
 	}

@@ -21,6 +21,8 @@ import (
 type Access struct {
 	events.RemoteAdd
 	Login Login
+	// CredsText stands in for a credentials file that must not be written to disk.
+	CredsText string
 }
 
 // A Login is a password or a token. It never goes into an event.
@@ -91,6 +93,9 @@ func (a Access) options() ([]nats.Option, error) {
 			return nil, err
 		}
 		options = append(options, nats.UserCredentialBytes(creds))
+	}
+	if a.CredsText != "" {
+		options = append(options, nats.UserCredentialBytes([]byte(a.CredsText)))
 	}
 	if a.NKey != "" {
 		_, pair, err := readKeyFile(a.NKey)

@@ -207,6 +207,11 @@ func hasCode(err error, code jetstream.ErrorCode) bool {
 	return ok && api.ErrorCode == code
 }
 
+// isOvertaken reports whether a message was refused because another came first.
+func isOvertaken(err error) bool {
+	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+}
+
 // last returns the last message of this machine's copy of a log, or of any of
 // its logs if origin is empty. If there is none, its Seq is zero.
 func (c *Conn) last(ctx context.Context, origin string, timeout time.Duration) (Message, error) {
@@ -261,7 +266,7 @@ func (c *Conn) append(ctx context.Context, origin string, after uint64, run []by
 	switch {
 	case err == nil:
 		return ack.Sequence, nil
-	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence), hasCode(err, jetstream.JSErrCodeStreamWrongLastSequenceConstant):
+	case isOvertaken(err):
 		return 0, errOvertaken
 	case hasCode(err, codeNotStored) && strings.Contains(err.Error(), "maximum bytes"):
 		return 0, errors.New("the stream is full: have its administrator raise its size with 'fwlog fleet init --max-gib'")

@@ -102,7 +102,7 @@ func LoadAccess(dir home.Dir, remote events.RemoteAdd) (Access, error) {
 		// The parser's complaint might quote the password.
 		return Access{}, fmt.Errorf("cannot read %s: add the remote again to replace it", loginPath(dir, remote.Name))
 	}
-	return Access{remote, login}, nil
+	return Access{RemoteAdd: remote, Login: login}, nil
 }
 
 // SaveLogin keeps a's login among the home's keys, where the daemon finds it.
