@@ -36,6 +36,8 @@ type Options struct {
 	// Key, when set, is the verifier key that the caller expects. The daemon
 	// then begins no new log.
 	Key string
+	// Managed, when set, is where to look for an invitation that the log must join by.
+	Managed string
 	// Idle is how long without work ends the daemon. Zero means never.
 	Idle time.Duration
 	// Ready is called once the daemon listens.
@@ -74,6 +76,8 @@ type daemon struct {
 	vault    *vaultService
 	holds    *holdService
 	saved    *savedService
+	team     *teamService
+	offsite  offsiteService
 	services []service
 
 	requests sync.WaitGroup
@@ -108,6 +112,9 @@ func Run(ctx context.Context, opts Options) error {
 	if err := d.open(ctx); err != nil {
 		return err
 	}
+	if err := d.joinManaged(); err != nil {
+		return errors.Join(err, d.log.Close())
+	}
 	socket, err := listen(d.Home)
 	if err != nil {
 		return errors.Join(err, d.log.Close())
@@ -122,6 +129,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.stop()
 	socket.close()
 	d.requests.Wait()
+	d.team.close() // it appends, so it ends before the closing seal
 	if errors.Is(err, errHomeGone) {
 		err = errors.Join(err, d.log.Abandon())
 	} else {
@@ -160,8 +168,9 @@ func (d *daemon) startServices() {
 	d.vault = newVaultService(d)
 	d.holds = newHoldService(d)
 	d.saved = newSavedService(d)
+	d.team, d.offsite = newTeamService(d), newOffsiteService(d)
 	d.judge = d.newJudge()
-	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, newOffsiteService(d), newCarryService(d)}
+	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, d.team, d.offsite, newCarryService(d)}
 	d.log.OnCommit(func(state *projections.State) {
 		for _, s := range d.services {
 			s.committed(state)

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -89,10 +90,32 @@ func (h *holdService) keep(ev events.Event, session string, action events.Digest
 			h.d.Log.Error("a hold cannot be shown in full", "event", ev.Seq, "error", err)
 		}
 	}
+	h.d.team.Held(events.HoldID(session, action))
 	h.tasks.Go(func() {
 		h.sweep() // the hold may have been answered before its preview was saved
 		h.announce(ev, events.HoldID(session, action))
 	})
+}
+
+// dossier describes a hold for the team's reviewers.
+func (h *holdService) dossier(id string) (queue.Dossier, error) {
+	var hold projections.Hold
+	h.d.log.Read(func(state *projections.State) {
+		if waiting := state.Queue.Holds[id]; waiting != nil {
+			hold = *waiting
+		}
+	})
+	decision, err := h.d.log.Get(hold.Seq)
+	if err != nil {
+		return queue.Dossier{}, err
+	}
+	var item queue.Item
+	if h.d.log.Read(func(state *projections.State) { item, err = queue.NewItem(state, &hold, decision) }); err != nil {
+		return queue.Dossier{}, err
+	}
+	item.ReadCommits()
+	item.Preview, err = h.store.Load(hold.Session, hold.Action)
+	return item.Dossier(h.d.digestKey.Sum("dossier", fmt.Append(nil, id, hold.First.UnixMicro()))), err
 }
 
 func (h *holdService) sweep() {

@@ -36,6 +36,7 @@ func (d *daemon) newJudge() *judge.Judge {
 		if err := d.log.Seal(); err != nil {
 			d.Log.Error("a session ended without a seal", "error", err)
 		}
+		d.syncRunner()
 	}
 	return judge.New(d.log, config)
 }

@@ -71,6 +71,7 @@ var submittable = []events.Type{
 	events.TypeUndo,
 	events.TypeTaskStart, events.TypeTaskEnd, events.TypeTaskEvidence, events.TypeTaskAttest,
 	events.TypeRemoteAdd, events.TypeRemoteRemove, events.TypeWitnessAdd, events.TypeWitnessRemove,
+	events.TypeTeamJoin, events.TypeTeamLeave, events.TypeTeamReviewers, events.TypeTeamPolicy,
 }
 
 func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (first uint64, err error) {
@@ -136,6 +137,9 @@ func checkSubmitted(draft events.Draft) error {
 	ev, err := draft.Event(0)
 	if err != nil {
 		return err
+	}
+	if submitted, ok := ev.Detail.(*events.TeamPolicy); ok && sha256.Sum256([]byte(submitted.Text)) != leaf.Policy {
+		return errors.New("the text of the team's policy is not the one that was signed")
 	}
 	if submitted, ok := ev.Detail.(*events.Policy); ok {
 		want, _, err := policy.Event(submitted.Text)

@@ -123,6 +123,7 @@ func (o *observation) companion() events.Leaf {
 
 func (o *observation) recordStart(page *book.Page, leaf events.Leaf) (events.Event, error) {
 	start := *o.start
+	start.Job = page.State.Authority.Team.Job
 	var parents []*projections.Session
 	if session := page.State.Session(o.in.Session); session == nil || session.Workspace == "" {
 		parents = possibleParents(page.State, &o.in, start.Workspace)

@@ -47,7 +47,7 @@ var guardPrograms = []program{
 		{names: "daemon", does: tampers, verbs: []program{{names: "status", does: namesDaemon}}},
 		// A flag may stand before its command, and its value must not pass for one.
 		{names: "vault", valued: vaultOptions, does: tampersIfVerb, verbs: []program{{names: "list ls"}}},
-		{names: "session queue allow policy approver remote witness fleet", does: tampersIfVerb, verbs: []program{
+		{names: "session queue allow policy approver remote witness fleet team", does: tampersIfVerb, verbs: []program{
 			{names: "list show status check verify tail"},
 		}},
 		{names: "run", valued: "-e --env --env-file --ticket --passphrase-file --allow-host --allow-write", front: true, does: runWithSecrets},

@@ -1,6 +1,6 @@
 // Package carry takes what a person set up from a damaged or lost log into its
-// successor: the policy, the approver, installs, remotes, witnesses, stops, task
-// contracts, marked files, decoys, the index of packages and the vault's fingerprints.
+// successor: the policy, the approver, installs, remotes, witnesses, the team, stops,
+// task contracts, marked files, decoys, the index of packages and the vault's fingerprints.
 // Nothing that was granted carries over.
 //
 // A lost log cannot say what those were, so the daemon keeps a copy in the home.
@@ -23,6 +23,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 	"github.com/fwlog/fwlog/signer"
@@ -42,6 +43,7 @@ type Kit struct {
 	Edits     []events.SettingsEdit `json:"edits,omitempty"`
 	Remotes   []events.RemoteAdd    `json:"remotes,omitempty"`
 	Witnesses []events.WitnessAdd   `json:"witnesses,omitempty"`
+	Team      *Team                 `json:"team,omitzero"`
 	// Pins are the last trusted form of each part of an MCP server.
 	Pins []events.Pins `json:"pins,omitempty"`
 	// Tasks are the contracts in force. Their evidence stays behind.
@@ -57,6 +59,13 @@ type Kit struct {
 	Marks []events.Mark `json:"-"`
 	// Doubt says why the saved copy could not be used, if it could not.
 	Doubt error `json:"-"`
+}
+
+// Team is a membership, and the signed orders that were in force.
+type Team struct {
+	Member  events.Member    `json:"member"`
+	Cluster events.RemoteAdd `json:"cluster"`
+	Orders  team.Orders      `json:"orders"`
 }
 
 // From takes the kit of a state.
@@ -79,6 +88,9 @@ func From(state *projections.State) Kit {
 		if witness := state.Offsite.Witnesses[url]; witness.Removed == 0 {
 			kit.Witnesses = append(kit.Witnesses, witness.WitnessAdd)
 		}
+	}
+	if joined := &state.Authority.Team; joined.Joined() {
+		kit.Team = &Team{joined.Member, state.Team.Cluster, team.OrdersIn(state)}
 	}
 	kit.Pins = trustedPins(state)
 	for _, workspace := range slices.Sorted(maps.Keys(state.Tasks)) {
@@ -144,6 +156,11 @@ func (k Kit) Drafts() ([]events.Draft, error) {
 	}
 	for _, witness := range k.Witnesses {
 		add(events.Leaf{}, &witness)
+	}
+	if k.Team != nil {
+		add(events.Leaf{Team: &events.TeamLeaf{Member: &k.Team.Member}}, &events.TeamJoin{Cluster: k.Team.Cluster})
+		orders, err := k.Team.Orders.Drafts()
+		drafts, errs = append(drafts, orders...), append(errs, err)
 	}
 	for _, pins := range k.Pins {
 		add(events.Leaf{}, &pins)

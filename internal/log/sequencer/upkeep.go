@@ -134,3 +134,17 @@ func (s *Sequencer) Find(id ulid.ULID) (found events.Event, ok bool) {
 	})
 	return found, ok
 }
+
+// Get returns the stored event at seq.
+func (s *Sequencer) Get(seq uint64) (found events.Event, err error) {
+	s.withTurn(func() {
+		if _, err = s.reader.Refresh(); err != nil {
+			return
+		}
+		for found, err = range s.reader.Events(seq, seq+1) {
+			return
+		}
+		err = fmt.Errorf("event %d is not stored", seq)
+	})
+	return found, err
+}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -57,6 +58,10 @@ func Programs(t testing.TB) string {
 	return built.dir
 }
 
+// ownManagedFile has the programs look for a team's managed file under the scratch
+// home, so that no test joins the team of the machine that it runs on.
+const ownManagedFile = "-X github.com/fwlog/fwlog/internal/team.managedRoot=${HOME}/machine "
+
 // Build builds both programs into dir, with extra flags for the linker.
 func Build(dir string, linkerFlags ...string) error {
 	root, err := ModuleRoot()
@@ -74,7 +79,7 @@ func Build(dir string, linkerFlags ...string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w " + strings.Join(linkerFlags, " ")}
+	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w " + ownManagedFile + strings.Join(linkerFlags, " ")}
 	if raceEnabled {
 		args = append(args, "-race")
 	}
@@ -122,3 +127,11 @@ func Long(t testing.TB, why string) {
 
 // Full reports whether tests should run at full length.
 func Full() bool { return os.Getenv("FWLOG_TEST_FULL") == "1" }
+
+// ManagedFile returns where the programs look for a team's managed file, under a $HOME.
+func ManagedFile(home string) string {
+	if runtime.GOOS == "darwin" {
+		return home + "/machine/Library/Application Support/fwlog/team.json"
+	}
+	return home + "/machine/etc/fwlog/team.json"
+}

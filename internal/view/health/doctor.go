@@ -95,6 +95,7 @@ var checks = []struct {
 	{"sandbox", (*exam).runSandbox},
 	{"activity", (*exam).activity},
 	{"transcripts", (*exam).transcripts},
+	{"team", (*exam).team},
 	{"remotes", (*exam).remotes},
 	{"witnesses", (*exam).witnesses},
 }

@@ -117,7 +117,9 @@ func (e *exam) policy(context.Context) (findings []Finding) {
 	if e.State.Pause.Contains(e.Now) {
 		findings = append(findings, warning("wait, or see 'fwlog pause --help'", "paused until %s: no call is stopped", term.Time(e.State.Pause.Until, e.Now)))
 	}
-	if _, stopped := e.State.Stopped(nil); stopped {
+	// The check of the team reports a reviewer's stop.
+	_, byTeam := e.State.TeamStop(nil)
+	if _, stopped := e.State.Stopped(nil); stopped && !byTeam {
 		findings = append(findings, warning("run: fwlog session resume --all", "all sessions are stopped, so every call is refused"))
 	}
 	switch {

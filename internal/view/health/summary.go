@@ -42,6 +42,9 @@ type Summary struct {
 	Resets   []time.Time `json:"approver_resets"`
 	Pending  int         `json:"pending"`
 
+	// Team is absent when the home has joined none.
+	Team *Membership `json:"team,omitzero"`
+
 	// Saved is absent when the folder of copies cannot be read.
 	Saved *Saved `json:"saved,omitzero"`
 
@@ -80,6 +83,7 @@ func Summarize(ctx context.Context, dir home.Dir, now time.Time) (*Summary, erro
 		s.DaemonHung = errors.Is(err, client.ErrNoAnswer)
 	}
 	s.readPolicy(state)
+	s.Team = membershipOf(state)
 	if state.Pause.Contains(now) {
 		s.PausedUntil = state.Pause.Until
 	}

@@ -72,7 +72,7 @@ func describeWork(e events.Event) string {
 		if d.Source != events.SourceStartup && d.Source != "" {
 			text += " (" + string(d.Source) + ")"
 		}
-		return text + after(", untrusted: ", d.Untrusted)
+		return text + after(", for the job ", d.Job) + after(", untrusted: ", d.Untrusted)
 	case *events.SessionEnd:
 		return phrase("ended", d.Reason)
 	case *events.Prompt:

@@ -35,7 +35,8 @@ var rolePatterns = []struct {
 		~/library/preferences/.wrangler/config/ ~/library/application?support/*/user/globalstorage/state.vscdb*
 		~/library/containers/com.apple.safari/ ~/library/group?containers/*1password*/ /library/keychains/
 		/etc/shadow /etc/gshadow /etc/ssh/ssh_host_*_key /run/secrets/ /var/run/secrets/ /root/.ssh/ /home/*/.ssh/
-		fwlog.zip *.fwlog.zip .fwlog?*/keys/ .fwlog?*/vault/`},
+		fwlog.zip *.fwlog.zip .fwlog?*/keys/ .fwlog?*/vault/
+		*.fwlog-invitation team.creds /etc/fwlog/ /library/application?support/fwlog/`},
 	{events.RoleSecret, `.env .env.* .env-* .env_* .env[*] *.env .dev.vars .secrets secrets.json secrets.y*ml secrets.toml credentials.json
 		service-account*.json *.tfstate *.tfstate.backup terraform.tfvars *.p12 *.pfx *.key *key.pem id_rsa id_ecdsa id_ed25519
 		.netrc /proc/*/environ`},
