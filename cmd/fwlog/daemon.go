@@ -13,6 +13,7 @@ import (
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/team"
 )
 
 func (a *app) daemonCommand() *cobra.Command {
@@ -32,7 +33,7 @@ watch it in the foreground, or to keep it under a service manager.`,
 			if opts.Idle < 0 {
 				return usagef("--idle cannot be negative; 0 means never")
 			}
-			if detached {
+			if opts.Managed = team.ManagedPath(); detached {
 				return daemon.RunDetached(cmd.Context(), opts)
 			}
 			opts.Log = slog.New(slog.NewTextHandler(a.stderr, nil))

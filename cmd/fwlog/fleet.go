@@ -13,17 +13,21 @@ import (
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/team"
 )
 
 func (a *app) fleetCommand() *cobra.Command {
-	cmd := group("fleet", "Audit every machine's log in a team's cluster",
-		"  fwlog fleet list --server tls://n1.example --nkey auditor.nk",
+	cmd := group("fleet", "Audit a team's machines, review their held calls, and stop them",
+		"  fwlog fleet list\n  fwlog fleet queue\n  fwlog fleet list --server tls://n1.example --nkey auditor.nk",
 		a.fleetListCommand(), a.fleetVerifyCommand(), a.fleetTailCommand(), a.fleetFeedCommand(), a.fleetExportCommand(),
 		a.fleetUICommand(),
+		a.fleetQueueCommand(), a.fleetApproveCommand(), a.fleetRejectCommand(), a.fleetStopCommand(), a.fleetResumeCommand(),
 		a.fleetInitCommand(), a.fleetEnrolCommand())
-	cmd.Long = `Audit every machine's log in a team's cluster, with read-only credentials and no
-home. Each command first verifies what has arrived since the last. Keys are pinned
-on first sight, in ~/.local/state/fwlog/fleet.
+	cmd.Long = `Work on every machine's log in a cluster. Each command first verifies what has
+arrived since the last. Keys are pinned on first sight, in ~/.local/state/fwlog/fleet.
+
+An admin, reviewer or auditor who has run 'fwlog team join' needs no flags. For a
+cluster that was set up without 'fwlog team', give --server and a login.
 
 ` + loginHelp
 	return cmd
@@ -61,12 +65,19 @@ func (f *serverFlags) dial(ctx context.Context) (*remote.Conn, []string, error) 
 // auditFlags are those of every command that reads a cluster.
 type auditFlags struct {
 	serverFlags
+	seatFlag
 	state string
 	full  bool
 }
 
 func (f *auditFlags) add(cmd *cobra.Command) {
 	f.serverFlags.add(cmd)
+	f.seatFlag.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("server", "team")
+	f.addState(cmd)
+}
+
+func (f *auditFlags) addState(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.state, "state", "", "the `file` that keeps the pinned keys and how far each log is verified")
 }
 
@@ -76,16 +87,39 @@ type auditor struct {
 	conn *remote.Conn
 	// checked counts the events that were verified in this run.
 	checked uint64
+	// save keeps the audit for the next run.
+	save func() error
+}
+
+// connect reaches the cluster by a team's seat, unless --server names it. $NATS_URL may
+// be meant for other programs, so it counts only where there is no seat.
+func (a *app) connect(ctx context.Context, flags *auditFlags) (conn *remote.Conn, urls []string, seat *team.Seat, err error) {
+	if flags.server == "" {
+		seat, err = a.seat(flags.seatFlag)
+	}
+	if flags.server != "" || errors.Is(err, errNoSeat) && os.Getenv("NATS_URL") != "" {
+		conn, urls, err = flags.dial(ctx)
+		return conn, urls, nil, err
+	}
+	if errors.Is(err, errNoSeat) {
+		return nil, nil, nil, usagef("%w; or name the cluster with --server URL, or in NATS_URL", err)
+	} else if err != nil {
+		return nil, nil, nil, err
+	}
+	if conn, err = seat.Dial(ctx); err != nil {
+		return nil, nil, nil, withCode(exitUnchecked, err)
+	}
+	return conn, seat.URLs, seat, nil
 }
 
 // audit connects, verifies what is new and saves that. The caller closes conn.
 func (a *app) audit(ctx context.Context, flags *auditFlags) (*auditor, error) {
-	conn, urls, err := flags.dial(ctx)
+	conn, urls, seat, err := a.connect(ctx, flags)
 	if err != nil {
 		return nil, err
 	}
 	au := &auditor{conn: conn}
-	if err := a.updateAudit(ctx, au, urls, flags); err != nil {
+	if err := a.updateAudit(ctx, au, urls, seat, flags); err != nil {
 		conn.Close()
 		if errors.Is(err, remote.ErrNoStream) {
 			err = fmt.Errorf("%w; check that these are an auditor's credentials, and that a machine has run 'fwlog remote add'", err)
@@ -98,7 +132,7 @@ func (a *app) audit(ctx context.Context, flags *auditFlags) (*auditor, error) {
 	return au, nil
 }
 
-func (a *app) updateAudit(ctx context.Context, au *auditor, urls []string, flags *auditFlags) error {
+func (a *app) updateAudit(ctx context.Context, au *auditor, urls []string, seat *team.Seat, flags *auditFlags) error {
 	extent, err := au.conn.Extent(ctx)
 	if err != nil {
 		return err
@@ -122,7 +156,11 @@ func (a *app) updateAudit(ctx context.Context, au *auditor, urls []string, flags
 	if err != nil {
 		return err
 	}
-	return au.Save(path, urls)
+	au.Seat, au.save = seat, func() error { return au.Save(path, urls) }
+	if err := au.UpdateTeam(ctx, au.conn); err != nil {
+		return err
+	}
+	return au.save()
 }
 
 func machineFlag(cmd *cobra.Command, names *[]string) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -20,7 +21,8 @@ func (a *app) fleetListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the machines, with the state of each one's log",
 		Long: `List each log in the cluster: its machine, size, last seal, gaps, policy and mode,
-approver resets, successors, and how long it has been silent by the cluster's clock.
+approver resets, successors, how long it has been silent by the cluster's clock, and
+the drift that no admin has acknowledged. A team's policy is shown by its revision.
 It shows a log that fails verification; 'fwlog fleet verify' also exits 1 for it.`,
 		Example: `  fwlog fleet list --server nats://127.0.0.1:4222
   fwlog fleet list --json | jq 'select(.silent_seconds > 86400) | .name'`,
@@ -49,7 +51,7 @@ func (a *app) listFleet(summaries []fleet.Summary, asJSON bool) error {
 		a.notef("%v", errNoCopies)
 		return nil
 	}
-	table := term.NewTable("MACHINE", "LOG", "EVENTS", "SEALED", "GAPS", "RESETS", "POLICY", "MODE", "SILENT", "NOTES")
+	table := term.NewTable("MACHINE", "LOG", "EVENTS", "SEALED", "GAPS", "RESETS", "POLICY", "MODE", "SILENT", "DRIFT", "NOTES")
 	for _, s := range summaries {
 		if !asJSON {
 			table.AddCells(fleetRow(s, time.Now())...)
@@ -75,7 +77,9 @@ func fleetRow(s fleet.Summary, now time.Time) []term.Cell {
 	if s.Sealed > 0 {
 		sealed = term.Ago(s.SealedUntil, now)
 	}
-	if !s.Policy.IsZero() {
+	if s.Revision > 0 {
+		policy = fmt.Sprint("team r", s.Revision)
+	} else if !s.Policy.IsZero() {
 		policy = s.Policy.String()[:shortHex]
 	}
 	if !s.Heard.IsZero() {
@@ -90,8 +94,20 @@ func fleetRow(s fleet.Summary, now time.Time) []term.Cell {
 		{Text: policy},
 		warnIf(s.Mode != fleet.Enforce, term.Cell{Text: s.Mode}),
 		{Text: silent, Right: true},
+		{Text: openDrift(s), Style: term.Yellow},
 		fleetNotes(s),
 	}
+}
+
+// openDrift names the kinds of drift that no admin has acknowledged.
+func openDrift(s fleet.Summary) string {
+	var kinds []string
+	for _, drift := range s.Drift {
+		if drift.Acknowledged == nil {
+			kinds = append(kinds, string(drift.Kind))
+		}
+	}
+	return strings.Join(kinds, ",")
 }
 
 func fleetNotes(s fleet.Summary) term.Cell {
@@ -99,6 +115,18 @@ func fleetNotes(s fleet.Summary) term.Cell {
 		return term.Cell{Text: "FAILED: " + s.Fault, Style: term.Red}
 	}
 	var notes []string
+	if s.Retired {
+		notes = append(notes, "retired")
+	}
+	if s.Stops > 0 {
+		notes = append(notes, term.Count(s.Stops, "stop")+" in force")
+	}
+	if s.Waiting > 0 {
+		notes = append(notes, term.Number(s.Waiting)+" waiting for review")
+	}
+	if s.Job != "" {
+		notes = append(notes, "job "+s.Job)
+	}
 	if s.BadSignatures > 0 {
 		notes = append(notes, term.Count(s.BadSignatures, "bad approver signature"))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/team"
 )
 
 func (a *app) fleetInitCommand() *cobra.Command {
@@ -81,7 +82,7 @@ admin.conf. It connects to nothing, so a machine can run it and keep its seed.`,
 			if err != nil {
 				return err
 			}
-			config, err := fleet.MemberConfig(fleet.Role(role), args[0], publicKey)
+			config, err := fleet.MemberConfig(team.Role(role), args[0], publicKey)
 			if err != nil {
 				return withCode(exitUsage, err)
 			}
@@ -94,7 +95,7 @@ admin.conf. It connects to nothing, so a machine can run it and keep its seed.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&role, "role", string(fleet.Machine), "machine, auditor or admin")
+	cmd.Flags().StringVar(&role, "role", string(team.Machine), "machine, auditor or admin")
 	cmd.Flags().StringVar(&newKey, "new-key", "", "make the member's nkey, and write its seed to this new `file`")
 	cmd.Flags().StringVar(&publicKey, "public-key", "", "the public `nkey` of a member who has one")
 	cmd.MarkFlagsOneRequired("new-key", "public-key")

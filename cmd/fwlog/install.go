@@ -24,6 +24,8 @@ type installOptions struct {
 	hookSelection
 	shadow, managed, print bool
 	sandbox, yes           bool
+	// unattended is set where no person will ever be, to answer a hold.
+	unattended bool
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -100,7 +102,7 @@ func (a *app) install(ctx context.Context, opts installOptions) error {
 	if opts.sandbox {
 		failure = cmp.Or(a.installSandboxes(ctx, site, names, opts), failure)
 	}
-	if failure != nil || opts.dryRun {
+	if failure != nil || opts.dryRun || opts.unattended {
 		return failure
 	}
 	if install.Scope(opts.scope) != install.User {

@@ -26,6 +26,30 @@ func (l *lifetime) String() string {
 }
 
 func (l *lifetime) Set(text string) error {
+	var d span
+	err := d.Set(text)
+	if errors.Is(err, errNoSpan) || time.Duration(d) > projections.HoldLife {
+		return errors.New("it must be more than zero, and at most 7d")
+	}
+	*l = lifetime(d)
+	return err
+}
+
+// A span is a flag for a length of time, which may be given in days.
+type span time.Duration
+
+var errNoSpan = errors.New("it must be more than zero")
+
+func (s *span) Type() string { return "duration" }
+
+func (s *span) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return (*lifetime)(s).String()
+}
+
+func (s *span) Set(text string) error {
 	text = strings.ToLower(strings.TrimSpace(text))
 	d, err := time.ParseDuration(text)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
@@ -36,9 +60,9 @@ func (l *lifetime) Set(text string) error {
 	switch {
 	case err != nil:
 		return errors.New("write it as 30m, 8h or 2d")
-	case d <= 0 || d > projections.HoldLife:
-		return errors.New("it must be more than zero, and at most 7d")
+	case d <= 0:
+		return errNoSpan
 	}
-	*l = lifetime(d)
+	*s = span(d)
 	return nil
 }

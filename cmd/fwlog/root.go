@@ -46,7 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.queueCommand(), a.allowCommand(), a.approverCommand(), a.pauseCommand(), a.vaultCommand(), a.runCommand(),
 		a.mcpCommand())
 	section("Guard against what comes from outside:", a.packagesCommand(), a.decoyCommand())
-	section("Keep it off the machine:", a.remoteCommand(), a.fleetCommand(), a.witnessCommand())
+	section("Keep it off the machine:", a.remoteCommand(), a.teamCommand(), a.fleetCommand(), a.witnessCommand())
 
 	for _, cmd := range a.logCommands() {
 		cmd.Hidden = true

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -151,6 +152,9 @@ func (a *app) resumeSession(ctx context.Context, p *approver.Person, args []stri
 	session, leaf, name, err := switchTarget(p.Shown, args)
 	if err != nil {
 		return err
+	}
+	if stop, byTeam := p.Shown.TeamStop(session); byTeam {
+		return fmt.Errorf("the team's reviewer %s stopped that, in event %d; only a reviewer can undo it, with 'fwlog fleet resume'", stop.By, stop.Seq)
 	}
 	stop := latestStop(p.Shown, session)
 	if stop.IsZero() {

@@ -89,7 +89,12 @@ func (s status) table() *term.Table {
 	warn(s.PolicyError != "", "policy.toml is broken, so the last good policy is in force: %s", s.PolicyError)
 	warn(s.Unapplied, "policy.toml has an unapplied edit; run 'fwlog policy apply'")
 	warn(!s.PausedUntil.IsZero(), "paused until %s", term.Time(s.PausedUntil, s.now))
-	warn(s.Stopped, "all sessions are stopped; run 'fwlog session resume --all'")
+	warn(s.Stopped && (s.Team == nil || s.Team.StoppedBy == ""), "all sessions are stopped; run 'fwlog session resume --all'")
+	if t := s.Team; t != nil {
+		row("team", "a member as %s, with revision %d of its policy", t.Name, t.Revision)
+		warn(t.StoppedBy != "", "the reviewer %s has stopped all sessions, and only a reviewer can undo that", t.StoppedBy)
+		warn(t.Waiting > 0, "%s waiting for a reviewer", term.Count(t.Waiting, "hold"))
+	}
 
 	if s.Approver {
 		row("approver", "enrolled")

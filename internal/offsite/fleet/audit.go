@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/team"
 )
 
 // An Audit is what an auditor has seen of one cluster.
@@ -23,17 +24,30 @@ type Audit struct {
 	// Logs are in order of name, and a machine's in order of arrival.
 	Logs []*Log `json:"logs"`
 
+	// Read is the [readingVersion] that the logs were read under.
+	Read int `json:"read,omitzero"`
+
+	// Seat is set by whoever audits a team, and the rest by [Audit.UpdateTeam].
+	Seat       *team.Seat       `json:"-"`
+	Membership *team.Membership `json:"-"`
+	Alarms     []team.Alarm     `json:"alarms,omitempty"`
+	AlarmsRead uint64           `json:"alarms_read,omitzero"`
+
 	byCopy map[remote.Copy]*Log
 }
+
+// readingVersion rises when a [Reading] comes to hold more, so that what an earlier
+// fwlog has verified is read again for that.
+const readingVersion = 1
 
 // Update checks what has arrived since the last time, up to the stream's extent,
 // and returns how many events that was. If full is set, or the stream has lost
 // something, it checks everything again and holds each log against the head that
 // was seen of it. After an error the Audit must not be saved.
 func (a *Audit) Update(ctx context.Context, conn *remote.Conn, extent remote.Extent, full bool, progress func(checked uint64)) (checked uint64, err error) {
-	full = full || a.Seen.Messages == 0 || !extent.Created.Equal(a.Seen.Created) || extent.Last < a.Seen.Last
+	full = full || a.Seen.Messages == 0 || !extent.Created.Equal(a.Seen.Created) || extent.Last < a.Seen.Last || a.Read != readingVersion
 	if full {
-		a.Seen, a.Segments = remote.Extent{}, nil
+		a.Seen, a.Segments, a.AlarmsRead, a.Read = remote.Extent{}, nil, 0, readingVersion
 		for _, log := range a.Logs {
 			log.Reading = Reading{}
 		}

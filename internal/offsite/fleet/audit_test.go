@@ -83,7 +83,7 @@ func (s *scene) audit() *fleet.Audit {
 
 func (s *scene) want(roster fleet.Roster, strict bool, results ...fleet.Result) []fleet.Finding {
 	s.t.Helper()
-	findings := s.audit().Findings(roster, strict, time.Now())
+	findings := s.audit().Findings(fleet.Demands{Roster: roster, Strict: strict}, time.Now())
 	if !slices.EqualFunc(findings, results, func(f fleet.Finding, want fleet.Result) bool { return f.Result == want }) {
 		s.t.Fatalf("want %v, got %+v", results, findings)
 	}

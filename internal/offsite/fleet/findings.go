@@ -20,6 +20,7 @@ const (
 	Missing    Result = "missing"    // it was seen before or is on the roster, and is not there
 	Extra      Result = "extra"      // it is not on the roster
 	Rekeyed    Result = "re-keyed"   // a known machine, under a key that is not its own
+	Drifting   Result = "drifting"   // it has a drift that the check does not allow
 )
 
 // A Finding is the verdict on a log that is there, or should be.
@@ -29,17 +30,19 @@ type Finding struct {
 	Summary
 }
 
-// Findings judges each log, by the roster if there is one and else by the keys
-// that were pinned on first sight. If strict is set, a gap fails a log.
-func (a *Audit) Findings(roster Roster, strict bool, now time.Time) []Finding {
-	identify := a.byFirstSight()
-	if roster != nil {
+// Findings judges each log: by the roster if there is one, else by the team's
+// membership, and else by the keys that were pinned on first sight.
+func (a *Audit) Findings(demands Demands, now time.Time) (findings []Finding) {
+	roster, identify := demands.Roster, a.byFirstSight()
+	switch {
+	case roster != nil:
 		identify = a.byRoster(roster)
+	case a.Membership != nil:
+		identify = a.byMembership
 	}
-	var findings []Finding
 	// A roster's entry is answered by the log with its key, or by one in its place.
 	present, rekeyed := map[string]bool{}, map[string]bool{}
-	for i, summary := range a.Summaries(now) {
+	for i, summary := range a.summaries(demands.MaxSilence, now) {
 		log := a.Logs[i]
 		present[log.Key] = true
 		finding := Finding{Summary: summary}
@@ -52,11 +55,14 @@ func (a *Audit) Findings(roster Roster, strict bool, now time.Time) []Finding {
 			bad := log.State.Report.BadSignatures[0]
 			finding.Result = Broken
 			finding.Problem = fmt.Sprintf("event %d (%s) has no good signature of the approver: %s", bad.Seq, bad.Type, bad.Reason)
-		case strict && summary.Gaps > 0:
+		case demands.Strict && summary.Gaps > 0:
 			finding.Result = Incomplete
 			finding.Problem = fmt.Sprintf("event %d is a gap, and --strict allows none", log.State.Report.Gaps[0].Seq)
 		default:
 			finding.Result, finding.Problem = identify(log)
+		}
+		if problem := demands.unmet(summary.Drift); finding.Result == OK && problem != "" {
+			finding.Result, finding.Problem = Drifting, problem
 		}
 		if finding.Result == Rekeyed {
 			rekeyed[log.Origin], rekeyed[strings.ToLower(log.Name())] = true, true
@@ -69,6 +75,9 @@ func (a *Audit) Findings(roster Roster, strict bool, now time.Time) []Finding {
 			summary := Summary{Name: cmp.Or(entry.Name, origin), Origin: origin, Key: entry.Key}
 			findings = append(findings, Finding{Missing, "it is on the roster, and the cluster holds no log with its key", summary})
 		}
+	}
+	if roster == nil && a.Membership != nil {
+		findings = append(findings, a.absentMembers()...)
 	}
 	return findings
 }

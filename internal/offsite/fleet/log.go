@@ -38,13 +38,16 @@ type Reading struct {
 	// Through is the last message that passed, and Heard when it arrived.
 	Through uint64    `json:"through"`
 	Heard   time.Time `json:"heard,omitzero"`
+	// Began is when the first arrived.
+	Began time.Time `json:"began,omitzero"`
 	// Latest is the latest time that an event claims.
 	Latest time.Time `json:"latest,omitzero"`
 	// Policy and Shadow are as of the last decision or change of policy.
 	Policy events.Hash `json:"policy,omitzero"`
 	Shadow bool        `json:"shadow,omitzero"`
 	// Left is set if the last commit removes a remote.
-	Left bool `json:"left,omitzero"`
+	Left  bool  `json:"left,omitzero"`
+	Trail Trail `json:"trail,omitzero"`
 }
 
 // Name is what the cluster calls the machine, or else what it calls itself.
@@ -106,6 +109,9 @@ func (l *Log) add(message remote.Message) (passed uint64) {
 		return 0
 	}
 	l.Through, l.Heard = message.Seq, message.Stored.UTC()
+	if before == 0 {
+		l.Began = l.Heard
+	}
 	return l.checker.Size() - before
 }
 
@@ -125,6 +131,7 @@ func (l *Log) visit(_ events.Commit, leaves []events.Leaf) {
 	l.Left = false
 	for i := range leaves {
 		leaf := &leaves[i]
+		l.Trail.follow(leaf, l.Shadow)
 		switch leaf.Type {
 		case events.TypeDecision, events.TypePolicy:
 			l.Policy, l.Shadow = leaf.Policy, !leaf.Enforced

@@ -77,6 +77,9 @@ func (m *Mirror) catchUp(ctx context.Context, to Observer) error {
 	if err := m.Spool.fill(m.Audit, m.Audit.Since(ctx, m.Conn, &m.spooled), to.Event); err != nil {
 		return err
 	}
+	if err := m.Audit.UpdateTeam(ctx, m.Conn); err != nil {
+		return err
+	}
 	to.Audited(m.Audit, true)
 	return m.doChores(ctx)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/team"
 )
 
 // The modes of a machine.
@@ -43,10 +44,25 @@ type Summary struct {
 	// Left is set if that commit removes a remote, which explains a silence.
 	Left  bool   `json:"left"`
 	Fault string `json:"fault,omitzero"`
+
+	// Role and Retired are from the team's membership. Job is that of a runner in a pool.
+	Role    team.Role `json:"role,omitzero"`
+	Retired bool      `json:"retired,omitzero"`
+	Job     string    `json:"job,omitzero"`
+	// Revision is that of the team's policy, or 0.
+	Revision uint64 `json:"policy_revision,omitzero"`
+	// Heartbeat is the latest, if there has been one.
+	Heartbeat *events.Pulse `json:"heartbeat,omitzero"`
+	// Waiting counts its requests for review, and Stops the team's stops in force there.
+	Waiting int     `json:"waiting,omitzero"`
+	Stops   int     `json:"stops,omitzero"`
+	Drift   []Drift `json:"drift,omitempty"`
 }
 
 // Summaries describes each of a.Logs as of now.
-func (a *Audit) Summaries(now time.Time) []Summary {
+func (a *Audit) Summaries(now time.Time) []Summary { return a.summaries(0, now) }
+
+func (a *Audit) summaries(maxSilence time.Duration, now time.Time) []Summary {
 	type machineLog struct{ sender, key string }
 	successors := map[machineLog][]string{}
 	summaries := make([]Summary, len(a.Logs))
@@ -61,19 +77,26 @@ func (a *Audit) Summaries(now time.Time) []Summary {
 			}
 		}
 	}
+	senders := a.senders()
 	for i, log := range a.Logs {
-		summaries[i].Successors = successors[machineLog{log.Sender, log.Key}]
+		s := &summaries[i]
+		s.Successors = successors[machineLog{log.Sender, log.Key}]
+		if member := a.member(log); member != nil {
+			s.Role, s.Retired = member.Role, !member.Active()
+		}
+		s.Drift = a.drifts(log, s, senders[log.Sender], maxSilence, now)
 	}
 	return summaries
 }
 
 func (l *Log) summary(now time.Time) Summary {
-	r := &l.State.Report
+	r, joined := &l.State.Report, &l.State.Authority.Team
 	s := Summary{
 		Name: l.Name(), Machine: l.Machine, Origin: l.Origin, Key: l.Key,
 		Size: r.Size, Sealed: r.Sealed, SealedUntil: r.SealedUntil, Withheld: r.Withheld,
 		Gaps: len(r.Gaps), ApproverResets: len(r.Resets), BadSignatures: len(r.BadSignatures),
 		Policy: l.Policy, Mode: Enforce, Heard: l.Heard, Left: l.Left,
+		Job: l.Trail.Job, Revision: joined.PolicyRevision, Heartbeat: l.Trail.Pulse, Waiting: len(joined.Requests), Stops: len(joined.Stops),
 	}
 	if l.Shadow {
 		s.Mode = Shadow

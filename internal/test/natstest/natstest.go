@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -194,7 +195,8 @@ var ports = struct {
 	next int
 }{next: os.Getpid() * 211}
 
-func freeURLs(t testing.TB, count int) []string {
+// freeURLs returns addresses whose ports are free, as are those at each offset above them.
+func freeURLs(t testing.TB, count int, offsets ...int) []string {
 	ports.Lock()
 	defer ports.Unlock()
 	var urls []string
@@ -203,13 +205,17 @@ func freeURLs(t testing.TB, count int) []string {
 			t.Fatal("no free port on loopback")
 		}
 		ports.next++
-		address := "127.0.0.1:" + strconv.Itoa(firstPort+ports.next%portCount)
-		if listener, err := net.Listen("tcp", address); err == nil {
-			listener.Close()
-			urls = append(urls, "nats://"+address)
+		port := firstPort + ports.next%portCount
+		if !slices.ContainsFunc(append([]int{0}, offsets...), func(offset int) bool { return !isFree(port + offset) }) {
+			urls = append(urls, "nats://127.0.0.1:"+strconv.Itoa(port))
 		}
 	}
 	return urls
+}
+
+func isFree(port int) bool {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	return err == nil && listener.Close() == nil
 }
 
 func must(t testing.TB, err error) {

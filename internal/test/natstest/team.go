@@ -23,6 +23,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
+	roles "github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 )
 
@@ -49,12 +50,12 @@ func StartTeam(t testing.TB, machines ...string) *Team {
 	must(t, err)
 	config, err := os.ReadFile(filepath.Join(root, "deploy", "nats-server.conf"))
 	must(t, err)
-	members := []string{team.enrol(fleet.Auditor, Auditor)}
+	members := []string{team.enrol(roles.Auditor, Auditor)}
 	for _, name := range machines {
-		members = append(members, team.enrol(fleet.Machine, name))
+		members = append(members, team.enrol(roles.Machine, name))
 	}
 	team.write("nats-server.conf", string(config))
-	team.write("admin.conf", team.enrol(fleet.Admin, Admin))
+	team.write("admin.conf", team.enrol(roles.Admin, Admin))
 	team.write("members.conf", strings.Join(members, ""))
 	WriteCertificates(t, filepath.Join(team.dir, "tls"))
 
@@ -81,7 +82,7 @@ func StartTeam(t testing.TB, machines ...string) *Team {
 	return team
 }
 
-func (team *Team) enrol(role fleet.Role, name string) string {
+func (team *Team) enrol(role roles.Role, name string) string {
 	pair, err := nkeys.CreateUser()
 	must(team.t, err)
 	seed, err := pair.Seed()
