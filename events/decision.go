@@ -50,6 +50,8 @@ type Facts struct {
 	Late bool `json:"late,omitzero"`
 	// RepoPolicy is the hash of the repository's own policy, if it has one.
 	RepoPolicy Hash `json:"repo_policy,omitzero"`
+	// TeamPolicy is the hash of the team's policy that was in force, if one was.
+	TeamPolicy Hash `json:"team_policy,omitzero"`
 	// Task is the seq of the contract that binds the session, if one does.
 	Task uint64 `json:"task,omitzero"`
 	// Engine is the version of the rules that judged these facts.
@@ -85,6 +87,8 @@ type Reason struct {
 	Subject string `json:"subject,omitzero"`
 	// Cause is the seq of the earlier event that made the rule apply.
 	Cause uint64 `json:"cause,omitzero"`
+	// Team is set when the team's policy demands it, whatever the person's own says.
+	Team bool `json:"team,omitzero"`
 }
 
 // Consequences are what running a call does to its session.
@@ -107,6 +111,9 @@ type Taint struct {
 	Untrusted string `json:"untrusted,omitzero"`
 	// Sensitive names a secret.
 	Sensitive string `json:"sensitive,omitzero"`
+	// Excused names content that others wrote, and that only the person's own word lets
+	// pass. For a team's rules it makes the session untrusted.
+	Excused string `json:"excused,omitzero"`
 }
 
 // A Spend is one request counted against a budget.

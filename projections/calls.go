@@ -197,6 +197,7 @@ func (s *State) taint(ev *events.Event, session *Session, taint events.Taint) {
 	}
 	for _, session := range s.sessions.family(session) {
 		session.Untrusted.add(ev, taint.Untrusted)
+		session.Untrusted.excuse(ev, taint.Excused)
 		session.Sensitive.add(ev, taint.Sensitive)
 		if taint.Sensitive != "" && !slices.Contains(session.SecretSources, taint.Sensitive) {
 			session.SecretSources = append(session.SecretSources, taint.Sensitive)

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -87,6 +88,8 @@ type Session struct {
 	// UntrustedBytes is what it sent to all of them while untrusted, since that
 	// budget was last renewed.
 	UntrustedBytes int64 `json:"untrusted_bytes,omitzero"`
+	// ExcusedBytes is the same for the time in which only the person's word kept it clean.
+	ExcusedBytes int64 `json:"excused_bytes,omitzero"`
 
 	// Open are the calls that may be running, the oldest first.
 	Open []OpenCall `json:"open,omitempty"`
@@ -101,6 +104,20 @@ type Taint struct {
 	Latest Cause `json:"latest,omitzero"`
 	// Cleared is the first that was, kept in case the clearing is voided.
 	Cleared Cause `json:"cleared,omitzero"`
+	// Excused is the first read that would have caused it, but for the person's own policy.
+	Excused Cause `json:"excused,omitzero"`
+}
+
+// Ever returns a cause of the taint, even one that the person has cleared or excused.
+func (t Taint) Ever() Cause { return cmp.Or(t.Cause, t.Cleared, t.Excused) }
+
+// WasLifted reports whether the person has ever cleared or excused a cause of the taint.
+func (t Taint) WasLifted() bool { return !t.Cleared.IsZero() || !t.Excused.IsZero() }
+
+func (t *Taint) excuse(ev *events.Event, what string) {
+	if what != "" && t.Excused.IsZero() {
+		t.Excused = causedBy(ev, what)
+	}
 }
 
 // Active reports whether the taint is in force.
@@ -158,6 +175,7 @@ func (s *Session) start(ev *events.Event, start *events.SessionStart) {
 		s.Unheard = nil
 	}
 	s.Untrusted.add(ev, start.Untrusted)
+	s.Untrusted.excuse(ev, start.Excused)
 	s.Sensitive.add(ev, start.Sensitive)
 }
 
@@ -252,6 +270,8 @@ func (s *Session) spend(now time.Time, spend events.Spend) {
 	s.Totals.Sent += spend.Bytes
 	if s.Untrusted.Active() {
 		s.UntrustedBytes += spend.Bytes
+	} else if s.Untrusted.WasLifted() {
+		s.ExcusedBytes += spend.Bytes
 	}
 	usage := s.usage(traffic)
 	usage.Bytes += spend.Bytes
@@ -268,7 +288,7 @@ func (s *Session) renewBudgets(grants []events.Grant) {
 			continue
 		}
 		if grant.Target == "" {
-			s.UntrustedBytes = 0
+			s.UntrustedBytes, s.ExcusedBytes = 0, 0
 		} else if traffic := s.Traffic[grant.Target]; traffic != nil {
 			traffic.Clean, traffic.Untrusted = Usage{}, Usage{}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -113,12 +114,15 @@ type decisionReport struct {
 	Effects  []events.Effect `json:"effects"`
 	// Taints is what running the call does to its session.
 	Taints events.Taint `json:"taints"`
+	// TeamPolicy is the hash of the team's policy, and Review is set on a hold for a reviewer.
+	TeamPolicy events.Hash `json:"team_policy,omitzero"`
+	Review     bool        `json:"review,omitzero"`
 }
 
 func reportOfDecision(ev events.Event) decisionReport {
 	d, _ := ev.Detail.(*events.Decision)
 	d = cmp.Or(d, new(events.Decision))
-	return decisionReport{ev.Verdict, ev.Enforced, ev.Rules, ev.Tool, d.Command, d.Reasons, d.Effects, d.IfRun.Taint}
+	return decisionReport{ev.Verdict, ev.Enforced, ev.Rules, ev.Tool, d.Command, d.Reasons, d.Effects, d.IfRun.Taint, d.TeamPolicy, d.Review}
 }
 
 func (a *app) printDecision(ev events.Event, asJSON bool) error {
@@ -130,10 +134,16 @@ func (a *app) printDecision(ev events.Event, asJSON bool) error {
 	a.printf("%s", screen.Paint(query.VerdictStyle(ev.Leaf), term.Escape(string(ev.Verdict))))
 	if !ev.Enforced && ev.Verdict != events.Allow {
 		a.printf(", but only recorded: shadow mode or a pause lets it run")
+	} else if report.Review {
+		a.printf(", for one of the team's reviewers")
 	}
 	a.printf("\n")
 	for _, id := range ev.Rules {
-		a.printObjection(screen, id, report.Reasons)
+		if rule, known := a.printObjection(screen, id, report.Reasons); slices.Contains(policy.TeamsRules(report.Reasons), id) {
+			a.printf("  set by:   the team's policy; no setting, allowance or pause on this machine lifts it\n")
+		} else if known {
+			a.printQuiet(rule, report.Reasons)
+		}
 	}
 	if len(report.Effects) == 0 {
 		return nil
@@ -152,22 +162,29 @@ func (a *app) printDecision(ev events.Event, asJSON bool) error {
 	return table.Write(a.stdout, screen)
 }
 
-func (a *app) printObjection(screen term.Screen, id string, reasons []events.Reason) {
+func (a *app) printObjection(screen term.Screen, id string, reasons []events.Reason) (rule policy.Rule, known bool) {
 	a.printf("\n%s", screen.Paint(term.Bold, term.Escape(id)))
-	rule, known := policy.Lookup(id)
-	if !known {
+	if rule, known = policy.Lookup(id); !known {
 		a.printf(": a rule of another version of fwlog\n")
-		return
+		return rule, false
 	}
 	a.printf(": it %s\n", rule.Reason)
-	subject := ""
 	for _, reason := range reasons {
 		if reason.Rule == id && reason.Subject != "" {
-			subject = cmp.Or(subject, reason.Subject)
 			a.printf("  on:       %s\n", term.Escape(reason.Subject))
 		}
 	}
 	a.printf("  instead:  %s\n", rule.Instead)
+	return rule, true
+}
+
+func (a *app) printQuiet(rule policy.Rule, reasons []events.Reason) {
+	subject := ""
+	for _, reason := range reasons {
+		if reason.Rule == rule.ID {
+			subject = cmp.Or(subject, reason.Subject)
+		}
+	}
 	if quiet := rule.QuietFor(subject); quiet != "" {
 		a.printf("  to quiet: %s\n            (%s)\n", strings.TrimSpace(term.EscapeLines(quiet, "            ")), policy.Reach(quiet))
 	}

@@ -42,7 +42,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if seq, err := strconv.ParseUint(what, 10, 64); err == nil {
 				return a.explainEvent(cmd.Context(), from, seq, asJSON)
 			}
-			return a.explainRule(what, asJSON)
+			return a.explainRule(cmd.Context(), what, asJSON)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
@@ -66,7 +66,7 @@ func (a *app) listRules(asJSON bool) error {
 	return table.Write(a.stdout, term.Detect(a.stdout))
 }
 
-func (a *app) explainRule(id string, asJSON bool) error {
+func (a *app) explainRule(ctx context.Context, id string, asJSON bool) error {
 	rule, known := policy.Lookup(id)
 	if !known {
 		if near, ok := policy.NearRule(id); ok {
@@ -74,10 +74,18 @@ func (a *app) explainRule(id string, asJSON bool) error {
 		}
 		return usagef("%q is neither a rule nor the number of an event; 'fwlog explain' lists the rules", id)
 	}
+	floor, bound := a.teamsFloor(ctx, rule)
+	if bound {
+		rule.Quiet = ""
+	}
 	if asJSON {
-		return writeJSON(a.stdout, rule)
+		return writeJSON(a.stdout, struct {
+			policy.Rule
+			Team policy.Floor `json:"team,omitzero"`
+		}{rule, floor})
 	}
 	a.printObjection(term.Detect(a.stdout), id, nil)
+	a.printQuiet(rule, nil)
 	switch {
 	case rule.Clean == "":
 		a.printf("  verdict:  as the policy sets it; see 'fwlog policy show'\n")
@@ -86,7 +94,24 @@ func (a *app) explainRule(id string, asJSON bool) error {
 	default:
 		a.printf("  verdict:  by default %s in a clean session, and %s in an untrusted one\n", rule.Clean, rule.Untrusted)
 	}
+	if bound {
+		a.printf("  team:     %s; nothing on this machine goes below that\n", floor)
+	}
 	return nil
+}
+
+// teamsFloor returns what the team demands of a rule. The rule itself can be explained
+// without a log, so a fault there is only noted.
+func (a *app) teamsFloor(ctx context.Context, rule policy.Rule) (floor policy.Floor, bound bool) {
+	state, err := a.stateOrEmpty(ctx)
+	var team *policy.Team
+	if err == nil {
+		team, err = new(policy.Resolver).Team(state)
+	}
+	if err != nil {
+		a.notef("a team's policy, if there is one, is left out: %v", err)
+	}
+	return team.Binds(rule.ID)
 }
 
 // A chainLink is an event that bears on a verdict.

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver"
+	"github.com/fwlog/fwlog/internal/judge/policy"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -32,7 +34,17 @@ func (a *app) pauseCommand() *cobra.Command {
 }
 
 func (a *app) pause(ctx context.Context, p *approver.Person, life lifetime) error {
-	p.Printf("For %s, every call of every session will be recorded and let through, even one that\nwould be denied. Only 'fwlog session stop' still holds.\n", &life)
+	team, err := new(policy.Resolver).Team(p.Shown)
+	holding := "Only 'fwlog session stop' still holds."
+	switch {
+	case err != nil:
+		return err
+	case team.Enforces():
+		return errors.New("the team's policy rules out pauses; 'fwlog policy show' prints it")
+	case team != nil:
+		holding = "Only the team's rules and 'fwlog session stop' still hold."
+	}
+	p.Printf("For %s, every call of every session will be recorded and let through, even one that\nwould be denied. %s\n", &life, holding)
 	if err := p.Unlock(ctx); err != nil {
 		return err
 	}

@@ -84,12 +84,18 @@ func (a *app) policyShowCommand() *cobra.Command {
 			case exact:
 				a.printf("%s", text)
 				return nil
-			case asJSON:
+			}
+			team, err := teamsPartOf(state)
+			if err != nil {
+				return err
+			}
+			if asJSON {
 				return writeJSON(a.stdout, struct {
 					Source string `json:"source"`
 					policy.Settings
-					DefaultHosts []string `json:"default_hosts"`
-				}{source, inForce.Settings(), policy.DefaultHosts()})
+					DefaultHosts []string   `json:"default_hosts"`
+					Team         *teamsPart `json:"team,omitzero"`
+				}{source, inForce.Settings(), policy.DefaultHosts(), team})
 			}
 			settings, err := inForce.Settings().TOML()
 			if err != nil {
@@ -99,7 +105,11 @@ func (a *app) policyShowCommand() *cobra.Command {
 			if path := repoPolicyHere(); path != "" {
 				a.printf("# In this repository, %s may tighten it.\n", term.Escape(path))
 			}
+			if team != nil {
+				a.printf("# The team's policy, at the end, adds to it and binds it.\n")
+			}
 			a.printf("%s", term.EscapeLines(settings, ""))
+			a.printTeamsPart(team)
 			return nil
 		},
 	}
@@ -186,15 +196,25 @@ type policyReport struct {
 }
 
 func (a *app) policyCheckCommand() *cobra.Command {
-	var asJSON, repo bool
+	var asJSON, repo, team bool
+	var boundary string
 	cmd := &cobra.Command{
 		Use:   "check [FILE...]",
 		Short: "Find the mistakes in a policy file",
 		Long: "Find the mistakes in a policy file: by default in the home's policy.toml, and in the\n" +
-			".fwlog.toml of the repository that you are in. Exits 1 if there are any.",
-		Example: "  fwlog policy check\n  fwlog policy check new-policy.toml",
+			".fwlog.toml of the repository that you are in. Exits 1 if there are any.\n\n" +
+			"With --within, decide whether FILE allows anything that the boundary does not. Exits 1\n" +
+			"with an example if it does, and 3 if that cannot be decided.",
+		Example: "  fwlog policy check\n  fwlog policy check new-policy.toml\n  fwlog policy check new-policy.toml --within boundary.toml",
 		Args:    cobra.ArbitraryArgs,
-		RunE: func(_ *cobra.Command, files []string) (failure error) {
+		RunE: func(cmd *cobra.Command, files []string) (failure error) {
+			if cmd.Flags().Changed("within") {
+				if len(files) != 1 || boundary == "" {
+					return usagef("give one policy and its boundary, as in: fwlog policy check FILE --within BOUNDARY")
+				}
+				return a.checkWithin(files[0], boundary, team, asJSON)
+			}
+			named := len(files) > 0
 			if len(files) == 0 {
 				dir, err := a.home()
 				if err != nil {
@@ -213,7 +233,11 @@ func (a *app) policyCheckCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				faults := policy.Faults(text, repo || strings.EqualFold(filepath.Base(file), policy.RepoFile))
+				ofRepo := repo || strings.EqualFold(filepath.Base(file), policy.RepoFile)
+				faults := policy.Faults(text, ofRepo)
+				if named && (team || !ofRepo && policy.IsForTeam(text) && !a.isOwnPolicy(file)) {
+					faults = policy.TeamFaults(text)
+				}
 				if len(faults) > 0 {
 					failure = errReported
 				}
@@ -226,7 +250,18 @@ func (a *app) policyCheckCommand() *cobra.Command {
 	}
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().BoolVar(&repo, "repo", false, "check FILE as a repository's policy, whatever its name")
+	cmd.Flags().BoolVar(&team, "team", false, "check FILE as a team's policy, even if it uses none of a team's own keys")
+	cmd.Flags().StringVar(&boundary, "within", "", "compare FILE with the policy in `BOUNDARY`")
+	cmd.MarkFlagsMutuallyExclusive("repo", "team")
+	cmd.MarkFlagsMutuallyExclusive("repo", "within")
 	return cmd
+}
+
+// isOwnPolicy reports whether path is the home's policy.toml.
+func (a *app) isOwnPolicy(path string) bool {
+	dir, err := a.home()
+	absolute, _ := filepath.Abs(path) // without a working directory it is "", which is no home's
+	return err == nil && absolute == dir.Policy()
 }
 
 func (a *app) printPolicyReport(report policyReport, asJSON bool) error {

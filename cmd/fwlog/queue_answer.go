@@ -41,6 +41,14 @@ func (a *app) queueApproveCommand() *cobra.Command {
 	}
 	terms := approvalFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// This comes first, or the person would be sent to set up an approver who cannot help.
+		state, err := a.stateOrEmpty(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if hold, err := queue.Find(&state.Queue, args[0], time.Now()); err == nil && hold.Review {
+			return leftToReviewer(hold.ID)
+		}
 		return a.withPerson(approver.MeetApprover, func(ctx context.Context, p *approver.Person) error {
 			item, err := a.present(p, args[0], terms)
 			if err != nil {
@@ -52,11 +60,18 @@ func (a *app) queueApproveCommand() *cobra.Command {
 	return cmd
 }
 
+func leftToReviewer(id string) error {
+	return fmt.Errorf("the team's policy leaves %s to a reviewer; ask one to run 'fwlog fleet queue', or turn it down with 'fwlog queue reject %[1]s'", id)
+}
+
 // present shows the person the item that they are about to answer.
 func (a *app) present(p *approver.Person, id string, terms *approvalTerms) (*queue.Item, error) {
 	item, err := a.wholeItem(p.Shown, id)
 	if err != nil {
 		return nil, err
+	}
+	if item.Review {
+		return nil, leftToReviewer(item.ID)
 	}
 	if terms.once {
 		item.Narrow()

@@ -185,6 +185,13 @@ func (a *app) replayPolicy(log replay.Log, opts replayOptions) error {
 	if opts.json {
 		return writeJSON(a.stdout, c)
 	}
+	if trial.Shadow() && c.Changed > 0 {
+		defer a.notef("a verdict in brackets is only recorded: this policy is in shadow mode")
+	}
+	return a.printComparison(c)
+}
+
+func (a *app) printComparison(c replay.Comparison) error {
 	a.printf("%s of %s would change\n", term.Number(c.Changed), term.Count(c.Decisions, "verdict"))
 	if c.Changed == 0 {
 		return nil
@@ -193,9 +200,6 @@ func (a *app) replayPolicy(log replay.Log, opts replayOptions) error {
 	table := term.NewTable("RULE", "WAS", "WOULD BE", "CALLS", "FIRST")
 	for _, s := range c.Shifts {
 		table.Add(s.Rule, s.From, s.To, term.Number(s.Calls), term.Truncate(fmt.Sprintf("event %d: %s", s.Seq, s.Example), 200))
-	}
-	if trial.Shadow() {
-		defer a.notef("a verdict in brackets is only recorded: this policy is in shadow mode")
 	}
 	return table.Write(a.stdout, term.Detect(a.stdout))
 }

@@ -41,6 +41,9 @@ func (a *app) clearSession(ctx context.Context, p *approver.Person, id string) e
 	p.Printf("Session %s will be trusted again, although its agent still remembers what it read.\n", name)
 	showTaint(p, "untrusted", session.Untrusted)
 	showTaint(p, "sensitive", session.Sensitive)
+	if p.Shown.Team.Policy.Seq != 0 {
+		p.Printf("For the rules that the team's policy binds, it stays as it is.\n")
+	}
 	through := p.Shown.Size - 1
 	seq, err := p.Submit(ctx, events.Leaf{Session: session.ID, Agent: session.Agent}, &events.SessionClear{Through: through})
 	if err != nil {

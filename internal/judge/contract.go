@@ -137,7 +137,7 @@ func (j *Judge) recordStop(page *book.Page, o *observation) (events.Event, error
 	}
 	_, stopped := page.State.Stopped(page.State.Session(o.in.Session))
 	// A send-back that the log cannot count would have no limit.
-	enforced := contract.Enforce && !layers.Own.Shadow() && !page.State.Pause.Contains(o.in.Time) && !page.Unwritable && !stopped
+	enforced := contract.Enforce && layers.Enforced(page.State, o.in.Time) && !page.Unwritable && !stopped
 	stop := &events.TaskStop{Task: t.Started.Seq, Missing: status.Missing(), Files: o.files}
 	switch {
 	case status.Complete:

@@ -487,8 +487,8 @@ func TestWithNoContractThePromptIsTheScope(t *testing.T) {
 	outside("echo >> README.md", "[]")
 	w.say("Fix lib/round.go and app.go, then commit and push.")
 	outside("echo >> lib/round.go; echo >> src/app.go; echo >> src/app_test.go; git push origin fix", "[]")
-	outside("echo >> README.md", "[{task-scope "+w.Dir+"/README.md 0}]")
-	outside("npm publish", "[{unasked npm publish 0}]")
+	outside("echo >> README.md", "[{task-scope "+w.Dir+"/README.md 0 false}]")
+	outside("npm publish", "[{unasked npm publish 0 false}]")
 
 	w.setPolicy("[prompts]\nhold_unasked = true")
 	w.want("allow", "echo >> README.md", "git push origin fix")

@@ -161,7 +161,7 @@ func (j *Judge) recordDecision(page *book.Page, o *observation) (ev events.Event
 		facts.PartOf = policy.WholeOf(page.State, run, facts.Effects[0].Host)
 		facts.SentElsewhere = policy.Unlogged(run, o.in.Elsewhere)
 	}
-	facts.Task = policy.TaskOf(page.State, o.in.Session)
+	facts.Task, facts.TeamPolicy = policy.TaskOf(page.State, o.in.Session), page.State.Team.Policy.Hash
 	if facts.RepoPolicy, warning, err = o.enterRepoPolicy(page); err != nil {
 		return ev, "", err
 	}
@@ -226,7 +226,7 @@ func (j *Judge) recordResult(page *book.Page, o *observation) (events.Event, err
 			return events.Event{}, err
 		}
 		result.Untrusted, result.Sensitive = cmp.Or(result.Untrusted, made.Untrusted), cmp.Or(result.Sensitive, made.Sensitive)
-		result.Marks = slices.Clip(result.Marks)
+		result.Excused, result.Marks = cmp.Or(result.Excused, made.Excused), slices.Clip(result.Marks)
 		for _, mark := range made.Marks {
 			mark.Content = o.left[mark.Path]
 			result.Marks = append(result.Marks, mark)

@@ -20,8 +20,8 @@ const maxQueuedMail = 32
 // not see. It returns the hidden text that makes the session untrusted, in words, or "".
 func (j *Judge) scanResult(o *observation, outside bool) (hidden string) {
 	in := &o.in
-	own := sync.OnceValue(j.ownPolicy)
-	cleans := func() bool { return in.CanReplace && own().CleansResults() }
+	layers := sync.OnceValue(j.layersInForce)
+	cleans := func() bool { return in.CanReplace && layers().Own.CleansResults() }
 	// A server may return each message twice, as text and as structured content.
 	stubs := map[events.Digest]string{}
 	cleaner := scan.Cleaner{Local: !outside, Withhold: func(m scan.Message) string {
@@ -52,11 +52,17 @@ func (j *Judge) scanResult(o *observation, outside bool) (hidden string) {
 		if removes || f.Instructs {
 			o.result.Findings = tally(o.result.Findings, f, removes && o.replacement != nil)
 		}
-		if removes && !worst.Instructs && !own().ScanOnlyLogs() {
+		if removes && !worst.Instructs {
 			worst, hidden = f, f.String()
 		}
 	}
-	return hidden
+	if hidden == "" || !layers().Own.ScanOnlyLogs() {
+		return hidden
+	}
+	if layers().ExcusesHiddenText() {
+		o.result.Excused = hidden
+	}
+	return ""
 }
 
 func tally(sums []events.Finding, f scan.Finding, removed bool) []events.Finding {
@@ -69,16 +75,16 @@ func tally(sums []events.Finding, f scan.Finding, removed bool) []events.Finding
 	return sums
 }
 
-// ownPolicy returns the policy in force. In place of one that does not parse it
+// layersInForce returns the policies in force. In place of one that does not parse it
 // returns the defaults, which remove all.
-func (j *Judge) ownPolicy() *policy.Policy {
-	var own *policy.Policy
+func (j *Judge) layersInForce() policy.Layers {
+	var layers policy.Layers
 	var err error
-	j.log.Read(func(state *projections.State) { own, err = j.foresight.policy(state, policy.File{}) })
+	j.log.Read(func(state *projections.State) { layers, err = j.foresight.layers(state, policy.File{}) })
 	if err != nil {
-		return &policy.Policy{}
+		return policy.Layers{Own: &policy.Policy{}}
 	}
-	return own
+	return layers
 }
 
 func suspectMail(m scan.Message) suspect {

@@ -49,6 +49,8 @@ func taintOf(origins []*projections.Session, descent string) (taint events.Taint
 		from := "what session " + session.ID + " read, as it may be " + descent + " of that"
 		if session.Untrusted.Active() {
 			taint.Untrusted = from
+		} else if session.Untrusted.WasLifted() {
+			taint.Excused = from
 		}
 		if session.Sensitive.Active() {
 			taint.Sensitive = from

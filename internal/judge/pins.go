@@ -72,7 +72,7 @@ func (j *Judge) RuleOffer(agent string, now time.Time, server string, parts []Pa
 		if err != nil {
 			return err
 		}
-		enforced = !layers.Own.Shadow() && !page.State.Pause.Contains(now)
+		enforced = layers.Enforced(page.State, now)
 		if len(changed.Parts) > 0 {
 			if _, err := page.Add(o.leaf, changed); err != nil {
 				return err

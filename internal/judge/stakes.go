@@ -19,25 +19,20 @@ import (
 type foresight struct {
 	sync.Mutex
 	policies policy.Resolver
-	text     string
-	own      *policy.Policy
 }
 
-func (f *foresight) policy(state *projections.State, file policy.File) (*policy.Policy, error) {
+func (f *foresight) layers(state *projections.State, file policy.File) (policy.Layers, error) {
 	f.Lock()
 	defer f.Unlock()
 	text := state.Policy.Text
 	if file.Path != "" {
 		text = f.policies.Standing(state, file).Text
 	}
-	if f.own == nil || f.text != text {
-		own, err := policy.Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		f.own, f.text = own, text
+	own, err := f.policies.Own(text)
+	if err != nil {
+		return policy.Layers{}, err
 	}
-	return f.own, nil
+	return f.policies.Trying(policy.Trial{Own: own}, state, events.Facts{})
 }
 
 // observeStakes saves what a call is about to destroy, and tells its effects what that is.
@@ -93,12 +88,13 @@ func (j *Judge) beforeSurvey(o *observation, env effect.Env, effects []events.Ef
 		if known := state.Session(o.in.Session); known != nil {
 			session.Began = known.First.Time
 		}
-		own, err := j.foresight.policy(state, o.own)
+		layers, err := j.foresight.layers(state, o.own)
 		if err != nil {
 			return // deciding fails on the same error
 		}
-		keeping = stake.Keeping{Store: j.config.Saved, Rehearsal: j.config.Rehearsal, Off: own.Saving().Off, Room: own.Saving().MaxSize}
-		ruling := policy.Decide(policy.Layers{Own: own}, state, o.call(facts))
+		saving := layers.Own.Saving()
+		keeping = stake.Keeping{Store: j.config.Saved, Rehearsal: j.config.Rehearsal, Off: saving.Off, Room: saving.MaxSize}
+		ruling := policy.Decide(layers, state, o.call(facts))
 		mayRun = ruling.Verdict != events.Deny || !ruling.Enforced
 	})
 	return session, keeping, mayRun

@@ -60,8 +60,12 @@ const (
 
 // await returns once the hold has been answered, one way or the other.
 func (c Client) await(ctx context.Context, hold *projections.Hold) error {
-	c.Notef("this use waits for an approval, for up to %s: fwlog queue approve %s", term.Duration(maxWait), hold.ID)
-	if c.Offer != nil {
+	if hold.Review {
+		c.Notef("this use waits for one of the team's reviewers, for up to %s", term.Duration(maxWait))
+	} else {
+		c.Notef("this use waits for an approval, for up to %s: fwlog queue approve %s", term.Duration(maxWait), hold.ID)
+	}
+	if c.Offer != nil && !hold.Review {
 		if err := c.Offer(ctx, hold.ID); err != nil {
 			return err
 		}

@@ -33,6 +33,9 @@ func Notify(ctx context.Context, command []string, item Item) error {
 func (it *Item) notification() (title, body string) {
 	title = "fwlog holds a call from " + term.Escape(it.Agent)
 	body = fmt.Sprintf("%s: run 'fwlog queue approve %s'", term.Escape(strings.Join(it.Rules, ", ")), it.ID)
+	if it.Review {
+		body = term.Escape(strings.Join(it.Rules, ", ")) + ": it waits for one of the team's reviewers"
+	}
 	if it.Content != "" {
 		title = "fwlog holds a " + term.Escape(it.Title())
 		body = fmt.Sprintf("run 'fwlog queue show %s'", it.ID)

@@ -112,12 +112,13 @@ func (j *judgement) weighMore(e events.Effect) {
 // covers reports whether j objects and taints wherever other does.
 func (j *judgement) covers(other *judgement) bool {
 	for _, o := range other.objections {
-		if !slices.ContainsFunc(j.objections, func(own objection) bool { return own.Rule == o.Rule && own.verdict == o.verdict }) {
+		if !slices.ContainsFunc(j.objections, func(own objection) bool { return own.Rule == o.Rule && own.verdict == o.verdict && own.Team == o.Team }) {
 			return false
 		}
 	}
 	own, wanted := j.outcome.IfRun, other.outcome.IfRun
 	return (own.Untrusted != "" || wanted.Untrusted == "") && (own.Sensitive != "" || wanted.Sensitive == "") &&
+		(own.Untrusted+own.Excused != "" || wanted.Excused == "") &&
 		// A mark on a folder that holds much else says too little of the files meant.
 		!slices.ContainsFunc(j.call.Facts.Effects, func(e events.Effect) bool {
 			return e.Has(events.TraitMore) && e.Has(events.TraitRecursive) && j.isShared(e.Path)

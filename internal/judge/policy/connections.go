@@ -51,16 +51,20 @@ func (j *judgement) hasCallInside() bool {
 
 // proxyStops reports whether the session's run has no leave to connect to a host.
 func (j *judgement) proxyStops(host string) bool {
-	proxy := judgement{policy: j.policy, limits: j.limits, state: j.state, session: j.state.RunOf(j.session), call: j.call, untrusted: j.untrusted}
+	proxy := judgement{policy: j.policy, limits: j.limits, state: j.state, session: j.state.RunOf(j.session), call: j.call, untrusted: j.untrusted, isFloor: j.isFloor}
 	proxy.raise(events.Effect{}, proxy.hostConcern(host))
 	return len(proxy.objections) > 0
 }
 
 // foreseeProxy holds a call in a sandbox that would be asked about, and whose connection
 // would then be held all the same. A yes in the agent's prompt comes from inside, and so
-// opens nothing. One signed approval answers both.
+// opens nothing. One signed approval answers both. It also keeps the approval of a held
+// call from opening a host that is not the person's to approve.
 func (j *judgement) foreseeProxy() {
-	if j.session.Run == "" || !slices.ContainsFunc(j.objections, func(o objection) bool { return o.verdict == events.Ask }) {
+	foresees := func(o objection) bool {
+		return o.verdict == events.Ask || o.verdict == events.Hold && j.isBeyondApproval(RuleSandboxHost)
+	}
+	if j.session.Run == "" || !slices.ContainsFunc(j.objections, foresees) {
 		return
 	}
 	for _, e := range j.call.Facts.Effects {
@@ -73,7 +77,12 @@ func (j *judgement) foreseeProxy() {
 
 // admits reports whether a run may connect to a host without an approval of its own.
 func (j *judgement) admits(host string) bool {
-	return runAdmits(j.session, host) || j.isRegistry(host) || j.policy.allowedHosts.has(host) || j.policy.destinations.has(host, "") || j.isOpened(host)
+	var why []string
+	if !j.personMayLift(RuleSandboxHost) {
+		why = []string{events.HostModel, events.HostLogin, events.HostOrigin}
+	}
+	return runAdmits(j.session, host, why...) || j.isRegistry(host) || j.policy.allowedHosts.has(host) || j.policy.destinations.has(host, "") ||
+		j.isOpened(host, RuleSandboxHost)
 }
 
 // runAdmits reports whether a run began with a host, for one of the reasons if any are given.
@@ -85,11 +94,11 @@ func runAdmits(run *projections.Session, host string, why ...string) bool {
 }
 
 // isOpened reports whether the act is part of a call for which the person has
-// signed an approval that names the host.
-func (j *judgement) isOpened(host string) bool {
+// signed an approval that names the host, and whether that lifts the rule.
+func (j *judgement) isOpened(host, rule string) bool {
 	for session, call := range j.state.CallsInside(j.session) {
 		if call.Seq == j.call.Facts.PartOf && slices.Contains(call.Opens, asHookSpells(host)) {
-			return j.state.Queue.SpentBy(session.ID, call, j.call.Time)
+			return j.state.Queue.SpentBy(session.ID, call, j.call.Time) && j.mayLift(j.state.Queue.Approvals[events.HoldID(session.ID, call.Action)], rule)
 		}
 	}
 	return false
@@ -153,9 +162,9 @@ func (j *judgement) weighAddress(e events.Effect) {
 		return // checkDenied has judged it
 	}
 	spelledOut := e.Host == e.Target || e.Network == events.NetworkLoopback && effect.IsLoopback(e.Host)
-	c := concern{rule: RulePrivateAddress, subject: e.Target, consent: consentToConnect(e.Target), waived: j.names(e.Target)}
+	c := concern{rule: RulePrivateAddress, subject: e.Target, consent: consentToConnect(e.Target), waived: j.names(e.Target, RulePrivateAddress)}
 	if spelledOut {
-		c.consent, c.waived = consentToConnect(e.Host), c.waived || j.names(e.Host) || j.isOpened(e.Host)
+		c.consent, c.waived = consentToConnect(e.Host), c.waived || j.names(e.Host, c.rule) || j.isOpened(e.Host, c.rule)
 	}
 	if spelledOut || e.Network == events.NetworkPrivate {
 		c.waived = c.waived || j.isRegistry(e.Host) || runAdmits(j.session, e.Host, events.HostModel, events.HostOrigin, events.HostSecret)
@@ -163,10 +172,11 @@ func (j *judgement) weighAddress(e events.Effect) {
 	j.raise(e, c)
 }
 
-// names reports whether the person has written a host out, in a flag or in the policy.
-func (j *judgement) names(host string) bool {
+// names reports whether the person has written a host out, in the policy or in a flag
+// that lifts the rule.
+func (j *judgement) names(host, rule string) bool {
 	isHost := func(p hostPattern) bool { return !p.subdomains && p.matches(host) }
-	return slices.ContainsFunc(j.policy.allowedHosts, isHost) || slices.ContainsFunc(j.session.Hosts, func(admitted events.SandboxHost) bool {
+	return slices.ContainsFunc(j.policy.allowedHosts, isHost) || j.personMayLift(rule) && slices.ContainsFunc(j.session.Hosts, func(admitted events.SandboxHost) bool {
 		pattern, err := parseHost(admitted.Host)
 		return err == nil && admitted.Why == events.HostFlag && isHost(pattern)
 	})
@@ -177,7 +187,7 @@ func (j *judgement) namesMetadata(e events.Effect) bool {
 	if e.Kind != events.EffectConnect {
 		return false
 	}
-	return j.names(cmp.Or(e.Target, e.Host))
+	return j.names(cmp.Or(e.Target, e.Host), RuleMetadata)
 }
 
 // Metered reports whether what a run sends to a host counts against its budgets. As
@@ -200,7 +210,7 @@ func Unlogged(run *projections.Session, totals []events.HostTraffic) (bytes int6
 
 // checkWireBudgets objects if the totals that the proxy has counted would overspend.
 func (j *judgement) checkWireBudgets(e events.Effect) {
-	if !Metered(j.state, j.session.ID, e.Host) || j.isOpened(e.Host) {
+	if !Metered(j.state, j.session.ID, e.Host) || j.isOpened(e.Host, RuleBudget) {
 		return
 	}
 	beyond := j.session.Beyond(e.Host, projections.Sum{Requests: e.Count, Bytes: e.Bytes})
@@ -213,7 +223,7 @@ func (j *judgement) consentToSecret(e events.Effect, subject string) (c consent,
 	if !j.isRun() {
 		return consent{}, false
 	}
-	return grantOf(events.GrantSecret, subject), runAdmits(j.session, e.Host, events.HostModel) || j.isOpened(e.Host)
+	return grantOf(events.GrantSecret, subject), runAdmits(j.session, e.Host, events.HostModel) || j.isOpened(e.Host, RuleUseSecret)
 }
 
 // isRun reports whether the act is a proxy's.

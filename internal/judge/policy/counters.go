@@ -20,10 +20,13 @@ func (j *judgement) checkSpending(spends []events.Spend) {
 	tallies := map[string]tally{}
 	spender := j.state.RunOf(j.session)
 	total := spender.UntrustedBytes + j.call.Facts.SentElsewhere
+	if j.isFloor {
+		total += spender.ExcusedBytes
+	}
 	for _, spend := range spends {
 		t, counted := tallies[spend.To]
 		if !counted {
-			used := spender.Usage(spend.To)
+			used := j.usage(spender, spend.To)
 			t = tally{used.Bytes, int64(used.Requests(j.call.Time))}
 		}
 		t = tally{t.bytes + spend.Bytes, t.requests + 1 + int64(spend.More)}

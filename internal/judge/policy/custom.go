@@ -24,6 +24,7 @@ type customRule struct {
 const (
 	customPrefix = "custom:"
 	repoPrefix   = "repo:"
+	teamPrefix   = "team:"
 )
 
 func isCustom(id string) bool {
@@ -61,21 +62,32 @@ func (r *reader) addCustom(header entry, members []entry) *Error {
 		return header.errorf("a rule needs either a command or a tool")
 	case rule.verdict == "":
 		return header.errorf("a rule needs a verdict: allow, ask, hold or deny")
-	case r.repo && rule.verdict == events.Allow:
+	case r.author == byRepo && rule.verdict == events.Allow:
 		r.ignore(header)
 		return nil
 	}
 	rule.tool = strings.ToLower(rule.tool)
-	name := strings.TrimPrefix(cmp.Or(rule.id, rule.pattern()), customPrefix)
-	name = strings.Trim(notInID.ReplaceAllString(strings.ToLower(name), "-"), "-")
-	name = cmp.Or(name[:min(len(name), maxCustomID)], "rule")
-	rule.id = customPrefix + name
-	if r.repo {
-		rule.id = repoPrefix + name
-	}
+	rule.id = r.customID(cmp.Or(rule.id, rule.pattern()))
 	r.custom = append(r.custom, rule)
 	return nil
 }
+
+// customID returns the id that the log gives the author's rule of that name.
+func (r *reader) customID(name string) string {
+	name = strings.TrimPrefix(name, customPrefix)
+	prefix := customPrefix
+	switch r.author {
+	case byPerson:
+	case byRepo:
+		prefix = repoPrefix
+	case byTeam:
+		prefix, name = teamPrefix, strings.TrimPrefix(name, teamPrefix)
+	}
+	name = strings.Trim(notInID.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	return prefix + cmp.Or(name[:min(len(name), maxCustomID)], "rule")
+}
+
+func (c customRule) stops() bool { return c.verdict != events.Allow }
 
 func (c customRule) pattern() string { return cmp.Or(c.tool, strings.Join(c.command, " ")) }
 
@@ -122,7 +134,7 @@ func (c customRule) namesProgram(args []string) bool {
 func (j *judgement) applyCustom(run events.Effect) {
 	for _, layer := range j.limits {
 		for _, rule := range layer.custom {
-			if rule.verdict == events.Allow {
+			if !rule.stops() {
 				continue
 			}
 			subject := rule.pattern()

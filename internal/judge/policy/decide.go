@@ -62,6 +62,7 @@ func (j *judgement) weighWhole() {
 	j.checkLeaks()
 	j.checkBudgets()
 	j.checkLoop()
+	j.adoptOthers()
 	j.foreseeProxy()
 }
 
@@ -72,6 +73,14 @@ type judgement struct {
 	limits []*Limits
 	// contract is that of the layer which has one.
 	contract *Contract
+	// floor and named judge the same call by the team's floor and by the rules that the
+	// person has named, where there is a team. isFloor is set in the first of them.
+	floor, named *judgement
+	isFloor      bool
+	// locked is set when the team lets the person loosen nothing.
+	locked bool
+	// enforced is false in shadow mode and during a pause.
+	enforced bool
 
 	state   *projections.State
 	session *projections.Session
@@ -108,6 +117,8 @@ type judgement struct {
 type objection struct {
 	verdict events.Verdict
 	events.Reason
+	// review is set when only a reviewer can approve it.
+	review bool
 }
 
 func newJudgement(layers Layers, state *projections.State, call Call) *judgement {
@@ -115,9 +126,16 @@ func newJudgement(layers Layers, state *projections.State, call Call) *judgement
 	if session == nil {
 		session = &projections.Session{ID: call.Session}
 	}
+	if layers.Team != nil {
+		return newTeamJudgement(layers, state, session, call)
+	}
+	return judgementOf(layers, state, session, call)
+}
+
+func judgementOf(layers Layers, state *projections.State, session *projections.Session, call Call) *judgement {
 	j := &judgement{
 		policy: layers.Own, limits: append([]*Limits{&layers.Own.Limits}, layers.Tighten...),
-		state: state, session: session, call: call,
+		state: state, session: session, call: call, enforced: layers.Enforced(state, call.Time),
 		roots:     roots{session.Home, session.Workspace},
 		untrusted: session.Untrusted.Active(),
 		written:   map[string]bool{}, copied: map[string]bool{},
@@ -136,6 +154,7 @@ func newJudgement(layers Layers, state *projections.State, call Call) *judgement
 
 // weigh judges one effect.
 func (j *judgement) weigh(e events.Effect) {
+	j.weighInOthers(e)
 	if e.Has(events.TraitMore) {
 		j.weighMore(e)
 		return
@@ -260,7 +279,7 @@ func (j *judgement) raise(e events.Effect, c concern) {
 	if c.signed {
 		verdict = strictest(verdict, events.Hold)
 	}
-	if verdict != events.Deny && j.settled(c.consent, verdict, demanded) {
+	if verdict != events.Deny && !j.policy.reviews(c.rule) && j.settled(c.consent, verdict, demanded) {
 		return
 	}
 	if c.grant.Target == "" || len(c.grant.Target) > maxTarget || verdict == events.Deny || len(j.outcome.Grants) == maxGrants { // a yes then stands for less
@@ -294,15 +313,23 @@ const (
 
 func (j *judgement) record(verdict events.Verdict, reason events.Reason) {
 	j.note(string(verdict))
-	reason.Subject = clip(reason.Subject)
+	reason.Subject, reason.Team = clip(reason.Subject), j.isFloor
+	o := objection{verdict: verdict, Reason: reason}
+	if j.policy.reviews(reason.Rule) && verdict != events.Deny {
+		o.verdict, o.review = events.Hold, true
+	}
+	j.object(o)
+}
+
+func (j *judgement) object(o objection) {
 	said := 0
 	for _, earlier := range j.objections {
-		if earlier.Rule == reason.Rule && earlier.verdict == verdict {
+		if earlier.Rule == o.Rule && earlier.verdict == o.verdict {
 			said++
 		}
 	}
 	if said < maxSubjects {
-		j.objections = appendNew(j.objections, objection{verdict, reason})
+		j.objections = appendNew(j.objections, o)
 	}
 }
 
@@ -319,7 +346,7 @@ func (j *judgement) rule() Ruling {
 		j.record(events.Deny, events.Reason{Rule: RuleLate})
 	}
 	// A sandbox is the person's word on this very program, so it outranks a mode.
-	enforced := !j.policy.shadow && !j.state.Pause.Contains(call.Time) || j.isRun() || j.insistOnConfirming()
+	enforced := j.enforced || j.isRun() || j.insist()
 	stop, stopped := j.state.Stopped(j.session)
 	if stopped {
 		j.objections = nil
@@ -335,18 +362,39 @@ func (j *judgement) rule() Ruling {
 	// And the hook blocks a call that it has no answer for in every mode.
 	r.Enforced = stopped || call.Facts.Late || enforced
 	approval := j.state.Queue.Approval(call.Session, call.Facts.Action, call.Time)
+	review := slices.ContainsFunc(j.objections, func(o objection) bool { return o.review })
+	if review {
+		// A reviewer's word is for one run, and stands for no destination.
+		r.Outcome.Grants = slices.DeleteFunc(r.Outcome.Grants, func(g events.Grant) bool { return g.Kind != events.GrantBudget })
+	}
 	switch {
 	case r.Verdict == events.Deny:
 		r.Outcome.Grants = nil
 		if r.Enforced {
 			r.Outcome.IfRun = events.Consequences{}
 		}
-	case approval != nil && !call.Facts.Unwritable && covers(approval.Rules, r.Rules):
+	case approval != nil && !call.Facts.Unwritable && covers(approval.Rules, r.Rules) && (!review || approval.Reviewer != ""):
 		r.Verdict, r.Outcome.Approval, r.Outcome.Opens = events.Allow, approval.Seq, j.opens(approval)
 	case r.Verdict == events.Ask && !call.Facts.Attended:
 		r.Verdict = events.Hold
+	default:
+		r.Outcome.Review = review
 	}
 	return r
+}
+
+// insist is for a mode that enforces nothing. The team's floor stands even then. So does
+// the hold of a binding, which is the person's word on that very secret, and their answer
+// to either. It reports whether there is such an objection, and then drops the others.
+func (j *judgement) insist() bool {
+	stands := func(o objection) bool { return o.Team || o.Rule == RuleVaultConfirm }
+	if !slices.ContainsFunc(j.objections, stands) {
+		return false
+	}
+	j.objections = slices.DeleteFunc(j.objections, func(o objection) bool {
+		return !stands(o) && o.Rule != RuleRejected && o.Rule != RuleUnwritable
+	})
+	return true
 }
 
 // sum lets the strictest objection win.

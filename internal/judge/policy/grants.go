@@ -49,11 +49,11 @@ func (j *judgement) settled(c consent, verdict events.Verdict, demanded bool) bo
 		return false
 	}
 	for _, grant := range append([]events.Grant{c.grant}, c.wider...) {
-		if allowance, allowed := j.state.Allowed(j.session.Workspace, grant); allowed && !demanded {
+		if allowance, allowed := j.state.Allowed(j.session.Workspace, grant); allowed && !demanded && !j.isFloor {
 			j.allowances = appendNew(j.allowances, allowance.Seq)
 			return true
 		}
-		if j.stands(grant) && j.state.Granted(j.session, grant, j.call.Time) {
+		if j.stands(grant) && j.state.Granted(j.whoseYeses(verdict), grant, j.call.Time) {
 			j.standing = appendNew(j.standing, grant)
 			return true
 		}

@@ -60,9 +60,12 @@ func (l hostLimit) String() string {
 	return strings.Join(l.methods, ",") + " " + strings.TrimSuffix(l.host.String(), ":*") + strings.TrimSuffix(l.path, "/")
 }
 
+func (l hostLimit) lists(method string) bool {
+	return slices.Contains(l.methods, method) || method == "HEAD" && slices.Contains(l.methods, "GET")
+}
+
 func (l hostLimit) permits(method, file string) bool {
-	listed := slices.Contains(l.methods, method) || method == "HEAD" && slices.Contains(l.methods, "GET")
-	return listed && (l.path == "/" || pathSet{l.path}.has(file, roots{}))
+	return l.lists(method) && (l.path == "/" || pathSet{l.path}.has(file, roots{}))
 }
 
 // checkLimits holds a request against each layer that limits its host.
@@ -105,7 +108,11 @@ func breachOf(limits []hostLimit, e events.Effect) string {
 
 // LimitedHosts returns the names, and after "*." the domains, that any layer limits.
 func (l Layers) LimitedHosts() (names []string) {
-	for _, layer := range append([]*Limits{&l.Own.Limits}, l.Tighten...) {
+	all := append([]*Limits{&l.Own.Limits}, l.Tighten...)
+	if l.Team != nil {
+		all = append(all, &l.Team.floor.Limits)
+	}
+	for _, layer := range all {
 		for _, limit := range layer.hostLimits {
 			name := limit.host.name
 			if _, err := netip.ParseAddr(name); err == nil {

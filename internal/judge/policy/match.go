@@ -138,20 +138,26 @@ func parsePath(text string) (string, error) {
 	return path.Clean(text), nil
 }
 
+// anchor returns the folder that a glob starts from, and the rest of the glob.
+func (in roots) anchor(glob string) (base, rest string) {
+	base = in.workspace
+	switch {
+	case path.IsAbs(glob):
+		base, glob = "/", glob[1:]
+	case glob == "~" || strings.HasPrefix(glob, "~/"):
+		base, glob = in.home, strings.TrimPrefix(glob[1:], "/")
+	case strings.HasPrefix(glob, "*") && !strings.Contains(glob, "/"):
+		glob = "**/" + glob // "*.pem" means at any depth, as it does to git
+	}
+	for base != "" && (glob == ".." || strings.HasPrefix(glob, "../")) {
+		base, glob = path.Dir(base), strings.TrimPrefix(glob[2:], "/")
+	}
+	return base, glob
+}
+
 func (s pathSet) has(file string, in roots) bool {
 	return slices.ContainsFunc(s, func(glob string) bool {
-		base := in.workspace
-		switch {
-		case path.IsAbs(glob):
-			base, glob = "/", glob[1:]
-		case glob == "~" || strings.HasPrefix(glob, "~/"):
-			base, glob = in.home, strings.TrimPrefix(glob[1:], "/")
-		case strings.HasPrefix(glob, "*") && !strings.Contains(glob, "/"):
-			glob = "**/" + glob // "*.pem" means at any depth, as it does to git
-		}
-		for base != "" && (glob == ".." || strings.HasPrefix(glob, "../")) {
-			base, glob = path.Dir(base), strings.TrimPrefix(glob[2:], "/")
-		}
+		base, glob := in.anchor(glob)
 		if base == "" || !isUnder(file, base) {
 			return false
 		}

@@ -43,6 +43,8 @@ func (r *Resolver) Needs(state *projections.State, ev events.Event) (*events.All
 	switch {
 	case ruling.Verdict == events.Allow:
 		return nil, ErrPasses
+	case len(TeamsRules(ruling.Outcome.Reasons)) > 0:
+		return nil, fmt.Errorf("no allowance lifts a rule of the team's policy (%s)", strings.Join(TeamsRules(ruling.Outcome.Reasons), ", "))
 	case !ruling.Outcome.Grantable:
 		return nil, fmt.Errorf("no allowance lifts all of its rules (%s)", strings.Join(ruling.Rules, ", "))
 	}

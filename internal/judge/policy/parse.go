@@ -15,7 +15,7 @@ import (
 // Parse reads a policy.toml. The empty text is the built-in policy. The error
 // joins an [*Error] for each fault.
 func Parse(text string) (*Policy, error) {
-	r := read(text, false)
+	r := read(text, byPerson)
 	if err := r.err(); err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func Parse(text string) (*Policy, error) {
 // A setting that could loosen is no error, since that would void the ones that
 // tighten; it is left out, and listed by [Faults].
 func ParseRepo(text string) (*Limits, error) {
-	r := read(text, true)
+	r := read(text, byRepo)
 	if err := r.err(); err != nil {
 		return nil, err
 	}
@@ -36,20 +36,40 @@ func ParseRepo(text string) (*Limits, error) {
 // Faults lists all that is wrong with the text of a policy, or of a
 // repository's policy.
 func Faults(text string, repo bool) []*Error {
-	r := read(text, repo)
+	if repo {
+		return read(text, byRepo).allFaults()
+	}
+	return read(text, byPerson).allFaults()
+}
+
+func (r *reader) allFaults() []*Error {
 	faults := slices.Concat(r.faults, r.ignored)
-	if secret := findSecret(text); secret != nil {
+	if secret := findSecret(r.text); secret != nil {
 		faults = append(faults, secret)
 	}
 	slices.SortStableFunc(faults, func(a, b *Error) int { return a.Line - b.Line })
 	return faults
 }
 
+// An author is whose policy a text is.
+type author int
+
+const (
+	byPerson author = iota
+	byRepo
+	byTeam
+)
+
 // A reader fills in a policy from the entries of its text.
 type reader struct {
 	*Policy
-	repo            bool
+	author          author
 	faults, ignored []*Error
+	// stated holds the keys that the text sets.
+	stated map[string]bool
+	locked bool
+	// reviewEntry is read last, since it may name rules that the text defines below it.
+	reviewEntry entry
 }
 
 func (r *reader) err() error { return joinFaults(r.faults) }
@@ -72,7 +92,9 @@ type setting struct {
 var settings = map[string]setting{
 	"mode": {loosens: true, set: func(r *reader, e entry) *Error {
 		mode, err := e.oneOf("enforce", "shadow")
-		r.shadow = mode == "shadow"
+		if r.shadow = mode == "shadow"; r.shadow && r.author == byTeam {
+			return e.errorf("a team's policy is always enforced; 'fwlog team publish' shows which verdicts it would change")
+		}
 		return err
 	}},
 	"notify": {loosens: true, set: func(r *reader, e entry) (err *Error) {
@@ -112,7 +134,7 @@ var settings = map[string]setting{
 		return err
 	}},
 	"prompts.hold_unasked": {set: func(r *reader, e entry) (err *Error) {
-		if r.holdsUnasked, err = e.boolean(); r.holdsUnasked && r.repo {
+		if r.holdsUnasked, err = e.boolean(); r.holdsUnasked && r.author == byRepo {
 			r.verdicts[RuleUnasked] = alwaysHold // so that the person's own policy cannot lift it
 		}
 		return err
@@ -141,19 +163,43 @@ var settings = map[string]setting{
 	"budgets.untrusted.host_bytes":  {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.HostBytes) }},
 	"budgets.untrusted.total_bytes": {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.TotalBytes) }},
 	"budgets.untrusted.requests":    {set: func(r *reader, e entry) *Error { return e.count(&r.untrustedBudget.Requests) }},
+
+	lockKey: {set: func(r *reader, e entry) (err *Error) {
+		r.locked, err = e.boolean()
+		return err
+	}},
+	reviewKey: {set: func(r *reader, e entry) *Error {
+		r.reviewEntry = e
+		return nil
+	}},
 }
 
-var tables = []string{"hosts", "paths", "mcp", "packages", "send", "prompts", "scan", "undo", "budgets", "budgets.clean", "budgets.untrusted", "rules"}
+var tables = []string{"hosts", "paths", "mcp", "packages", "send", "prompts", "scan", "undo", "budgets", "budgets.clean", "budgets.untrusted", "rules", "team", "review"}
 
 // maxFaults keeps the answer short when the file is no policy at all.
 const maxFaults = 10
 
-func read(text string, repo bool) *reader {
-	r := &reader{Policy: &Policy{saving: defaultSaving}, repo: repo}
+func newReader() *reader {
+	r := &reader{Policy: &Policy{saving: defaultSaving}, stated: map[string]bool{}}
 	r.verdicts, r.cleanBudget, r.untrustedBudget = map[string]Verdicts{}, defaultCleanBudget, defaultUntrustedBudget
-	if repo {
+	return r
+}
+
+func read(text string, by author) *reader {
+	r := newReader()
+	if by == byRepo {
 		r.cleanBudget, r.untrustedBudget = noBudget, noBudget
 	}
+	r.read(text, by)
+	if len(r.faults) == 0 {
+		r.readReview()
+	}
+	return r
+}
+
+// read adds a text to what has been read: lists grow, and other values are replaced.
+func (r *reader) read(text string, by author) {
+	r.text, r.author = text, by
 	entries, fault := readDocument(asRead(text))
 	if fault != nil {
 		r.faults = append(r.faults, fault)
@@ -171,7 +217,6 @@ func read(text string, repo bool) *reader {
 			r.faults = append(r.faults, fault)
 		}
 	}
-	return r
 }
 
 func membersOf(table entry, following []entry) []entry {
@@ -197,10 +242,15 @@ func (r *reader) set(e entry) *Error {
 		return nil
 	case !known:
 		return unknownKey(e)
-	case s.loosens && r.repo:
+	case isTeamOnly(e.key) && r.author != byTeam:
+		return e.errorf("only a team's policy has this key; remove it, or publish the file with 'fwlog team publish'")
+	case r.author == byTeam && !teamMaySet(e.key):
+		return e.errorf("this is for each person to set, in their own policy.toml; remove the line")
+	case s.loosens && r.author == byRepo:
 		r.ignore(e)
 		return nil
 	}
+	r.stated[e.key] = true
 	return s.set(r, e)
 }
 
@@ -230,7 +280,7 @@ func (r *reader) setVerdict(key string, e entry) *Error {
 	switch {
 	case err != nil:
 		return err
-	case r.repo && (verdict == events.Allow || catalogue[i].Fixed && verdict != events.Deny):
+	case r.author == byRepo && (verdict == events.Allow || catalogue[i].Fixed && verdict != events.Deny):
 		r.ignore(e)
 		return nil
 	case catalogue[i].Fixed && verdict != events.Deny:

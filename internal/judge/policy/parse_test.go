@@ -125,7 +125,7 @@ func TestTemplate(t *testing.T) {
 		shown[e.key] = true
 	}
 	for _, key := range allKeys() {
-		if !shown[key] && key != "budgets" {
+		if table, _, _ := strings.Cut(key, "."); !shown[key] && key != "budgets" && table != "team" && table != "review" {
 			t.Errorf("the template leaves out %s", key)
 		}
 	}
@@ -153,12 +153,15 @@ func TestWithShadowKeepsTheRest(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"", everything, "custom = [{tool = 'a*', verdict = 'deny'}, {}]", "[rules.send]\nclean = 'ask'",
-		"hosts.deny = ['[::1]:80', '*', '10.0.0.1:*']", "hosts.allow = [[]]", "mode = \"\"\"\nenforce\"\"\"",
+		"hosts.deny = ['[::1]:80', '*', '10.0.0.1:*']", "hosts.allow = [[]]", "review.rules = 'sudo'\nteam.lock = true", "mode = \"\"\"\nenforce\"\"\"",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = ParseRepo(text)
+		if team, err := ParseTeam(text); err == nil && len(team.Within(team)) > 0 {
+			t.Fatalf("a team's policy is not within itself: %v", team.Within(team))
+		}
 		p, err := Parse(text)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "line ") {
@@ -166,6 +169,11 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
+		builtIn := mustParse(t, "")
+		if p.Within(builtIn); len(p.Within(p)) > 0 {
+			t.Fatalf("a policy is not within itself: %v", p.Within(p))
+		}
+		builtIn.Within(p)
 		if shadowed, err := WithShadow(text); len(shadowed) <= MaxText && (err != nil || !mustParse(t, shadowed).Shadow()) {
 			t.Fatalf("WithShadow = %q, %v", shadowed, err)
 		}

@@ -1,7 +1,7 @@
 // Package policy decides what happens to a tool call.
 //
-// [Parse] reads the person's policy and [ParseRepo] a repository's. A
-// [Resolver] says which are in force. [Decide] judges a call's recorded facts
+// [Parse] reads the person's policy, [ParseRepo] a repository's and [ParseTeam]
+// a team's. A [Resolver] says which are in force. [Decide] judges a call's recorded facts
 // against those and the state folded from the log. It reads no disk and no
 // clock, so every verdict can be computed again.
 // [Refusal] puts a decision into words, from the catalogue in [Rules].
@@ -16,7 +16,7 @@ import (
 
 // Engine is the version of the rules. Raise it with any change that gives other
 // verdicts for the same facts, so that a replay can tell an upgrade from a fault.
-const Engine = 2
+const Engine = 3
 
 // RepoFile is the name of a repository's own policy, at its root.
 const RepoFile = ".fwlog.toml"
@@ -24,6 +24,12 @@ const RepoFile = ".fwlog.toml"
 // A Policy is a parsed policy.toml. It is safe for concurrent use.
 type Policy struct {
 	Limits
+
+	text string
+	// review holds the rules that only a reviewer may approve. Only a team's has any.
+	review []string
+	// alwaysScans is set when a team has results cleaned even in shadow mode.
+	alwaysScans bool
 
 	shadow            bool
 	notify            []string
@@ -85,7 +91,7 @@ var (
 func (p *Policy) Shadow() bool { return p.shadow }
 
 // CleansResults reports whether hidden text is removed from results, and suspect mail withheld.
-func (p *Policy) CleansResults() bool { return !p.shadow && !p.scanOnlyLogs }
+func (p *Policy) CleansResults() bool { return p.alwaysScans || !p.shadow && !p.scanOnlyLogs }
 
 // ScanOnlyLogs reports whether the scanner's findings are recorded and have no other effect.
 func (p *Policy) ScanOnlyLogs() bool { return p.scanOnlyLogs }

@@ -30,6 +30,9 @@ func Refusal(decision events.Event, state *projections.State) string {
 		clauses = append(clauses, clause(id, detail.Reasons))
 	}
 	lines := []string{fmt.Sprintf("fwlog %s: it %s.", opening(decision.Verdict), strings.Join(clauses, "; it "))}
+	if rules := TeamsRules(detail.Reasons); len(rules) > 0 {
+		lines = append(lines, "This is the team's rule ["+plain(strings.Join(rules, ", "))+"], and no setting, allowance or pause on this machine lifts it.")
+	}
 	if session := state.Session(decision.Session); session != nil {
 		lines = append(lines, causes(session, detail.Reasons)...)
 	}
@@ -41,6 +44,16 @@ func Refusal(decision events.Event, state *projections.State) string {
 		lines = append(lines, lead+instead(rule, detail)+".")
 	}
 	return strings.Join(append(lines, wayOn(decision, detail, state)...), "\n")
+}
+
+// TeamsRules returns the rules among reasons that are the team's.
+func TeamsRules(reasons []events.Reason) (rules []string) {
+	for _, reason := range reasons {
+		if reason.Team {
+			rules = appendNew(rules, reason.Rule)
+		}
+	}
+	return rules
 }
 
 func opening(verdict events.Verdict) string {
@@ -62,7 +75,7 @@ func clause(id string, reasons []events.Reason) string {
 	var subjects []string
 	for _, reason := range reasons {
 		if reason.Rule == id && reason.Subject != "" {
-			subjects = append(subjects, plain(reason.Subject))
+			subjects = appendNew(subjects, plain(reason.Subject))
 		}
 	}
 	if len(subjects) > 0 {
@@ -87,6 +100,9 @@ func causes(session *projections.Session, reasons []events.Reason) []string {
 			lines = appendNew(lines, fmt.Sprintf("The session saw that secret in event %d.", reason.Cause))
 		case reason.Cause == session.Untrusted.Cause.Seq:
 			untrusted = true
+		case reason.Team && reason.Cause == session.Untrusted.Ever().Seq:
+			lines = appendNew(lines, fmt.Sprintf("For the team's rules the session is untrusted since event %d, whatever was cleared or trusted here: %s.",
+				reason.Cause, plain(session.Untrusted.Ever().What)))
 		}
 	}
 	if cause := session.Untrusted.Cause; untrusted && !cause.IsZero() {
@@ -117,6 +133,9 @@ func instead(rule Rule, detail *events.Decision) string {
 
 // wayOn says what the person can do to let the call through.
 func wayOn(decision events.Event, detail *events.Decision, state *projections.State) []string {
+	if detail.Review {
+		return []string{"It waits for one of the team's reviewers, and nobody on this machine can approve it. Once a reviewer has, make exactly the same call again."}
+	}
 	if decision.Verdict == events.Hold {
 		approve := "fwlog queue approve " + events.HoldID(decision.Session, detail.Action)
 		if !state.Authority.Enrolled() {
@@ -132,6 +151,9 @@ func wayOn(decision events.Event, detail *events.Decision, state *projections.St
 	}
 	var lines []string
 	if slices.Contains(decision.Rules, RuleStopped) {
+		if _, byTeam := state.TeamStop(state.Session(decision.Session)); byTeam {
+			return []string{"The team has stopped it, and only one of its reviewers can resume it."}
+		}
 		if state.Switch.Stop.Seq == detail.Reasons[0].Cause {
 			return []string{ForThePerson + "fwlog session resume --all"}
 		}

@@ -91,7 +91,7 @@ func (j *judgement) mayFetchFrom(e events.Effect) bool {
 		return hostPattern{name: name, port: port}.matches(e.Host)
 	}
 	return e.Channel == events.ChannelForge && e.Has(events.TraitOrigin) ||
-		slices.ContainsFunc(j.session.NamedHosts, named) || j.policy.allowedHosts.has(e.Host) ||
+		j.personMayLift(RuleFetch) && slices.ContainsFunc(j.session.NamedHosts, named) || j.policy.allowedHosts.has(e.Host) ||
 		!j.policy.noDefaultHosts && defaultHosts.has(e.Host) ||
 		j.isRegistry(e.Host) && (e.Channel == events.ChannelPackage || !j.policy.noDefaultHosts)
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 )
@@ -35,6 +36,9 @@ func (v Verdicts) in(untrusted bool) events.Verdict {
 	}
 	return v.Clean
 }
+
+// object reports whether the rule stops a call in some kind of session.
+func (v Verdicts) object() bool { return v.Clean != events.Allow || v.Untrusted != events.Allow }
 
 // The ids of the rules. They are stored in the log, so they never change.
 const (
@@ -508,6 +512,9 @@ func Rules() []Rule { return slices.Clone(catalogue) }
 func Lookup(id string) (Rule, bool) {
 	if i, ok := catalogueIndex[id]; ok {
 		return catalogue[i], true
+	}
+	if strings.HasPrefix(id, teamPrefix) {
+		return Rule{ID: id, Reason: "matches a rule of the team's policy", Instead: "carry on without it, and tell the person"}, true
 	}
 	if isCustom(id) {
 		return Rule{

@@ -148,7 +148,11 @@ func TestPolicyPageExamplesParse(t *testing.T) {
 		t.Fatalf("no examples (%v)", err)
 	}
 	for _, block := range blocks {
-		mustParse(t, string(block[1]))
+		if text := string(block[1]); IsForTeam(text) {
+			mustParseTeam(t, text)
+		} else {
+			mustParse(t, text)
+		}
 	}
 	for key := range settings {
 		if _, name := splitKey(key); !strings.Contains(string(page), name+"`") {

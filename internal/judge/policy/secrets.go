@@ -44,19 +44,6 @@ func (j *judgement) weighSecretUse(e events.Effect) {
 	}
 }
 
-// insistOnConfirming is for a mode that enforces nothing. A binding is the person's
-// word on that very secret, so its hold stands even then, as does their answer. It
-// reports whether there is such a hold, and then drops the other objections.
-func (j *judgement) insistOnConfirming() bool {
-	if !slices.ContainsFunc(j.objections, func(o objection) bool { return o.Rule == RuleVaultConfirm }) {
-		return false
-	}
-	j.objections = slices.DeleteFunc(j.objections, func(o objection) bool {
-		return o.Rule != RuleVaultConfirm && o.Rule != RuleRejected && o.Rule != RuleUnwritable
-	})
-	return true
-}
-
 // checkLeaks judges the known secrets in a call. Their concerns are about the
 // whole call, so no exception for a command or a destination lifts them.
 func (j *judgement) checkLeaks() {

@@ -16,6 +16,7 @@ type world struct {
 	t       testing.TB
 	policy  *Policy
 	layers  []*Limits
+	team    *Team
 	state   projections.State
 	now     time.Time
 	session string
@@ -62,10 +63,16 @@ func actionOf(effects ...events.Effect) events.Digest {
 func (w *world) call(effects ...events.Effect) string {
 	facts := w.facts
 	facts.Effects, facts.Action = effects, actionOf(effects...)
-	r := Decide(Layers{w.policy, w.layers}, &w.state, Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: facts})
+	r := Decide(w.inForce(), &w.state, Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: facts})
 	leaf := events.Leaf{Verdict: r.Verdict, Enforced: r.Enforced, Rules: r.Rules}
 	w.last = w.add(leaf, &events.Decision{Facts: facts, Outcome: r.Outcome})
 	return strings.Join(append([]string{string(r.Verdict)}, r.Rules...), " ")
+}
+
+func (w *world) inForce() Layers {
+	layers := w.team.Layers(w.policy)
+	layers.Tighten = w.layers
+	return layers
 }
 
 func (w *world) want(answer string, effects ...events.Effect) *world {

@@ -63,14 +63,16 @@ func (a *Audit) add(f *Fold, ev events.Event) (difference Difference, fault bool
 }
 
 func (f *Fold) check(ev events.Event, decision *events.Decision) (Difference, bool) {
-	ruling, err := f.decide(nil, ev, decision.Facts)
+	ruling, err := f.decide(policy.Trial{}, ev, decision.Facts)
 	d := differenceOf(ev, decision, ruling)
 	switch {
 	case err != nil:
 		d.What = "it cannot be judged: " + err.Error()
-	case ev.Verdict != ruling.Verdict || ev.Enforced != ruling.Enforced || !slices.Equal(ev.Rules, ruling.Rules):
+	case ev.Verdict != ruling.Verdict || ev.Enforced != ruling.Enforced || !slices.Equal(ev.Rules, ruling.Rules) || decision.Review != ruling.Outcome.Review:
 	case ev.Policy != f.State.Policy.Hash:
 		d.What = "it names a policy that was not in force"
+	case decision.TeamPolicy != f.State.Team.Policy.Hash:
+		d.What = "it names another policy of the team's than the one in force"
 	case decision.Task != policy.TaskOf(f.State, ev.Session):
 		d.What = "it names another contract than the one in force"
 	case !sameOutcome(decision.Outcome, ruling.Outcome):
@@ -85,7 +87,7 @@ func (f *Fold) check(ev events.Event, decision *events.Decision) (Difference, bo
 func sameOutcome(a, b events.Outcome) bool {
 	x, y := a.IfRun, b.IfRun
 	return a.Approval == b.Approval && slices.Equal(a.Grants, b.Grants) && slices.Equal(a.Opens, b.Opens) &&
-		(x.Untrusted == "") == (y.Untrusted == "") && (x.Sensitive == "") == (y.Sensitive == "") &&
+		(x.Untrusted == "") == (y.Untrusted == "") && (x.Sensitive == "") == (y.Sensitive == "") && (x.Excused == "") == (y.Excused == "") &&
 		x.Edits == y.Edits && slices.Equal(x.Spend, y.Spend) && slices.Equal(x.Temp, y.Temp) && slices.Equal(x.Marks, y.Marks) &&
 		slices.Equal(x.Yeses, y.Yeses)
 }

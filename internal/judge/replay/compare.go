@@ -35,6 +35,15 @@ type Shift struct {
 // nothing, and a call that ran counts as answered yes. With a session, it
 // reports only on that one.
 func Compare(log Log, p *policy.Policy, session string, found func(Difference) error) (Comparison, error) {
+	return playUnder(log, policy.Trial{Own: p}, session, found)
+}
+
+// CompareTeam is [Compare] for a team's policy, beside the machine's own of each time.
+func CompareTeam(log Log, team *policy.Team, found func(Difference) error) (Comparison, error) {
+	return playUnder(log, policy.Trial{Team: team}, "", found)
+}
+
+func playUnder(log Log, trial policy.Trial, session string, found func(Difference) error) (Comparison, error) {
 	var c Comparison
 	f := newFold()
 	refused := map[uint64]bool{} // calls that were let through, and now are not
@@ -53,7 +62,7 @@ func Compare(log Log, p *policy.Policy, session string, found func(Difference) e
 				ev.Detail = &events.Result{}
 			}
 		case *events.Decision:
-			ruling, err := f.decide(p, ev, detail.Facts)
+			ruling, err := f.decide(trial, ev, detail.Facts)
 			if err != nil {
 				return c, fmt.Errorf("event %d: %w", ev.Seq, err)
 			}
@@ -71,8 +80,21 @@ func Compare(log Log, p *policy.Policy, session string, found func(Difference) e
 		}
 		f.apply(ev)
 	}
-	slices.SortStableFunc(c.Shifts, func(a, b Shift) int { return cmp.Compare(b.Calls, a.Calls) })
+	c.sort()
 	return c, nil
+}
+
+// Add counts in the comparison of another log.
+func (c *Comparison) Add(other Comparison) {
+	c.Decisions, c.Changed, c.Withheld = c.Decisions+other.Decisions, c.Changed+other.Changed, c.Withheld+other.Withheld
+	for _, shift := range other.Shifts {
+		c.addShift(shift)
+	}
+	c.sort()
+}
+
+func (c *Comparison) sort() {
+	slices.SortStableFunc(c.Shifts, func(a, b Shift) int { return cmp.Compare(b.Calls, a.Calls) })
 }
 
 func (a Answer) refuses() bool { return a.Enforced && a.Verdict.Stricter(events.Ask) }
@@ -90,14 +112,18 @@ func (c *Comparison) add(d Difference) bool {
 	if d.Recorded.Verdict.Stricter(d.Replayed.Verdict) {
 		rules = d.Recorded.Rules
 	}
-	shift := Shift{From: from, To: to, Seq: d.Seq, Example: cmp.Or(d.Command, d.Tool)}
+	shift := Shift{From: from, To: to, Calls: 1, Seq: d.Seq, Example: cmp.Or(d.Command, d.Tool)}
 	if len(rules) > 0 {
 		shift.Rule = rules[0]
 	}
-	i := slices.IndexFunc(c.Shifts, func(s Shift) bool { return s.Rule == shift.Rule && s.From == from && s.To == to })
-	if i < 0 {
-		i, c.Shifts = len(c.Shifts), append(c.Shifts, shift)
-	}
-	c.Shifts[i].Calls++
+	c.addShift(shift)
 	return true
+}
+
+func (c *Comparison) addShift(shift Shift) {
+	if i := slices.IndexFunc(c.Shifts, func(s Shift) bool { return s.Rule == shift.Rule && s.From == shift.From && s.To == shift.To }); i >= 0 {
+		c.Shifts[i].Calls += shift.Calls
+	} else {
+		c.Shifts = append(c.Shifts, shift)
+	}
 }

@@ -18,7 +18,7 @@ type Link struct {
 // Explain finds, among the events before a decision, those that led to its
 // verdict. They come in the order of the log.
 func Explain(before Log, decision events.Event) ([]Link, error) {
-	t := tracer{Fold: newFold(), session: decision.Session, gave: map[events.Grant]uint64{}, held: map[uint64]uint64{}, read: map[uint64]projections.Mark{}}
+	t := tracer{Fold: newFold(), session: decision.Session, gave: map[events.Grant]uint64{}, held: map[events.Digest]uint64{}, read: map[uint64]projections.Mark{}}
 	for ev, err := range before {
 		if err != nil {
 			return nil, err
@@ -36,7 +36,7 @@ type tracer struct {
 	*Fold
 	session string
 	gave    map[events.Grant]uint64     // the latest yes to each grant
-	held    map[uint64]uint64           // the hold that each approval answered
+	held    map[events.Digest]uint64    // the latest hold of each action
 	read    map[uint64]projections.Mark // the marked file that a call read
 	prompt  uint64                      // the latest that the person typed
 	chain   []Link
@@ -60,15 +60,14 @@ func (t *tracer) note(ev events.Event) {
 			t.prompt = ev.Seq
 		}
 	case *events.Decision:
+		if ev.Verdict == events.Hold && ev.Enforced {
+			t.held[detail.Action] = ev.Seq
+		}
 		for _, grant := range detail.IfRun.Yeses {
 			t.gave[grant] = t.prompt
 		}
 	case *events.Approval, *events.PasskeyApproval:
-		approval := events.ApprovalIn(detail)
-		if hold := t.State.Queue.Holds[events.HoldID(ev.Session, approval.Action)]; hold != nil {
-			t.held[ev.Seq] = hold.Seq
-		}
-		for _, grant := range approval.Grants {
+		for _, grant := range events.ApprovalIn(detail).Grants {
 			t.gave[grant] = ev.Seq
 		}
 	case *events.Result:
@@ -92,6 +91,7 @@ func (t *tracer) link(seq uint64, why string) bool {
 
 func (t *tracer) trace(ev events.Event) {
 	t.link(t.State.Policy.Seq, "put the policy in force")
+	t.link(t.State.Team.Policy.Seq, "put the team's policy in force")
 	if session := t.State.Session(ev.Session); session != nil {
 		t.traceTaint(session, "the session")
 		t.link(session.Sensitive.Cause.Seq, "made the session sensitive: "+session.Sensitive.Cause.What)
@@ -107,10 +107,11 @@ func (t *tracer) trace(ev events.Event) {
 			t.traceMarks(decision, reason.Cause)
 		}
 	}
-	t.link(decision.Approval, "approved this call")
-	t.link(t.held[decision.Approval], "held the same call")
+	if t.link(decision.Approval, "approved this call") {
+		t.link(t.held[decision.Action], "held the same call")
+	}
 	// A call that cannot be judged again still has its recorded causes.
-	ruling, _ := t.decide(nil, ev, decision.Facts)
+	ruling, _ := t.decide(policy.Trial{}, ev, decision.Facts)
 	for _, seq := range ruling.Allowances {
 		t.link(seq, "allowed it in this project")
 	}

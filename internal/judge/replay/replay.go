@@ -49,15 +49,10 @@ func (f *Fold) apply(ev events.Event) {
 // lacks reports whether anything before ev is missing.
 func (f *Fold) lacks(ev events.Event) bool { return f.Partial || ev.Seq != f.State.Size }
 
-// decide judges a recorded call's facts by the state so far. The person's policy
-// is own, or for nil the one that the log has put in force.
-func (f *Fold) decide(own *policy.Policy, ev events.Event, facts events.Facts) (ruling policy.Ruling, err error) {
-	var layers policy.Layers
-	if own == nil {
-		layers, err = f.policies.InForce(f.State, facts)
-	} else {
-		layers, err = f.policies.Over(own, f.State, facts)
-	}
+// decide judges a recorded call's facts by the state so far, and by the policies that
+// the log has put in force, but for those of the trial.
+func (f *Fold) decide(trial policy.Trial, ev events.Event, facts events.Facts) (ruling policy.Ruling, err error) {
+	layers, err := f.policies.Trying(trial, f.State, facts)
 	if err != nil {
 		return ruling, err
 	}
@@ -69,12 +64,17 @@ type Answer struct {
 	Verdict  events.Verdict `json:"verdict"`
 	Enforced bool           `json:"enforced"`
 	Rules    []string       `json:"rules"`
+	// Review is set on a hold that only one of the team's reviewers can approve.
+	Review bool `json:"review,omitzero"`
 }
 
-// String returns the verdict, in brackets if it stopped nothing.
+// String returns the verdict, in brackets if it stopped nothing, or "review".
 func (a Answer) String() string {
 	if !a.Enforced && a.Verdict != events.Allow {
 		return "(" + string(a.Verdict) + ")"
+	}
+	if a.Review {
+		return "review"
 	}
 	return string(a.Verdict)
 }
@@ -94,7 +94,7 @@ type Difference struct {
 func differenceOf(ev events.Event, decision *events.Decision, ruling policy.Ruling) Difference {
 	return Difference{
 		Seq: ev.Seq, Session: ev.Session, Tool: ev.Tool, Command: decision.Command,
-		Recorded: Answer{ev.Verdict, ev.Enforced, ev.Rules},
-		Replayed: Answer{ruling.Verdict, ruling.Enforced, ruling.Rules},
+		Recorded: Answer{ev.Verdict, ev.Enforced, ev.Rules, decision.Review},
+		Replayed: Answer{ruling.Verdict, ruling.Enforced, ruling.Rules, ruling.Outcome.Review},
 	}
 }

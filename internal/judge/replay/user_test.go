@@ -70,7 +70,7 @@ func userIn(t *testing.T, home string) *user {
 		log: booktest.New(new(projections.State)),
 	}
 	u.judge = judge.New(u.log, judge.Config{GuardHome: filepath.Join(home, ".fwlog"), Hooks: install.Guard{}, Rehearsal: true})
-	u.add(events.Leaf{}, &events.GenesisDetail{})
+	u.add(events.Leaf{Genesis: &events.Genesis{Key: "fwlog/test+key"}}, &events.GenesisDetail{})
 	return u
 }
 

@@ -111,11 +111,18 @@ func (e *exam) policy(context.Context) (findings []Finding) {
 	case standing.Unapplied:
 		findings = append(findings, failure("run 'fwlog policy apply', or undo the edit", "%s has an edit that is not applied", path))
 	}
-	if p, err := policy.Parse(inForce); err == nil && p.Shadow() {
-		findings = append(findings, warning(`remove mode = "shadow" from `+path, "shadow mode: calls are recorded, and none is stopped"))
+	team, err := new(policy.Resolver).Team(e.State)
+	except := ""
+	if err != nil {
+		findings = append(findings, failure("upgrade fwlog, or tell the team's admin", "every call is blocked: %v", err))
+	} else if team != nil {
+		except = ", except by the team's rules"
 	}
-	if e.State.Pause.Contains(e.Now) {
-		findings = append(findings, warning("wait, or see 'fwlog pause --help'", "paused until %s: no call is stopped", term.Time(e.State.Pause.Until, e.Now)))
+	if p, err := policy.Parse(inForce); err == nil && p.Shadow() && !team.Enforces() {
+		findings = append(findings, warning(`remove mode = "shadow" from `+path, "shadow mode: calls are recorded, and none is stopped%s", except))
+	}
+	if e.State.Pause.Contains(e.Now) && !team.Enforces() {
+		findings = append(findings, warning("wait, or see 'fwlog pause --help'", "paused until %s: no call is stopped%s", term.Time(e.State.Pause.Until, e.Now), except))
 	}
 	// The check of the team reports a reviewer's stop.
 	_, byTeam := e.State.TeamStop(nil)

@@ -115,7 +115,8 @@ func (s *Summary) readPolicy(state *projections.State) {
 	if err != nil {
 		return
 	}
-	if inForce.Shadow() {
+	// Doctor reports a team's policy that cannot be read.
+	if team, _ := new(policy.Resolver).Team(state); inForce.Shadow() && !team.Enforces() {
 		s.Mode = "shadow"
 	}
 	if size, err := saved.Size(s.Home); err == nil {

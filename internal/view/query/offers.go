@@ -22,6 +22,7 @@ const (
 func (t *Tally) Advice(since time.Time, state *projections.State, home string) Summary {
 	s, byRule := t.Summary(since), t.stopsByRule(since.Truncate(Grain))
 	var policies policy.Resolver
+	team, _ := policies.Team(state) // Needs fails on the same error, and so offers nothing
 	for i := range s.Rules {
 		rule, stops := &s.Rules[i], byRule[s.Rules[i].Rule]
 		var offers policy.Offers
@@ -43,7 +44,7 @@ func (t *Tally) Advice(since time.Time, state *projections.State, home string) S
 		if known, ok := policy.Lookup(rule.Rule); ok && !rule.Settled && len(rule.Subjects) > 0 && !slices.Contains(stillAsked, rule.Subjects[0].Name) {
 			rule.Quiet = known.QuietFor(stillAsked[len(stillAsked)-1])
 		}
-		if rule.Settled || len(rule.Offers) > 0 && strings.HasPrefix(rule.Quiet, "[rules]") {
+		if _, bound := team.Binds(rule.Rule); bound || rule.Settled || len(rule.Offers) > 0 && strings.HasPrefix(rule.Quiet, "[rules]") {
 			rule.Quiet = ""
 		}
 		if rule.Reach = ""; rule.Quiet != "" {

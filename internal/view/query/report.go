@@ -136,7 +136,11 @@ func (r *Report) writeWaiting(p *page) {
 		if hold.Unsealed {
 			p.line(2, term.Yellow, "unsealed: nothing vouches for this event")
 		}
-		p.line(2, term.Plain, "%s", hold.Approve)
+		if hold.Review {
+			p.line(2, term.Plain, "it waits for one of the team's reviewers")
+		} else {
+			p.line(2, term.Plain, "%s", hold.Approve)
+		}
 	}
 	if !r.enrolled {
 		p.line(1, term.Plain, "No approver is enrolled yet, so first run: %s", Command(r.opts.Home, "approver", "init"))
