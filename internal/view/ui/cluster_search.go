@@ -41,13 +41,14 @@ type fleetHaystack struct {
 	end uint64
 }
 
-func (c *cluster) haystack(details bool, names string) (haystack, error) {
+// haystack returns the logs that [pickMachines] gives for names, also as a list.
+func (c *cluster) haystack(details bool, names string) (haystack, []*machine, error) {
 	h := fleetHaystack{c.Mirror.Spool, map[*fleet.Replica]*machine{}, details, c.told.Load()}
 	picked, err := pickMachines(c.machines(details), names)
 	for _, m := range picked {
 		h.logs[m.readable.(*copiedLog).Replica] = m
 	}
-	return h, err
+	return h, picked, err
 }
 
 func (h fleetHaystack) size() uint64 { return h.end }

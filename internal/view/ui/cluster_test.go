@@ -24,11 +24,12 @@ import (
 type fleetSite struct {
 	*site
 	node *natstest.Node
+	poll time.Duration
 }
 
 func newFleetSite(t *testing.T) *fleetSite {
 	t.Parallel()
-	return &fleetSite{&site{t: t}, natstest.Stock(t)}
+	return &fleetSite{&site{t: t}, natstest.Stock(t), 20 * time.Millisecond}
 }
 
 func (s *fleetSite) send(machines ...*natstest.Machine) {
@@ -52,11 +53,14 @@ func (s *fleetSite) serve(roster fleet.Roster) {
 	s.t.Cleanup(func() { spool.Close() })
 	mirror := &fleet.Mirror{
 		Conn: natstest.Dial(s.t, natstest.Access(s.node)), Audit: new(fleet.Audit), Save: func() error { return nil },
-		Spool: spool, Poll: 20 * time.Millisecond,
+		Spool: spool, Poll: s.poll,
 	}
 	judge := func(a *fleet.Audit) []fleet.Finding { return a.Findings(roster, false, time.Now()) }
 	s.start(ListenFleet(0, Fleet{Name: "cluster", Mirror: mirror, Judge: judge}, Options{}))
-	fwtest.Eventually(s.t, "the stream has been read", func() bool { return s.server.live.status().Ready })
+	for !s.server.live.status().Ready {
+		s.must(s.server.fleet.standing().Trouble)
+		time.Sleep(s.poll)
+	}
 }
 
 func record(m *natstest.Machine, session string, verdict events.Verdict, command string) uint64 {

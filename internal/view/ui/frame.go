@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
@@ -40,7 +42,7 @@ type frame struct {
 	Log *machine
 	// Fleet is nil in the dashboard of one log.
 	Fleet *fleetStanding
-	// logs are all that the dashboard shows.
+	// logs are all that the page draws on.
 	logs []*machine
 }
 
@@ -124,13 +126,18 @@ func (f *frame) Unknown() string {
 	return cmp.Or(f.Unread(), firstDoubt(logs, func(m *machine) string { return m.unfolded("") }))
 }
 
+// firstDoubt gives the first log's reason for doubt, and counts the others that have one.
 func firstDoubt(logs []*machine, doubt func(*machine) string) string {
+	var reasons []string
 	for _, m := range logs {
 		if why := doubt(m); why != "" {
-			return why
+			reasons = append(reasons, why)
 		}
 	}
-	return ""
+	if reasons = slices.Compact(reasons); len(reasons) > 1 {
+		return fmt.Sprintf("%s, and there is doubt of %s", reasons[0], term.Count(len(reasons)-1, "other log"))
+	}
+	return cmp.Or(reasons...)
 }
 
 // none returns a claim that there is nothing, unless there is a doubt of that.

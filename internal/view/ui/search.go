@@ -65,7 +65,7 @@ func (s *Server) search(r *http.Request, f *frame) (view, error) {
 	var src haystack
 	if s.fleet == nil {
 		src = logHaystack{f.Log, narrowed(f.Log, v.Session)}
-	} else if src, v.Mistake = s.fleet.haystack(seesDetails(r), v.Machine); v.Mistake != nil {
+	} else if src, f.logs, v.Mistake = s.fleet.haystack(seesDetails(r), v.Machine); v.Mistake != nil {
 		return v, nil //nolint:nilerr // as above
 	}
 	size := src.size()

@@ -128,8 +128,8 @@ func (s *Server) sessions(r *http.Request, f *frame) (view, error) {
 	}
 	params := r.URL.Query()
 	v := &sessionsView{Text: params.Get("q"), State: params.Get("state"), Machine: strings.Join(params["machine"], ",")}
-	logs, _ := pickMachines(f.logs, v.Machine) // A name that is unknown has no sessions.
-	all := f.rankSessions(logs, v.picks)
+	f.logs, _ = pickMachines(f.logs, v.Machine) // A name that is unknown has no sessions.
+	all := f.rankSessions(f.logs, v.picks)
 	first := sort.Search(len(all), func(i int) bool { return all[i].rank < before })
 	v.Matches, v.Sessions = len(all), sessionLines(all[first:min(first+pageSize, len(all))])
 	pageAt := func(i int) string { return relink(r, "before", fmt.Sprint(all[i].rank+1)) }

@@ -21,7 +21,7 @@ import (
 
 // A site is a dashboard over a real ledger, and a visitor to it.
 type site struct {
-	t      *testing.T
+	t      testing.TB
 	dir    string
 	writer *ledger.Ledger
 	server *Server

@@ -70,7 +70,8 @@ async function watch() {
 function revealChosen() {
   const chosen = chosenRow();
   if (!chosen) return;
-  chosen.scrollIntoView({ block: "center" });
+  chosen.scrollIntoView({ block: "nearest" });
+  if (scrollY > 0) chosen.scrollIntoView({ block: "center" }); // It was not in view.
   chosen.focus({ preventScroll: true });
 }
 
