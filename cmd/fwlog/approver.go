@@ -33,14 +33,14 @@ func (a *app) approverCommand() *cobra.Command {
 			Short: "Replace a forgotten passphrase, and void what it granted",
 			Long: `Replace a forgotten passphrase, and void what it granted.
 
-Approvals, a pause, vault bindings and clearings of taint end. The applied policy
-and all taint stay. The old key does not sign a reset, so the log, 'fwlog status'
-and 'fwlog verify' point it out from then on.`,
+Approvals, a pause, vault bindings, passkeys and clearings of taint end. The applied
+policy and all taint stay. The old key does not sign a reset, so the log,
+'fwlog status' and 'fwlog verify' point it out from then on.`,
 			Example: "  fwlog approver reset",
 			Args:    cobra.NoArgs,
 			RunE:    a.withPerson(approver.MeetApprover, a.reset),
 		},
-		a.approverStatusCommand())
+		a.passkeyCommand(), a.approverStatusCommand())
 }
 
 // offerApprover offers to enrol an approver, if there is none and a person is

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,12 +8,13 @@ import (
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/view/ui"
+	"github.com/fwlog/fwlog/internal/view/ui/door"
 )
 
 func (a *app) fleetUICommand() *cobra.Command {
 	var (
 		flags  auditFlags
-		port   uint16
+		site   siteFlags
 		demand demandFlags
 	)
 	cmd := &cobra.Command{
@@ -45,20 +45,17 @@ whoever has that can read all the logs until the dashboard is stopped with Ctrl-
 			}
 			defer spool.Close()
 			mirror := &fleet.Mirror{Conn: au.conn, Audit: au.Audit, Save: au.save, Spool: spool, Poll: time.Second}
-			server, err := ui.ListenFleet(port, ui.Fleet{
+			shown := ui.Fleet{
 				Name: remote.DefaultName(au.URLs[0]), Mirror: mirror,
 				Judge: func(audit *fleet.Audit) []fleet.Finding { return audit.Findings(demands, time.Now()) },
-			}, ui.Options{})
-			if err != nil {
-				return fmt.Errorf("%w; choose another --port, or leave it out", err)
 			}
-			a.printf("%s\n", server.URL())
-			a.notef("open that address in a browser; Ctrl-C stops the dashboard")
-			return server.Serve(cmd.Context())
+			return a.serveDashboard(cmd, &site, 0, func(port uint16, site door.Site) (*ui.Server, error) {
+				return ui.ListenFleet(port, shown, ui.Options{Site: site})
+			})
 		},
 	}
 	flags.add(cmd)
-	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default: any that is free)")
+	site.add(cmd)
 	demand.add(cmd)
 	return cmd
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
-	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -124,14 +123,7 @@ func (a *app) wholeItem(state *projections.State, id string) (*queue.Item, error
 	if err != nil {
 		return nil, err
 	}
-	key, err := ledger.ReadDigestKey(string(dir))
-	if err != nil {
-		return nil, err
-	}
-	item := &items[0]
-	item.ReadCommits()
-	item.Preview, err = queue.NewStore(dir, key).Load(hold.Session, hold.Action)
-	return item, err
+	return &items[0], items[0].Complete(dir)
 }
 
 func (a *app) completeHolds(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {

@@ -25,7 +25,7 @@ type approvalTerms struct {
 }
 
 func approvalFlags(cmd *cobra.Command) *approvalTerms {
-	terms := &approvalTerms{life: lifetime(24 * time.Hour)}
+	terms := &approvalTerms{life: lifetime(queue.ApprovalLife)}
 	cmd.Flags().Var(&terms.life, "for", "how long until the approval expires, at most 7d")
 	cmd.Flags().BoolVar(&terms.once, "once", false, "approve the one action, and not its destination too")
 	return terms
@@ -155,12 +155,9 @@ func (a *app) queueRejectCommand() *cobra.Command {
 	return cmd
 }
 
-// maxReason is as much as a refusal passes on to the agent.
-const maxReason = 200
-
 func checkReason(reason string) error {
-	if len(reason) > maxReason {
-		return usagef("the reason has %d bytes, and an agent is told at most %d; shorten it", len(reason), maxReason)
+	if err := queue.CheckReason(reason); err != nil {
+		return usagef("%w", err)
 	}
 	return nil
 }

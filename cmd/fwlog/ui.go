@@ -1,27 +1,35 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/internal/log/store"
+	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/view/ui"
+	"github.com/fwlog/fwlog/internal/view/ui/door"
 )
 
 func (a *app) uiCommand() *cobra.Command {
 	var (
-		port uint16
+		site siteFlags
 		from sourceFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "ui",
-		Short: "Serve a read-only dashboard to a browser on this machine",
-		Long: `Serve a read-only dashboard to a browser on this machine.
+		Short: "Serve the dashboard to a browser on this machine, or to a phone",
+		Long: `Serve the dashboard to a browser on this machine, or to a phone.
 
 It listens on 127.0.0.1 and prints its address, which holds a token: whoever has
-that can read the log until the dashboard is stopped with Ctrl-C.`,
-		Example: "  fwlog ui\n  fwlog ui --port 7411    for 'ssh -L 7411:127.0.0.1:7411 HOST'\n  fwlog ui --bundle laptop.jsonl --key VKEY",
+that can read the log until the dashboard is stopped with Ctrl-C. With --public-url
+there is no token, and signing in takes a passkey.
+
+It is read-only until 'fwlog approver passkey add' has enrolled a passkey. That then
+signs each approval, rejection and stop.`,
+		Example: "  fwlog ui\n  fwlog ui --port 7411    for 'ssh -L 7411:127.0.0.1:7411 HOST'\n  fwlog ui --public-url https://laptop.example    behind a reverse proxy\n  fwlog ui --bundle laptop.jsonl --key VKEY",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			log, err := a.openDashboardLog(cmd.Context(), from)
@@ -33,18 +41,34 @@ that can read the log until the dashboard is stopped with Ctrl-C.`,
 			if from.bundle == "" {
 				opts.Dir, _ = a.home() // its log has just been opened
 			}
-			server, err := ui.Listen(port, log, opts)
-			if err != nil {
-				return fmt.Errorf("%w; choose another --port, or leave it out", err)
-			}
-			a.printf("%s\n", server.URL())
-			a.notef("open that address in a browser; Ctrl-C stops the dashboard")
-			return server.Serve(cmd.Context())
+			return a.serveDashboard(cmd, &site, passkeyPort(cmd.Context(), opts.Dir), func(port uint16, site door.Site) (*ui.Server, error) {
+				opts.Site = site
+				return ui.Listen(port, log, opts)
+			})
 		},
 	}
-	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default: any that is free)")
+	site.add(cmd)
 	from.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("bundle", "public-url")
 	return cmd
+}
+
+// passkeyPort returns the port of localhost at which the newest such passkey works, or 0.
+func passkeyPort(ctx context.Context, dir home.Dir) (port uint16) {
+	if dir == "" {
+		return 0
+	}
+	// A long log with no snapshot, or a damaged one, must not keep the dashboard from starting.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	state, err := store.State(ctx, dir)
+	if err != nil {
+		return 0
+	}
+	for _, key := range state.Authority.Passkeys {
+		port = cmp.Or(door.LocalPort(key.Origin), port)
+	}
+	return port
 }
 
 // openDashboardLog is openSource for a reader that shows faults, and so opens a

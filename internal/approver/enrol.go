@@ -54,7 +54,7 @@ func (p *Person) Rotate(ctx context.Context) (KeyChange, error) {
 // to what that costs.
 func (p *Person) Reset(ctx context.Context) (KeyChange, error) {
 	p.Printf(`A reset replaces the approver's key without the old key's consent.
-  - Approvals, a pause, vault bindings and clearings of taint are void.
+  - Approvals, a pause, vault bindings, passkeys and clearings of taint are void.
   - The applied policy and all taint stay.
   - The log, 'fwlog status' and 'fwlog verify' point the reset out from now on.
 `)

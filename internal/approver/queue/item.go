@@ -32,14 +32,17 @@ type Item struct {
 	Preview Preview `json:"preview,omitzero"`
 	// Commits are the lines of [Item.ReadCommits].
 	Commits []string `json:"commits,omitempty"`
+	// Link is where a passkey can answer it, if one is enrolled. It gives nothing away.
+	Link string `json:"link,omitzero"`
 
 	facts events.Facts
 }
 
 // NewItem describes hold. decision is its latest attempt, the event hold.Seq.
 func NewItem(state *projections.State, hold *projections.Hold, decision events.Event) (Item, error) {
+	link := Link(state.Authority.Passkeys, hold.ID)
 	if withheld, ok := decision.Detail.(*events.Withheld); ok && withheld.Content == hold.Action {
-		return Item{Hold: *hold, Command: withheld.Name, Findings: withheld.Findings}, nil
+		return Item{Hold: *hold, Command: withheld.Name, Findings: withheld.Findings, Link: link}, nil
 	}
 	detail, ok := decision.Detail.(*events.Decision)
 	if !ok || detail.Action != hold.Action {
@@ -47,7 +50,7 @@ func NewItem(state *projections.State, hold *projections.Hold, decision events.E
 	}
 	item := Item{
 		Hold: *hold, Tool: decision.Tool, Command: detail.Command, Dir: detail.Dir,
-		Reasons: detail.Reasons, Grants: policy.Lasting(detail.Grants), facts: detail.Facts,
+		Reasons: detail.Reasons, Grants: policy.Lasting(detail.Grants), Link: link, facts: detail.Facts,
 	}
 	if session := state.Session(hold.Session); session != nil {
 		item.Untrusted, item.Sensitive = session.Untrusted.Cause, session.Sensitive.Cause

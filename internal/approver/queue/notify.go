@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -30,6 +31,7 @@ func Notify(ctx context.Context, command []string, item Item) error {
 }
 
 // notification names the rules and not the action, since any user can read a process's arguments.
+// Where there is a link, it has that alone.
 func (it *Item) notification() (title, body string) {
 	title = "fwlog holds a call from " + term.Escape(it.Agent)
 	body = fmt.Sprintf("%s: run 'fwlog queue approve %s'", term.Escape(strings.Join(it.Rules, ", ")), it.ID)
@@ -40,7 +42,7 @@ func (it *Item) notification() (title, body string) {
 		title = "fwlog holds a " + term.Escape(it.Title())
 		body = fmt.Sprintf("run 'fwlog queue show %s'", it.ID)
 	}
-	return title, body
+	return title, cmp.Or(it.Link, body)
 }
 
 // announce runs command with news on its standard input, or else shows title and body on the desktop.

@@ -22,7 +22,7 @@ const gutter = "  | "
 func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s  %s\n\n", screen.Paint(term.Bold, "hold "+it.ID), term.Escape(it.Title()))
-	if text := it.text(); text != "" {
+	if text := it.Text(); text != "" {
 		out.WriteString(term.EscapeLines(text, gutter) + "\n")
 	}
 	out.WriteString(PaintDiff(screen, it.Preview.Diff) + "\n")
@@ -33,19 +33,10 @@ func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 	line := func(label, text string, style term.Style) {
 		fmt.Fprintf(&out, "  %s%s\n", term.Pad(label, len("directory  ")), screen.Paint(style, term.Escape(text)))
 	}
-	switch {
-	case it.Partial():
-		line("partial", "the rest of it was not kept; it will be when the agent tries again", term.Red)
-	case strings.Contains(it.text(), redact.Mark):
-		// The agent chooses the text, and so what looks like a secret in it.
-		if programs := it.programs(); programs != "" {
-			line("runs", programs, term.Plain)
-		}
+	for _, fact := range it.whereabouts() {
+		line(fact.Label, fact.Text, fact.Style)
 	}
-	if it.Content != "" {
-		line("name", it.Command, term.Plain)
-	} else {
-		line("directory", it.Dir, term.Plain)
+	if it.Content == "" {
 		line("session", it.Session+" ("+it.Agent+")", term.Plain)
 	}
 	held := term.Ago(it.First, now)
@@ -53,17 +44,8 @@ func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 		held += fmt.Sprintf(", %s; the latest is event %d", term.Count(it.Attempts, "attempt"), it.Seq)
 	}
 	line("held", held, term.Plain)
-	for _, rule := range it.Rules {
-		line("rule", it.objection(rule), term.Yellow)
-	}
-	for _, finding := range it.Findings {
-		line("finding", finding, term.Yellow)
-	}
-	if !it.Untrusted.IsZero() {
-		line("untrusted", Since(it.Untrusted), term.Red)
-	}
-	if !it.Sensitive.IsZero() {
-		line("sensitive", Since(it.Sensitive), term.Red)
+	for _, fact := range it.warnings() {
+		line(fact.Label, fact.Text, fact.Style)
 	}
 	line("approves", WordsFor(it.Content).Approves, term.Plain)
 	for _, grant := range it.Grants {
@@ -76,7 +58,49 @@ func (it *Item) Write(w io.Writer, screen term.Screen, now time.Time) error {
 	return err
 }
 
-func (it *Item) text() string {
+// A Fact is a line about an item. Its Text holds logged text.
+type Fact struct {
+	Label, Text string
+	Style       term.Style
+}
+
+// Facts returns what a person must know of the item beside its text, session and times.
+func (it *Item) Facts() []Fact { return append(it.whereabouts(), it.warnings()...) }
+
+func (it *Item) whereabouts() (facts []Fact) {
+	switch {
+	case it.Partial():
+		facts = append(facts, Fact{"partial", "the rest of it was not kept; it will be when the agent tries again", term.Red})
+	case strings.Contains(it.Text(), redact.Mark):
+		// The agent chooses the text, and so what looks like a secret in it.
+		if programs := it.programs(); programs != "" {
+			facts = append(facts, Fact{"runs", programs, term.Plain})
+		}
+	}
+	if it.Content != "" {
+		return append(facts, Fact{"name", it.Command, term.Plain})
+	}
+	return append(facts, Fact{"directory", it.Dir, term.Plain})
+}
+
+func (it *Item) warnings() (facts []Fact) {
+	for _, rule := range it.Rules {
+		facts = append(facts, Fact{"rule", it.objection(rule), term.Yellow})
+	}
+	for _, finding := range it.Findings {
+		facts = append(facts, Fact{"finding", finding, term.Yellow})
+	}
+	if !it.Untrusted.IsZero() {
+		facts = append(facts, Fact{"untrusted", Since(it.Untrusted), term.Red})
+	}
+	if !it.Sensitive.IsZero() {
+		facts = append(facts, Fact{"sensitive", Since(it.Sensitive), term.Red})
+	}
+	return facts
+}
+
+// Text returns the whole command, a tool's input or the content. An edit may have only a diff.
+func (it *Item) Text() string {
 	if it.Preview.Text != "" || it.Content != "" {
 		return it.Preview.Text
 	}

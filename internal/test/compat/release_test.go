@@ -40,6 +40,7 @@ func TestPromises(t *testing.T) {
 				"hook flags":  checkHookFlags,
 				"outputs":     checkOutputs,
 				"json types":  checkJSONTypes,
+				"passkeys":    checkPasskeyLog,
 				"policy keys": checkPolicyKeys,
 				"upgrade":     checkUpgrade,
 				"vectors":     checkVectorsUnchanged,

@@ -27,10 +27,9 @@ type changesView struct {
 // A diffLine is a line of a diff, with the class that colours it.
 type diffLine struct{ Class, Text string }
 
-// Lines returns those of a file's diff.
-func (*changesView) Lines(file *changes.File) (lines []diffLine) {
+func diffLines(diff string) (lines []diffLine) {
 	classes := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}
-	for line := range strings.Lines(file.Diff) {
+	for line := range strings.Lines(diff) {
 		lines = append(lines, diffLine{classes[line[0]], strings.ReplaceAll(changes.DiffLine(line), "\t", "    ")})
 	}
 	return lines

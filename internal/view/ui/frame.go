@@ -11,6 +11,7 @@ import (
 
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
+	"github.com/fwlog/fwlog/internal/view/ui/door"
 )
 
 // A frame is what every page shows around its view.
@@ -38,6 +39,7 @@ type frame struct {
 	Busy bool
 	View view
 
+	Visitor door.Visitor
 	// Log is the one that the page is about. It is nil on a page about a whole fleet.
 	Log *machine
 	// Fleet is nil in the dashboard of one log.
@@ -50,7 +52,7 @@ func (s *Server) frame(name string, r *http.Request) *frame {
 	status := s.live.status()
 	f := &frame{
 		Title: strings.ToUpper(name[:1]) + name[1:], Section: name, Now: time.Now(),
-		Status: status, Version: status.version(), logs: s.live.machines(seesDetails(r)),
+		Status: status, Version: status.version(), logs: s.live.machines(seesDetails(r)), Visitor: door.VisitorOf(r),
 	}
 	switch {
 	case s.fleet != nil:

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
@@ -39,7 +40,7 @@ func (s *Server) page(name string, build builder) http.Handler {
 	pages := make(map[string]*template.Template)
 	for _, name := range []string{name, "error", "loading"} {
 		pages[name] = template.Must(template.New("layout.html").Funcs(funcs).
-			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/fleet.html", "templates/"+name+".html"))
+			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/answer.html", "templates/fleet.html", "templates/"+name+".html"))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.live.update(r.Context())
@@ -95,6 +96,8 @@ var funcs = template.FuncMap{
 	"tool":    shortTool,
 	"base":    path.Base,
 	"link":    link,
+	"diff":    diffLines,
+	"grant":   policy.DescribeGrant,
 	"none":    none,
 	"ago":     func(t time.Time) string { return term.Ago(t, time.Now()) },
 }

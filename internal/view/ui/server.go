@@ -1,8 +1,8 @@
-// Package ui serves a read-only dashboard over a log, or over all the logs in a
-// cluster, to a browser on the same machine.
+// Package ui serves a dashboard over a log, or over all the logs in a cluster. It
+// changes nothing but through a [desk.Desk], on the word of a passkey.
 //
-// Pages are rendered here and work without scripts. The one script adds keys,
-// and fetches a page again when the log has changed.
+// Pages are rendered here and work without scripts. One script adds keys, and
+// fetches a page again when the log has changed. The door has another, for passkeys.
 package ui
 
 import (
@@ -11,15 +11,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fwlog/fwlog/internal/approver/desk"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/view/audit"
 	"github.com/fwlog/fwlog/internal/view/query"
+	"github.com/fwlog/fwlog/internal/view/ui/door"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -73,6 +77,10 @@ type Options struct {
 	Home, Bundle string
 	// Dir is the home whose saved files may be shown, and is empty for a bundle.
 	Dir home.Dir
+	// Site says where it is served.
+	Site door.Site
+	// Desk takes the answers. A dashboard with a Dir has that home's.
+	Desk desk.Desk
 }
 
 // A Server is a dashboard that has its address.
@@ -85,32 +93,52 @@ type Server struct {
 	inquiries inquiries
 }
 
-// Listen takes a port on the loopback interface, or for 0 any that is free.
+// Listen takes a port on the loopback interface, or for 0 any that is free, unless
+// the site has an address of its own.
 func Listen(port uint16, log Log, opts Options) (*Server, error) {
 	return listen(port, newLive(log, opts.Bundle != ""), opts)
 }
 
 func listen(port uint16, live watcher, opts Options) (*Server, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+	listener, err := opts.Site.Listener(port)
 	if err != nil {
 		return nil, err
 	}
+	if opts.Dir != "" {
+		opts.Desk = homeDesk(opts.Dir, live)
+	}
 	fleet, _ := live.(*cluster)
-	return &Server{opts: opts, listener: listener, gate: newGate(listener.Addr()), live: live, fleet: fleet}, nil
+	return &Server{opts: opts, listener: listener, gate: newGate(listener.Addr(), opts.Desk, opts.Site), live: live, fleet: fleet}, nil
 }
 
-// URL returns the address to open. It holds the token.
+// Addr returns the address on which it listens.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// URL returns the address to open. On loopback it holds the token.
 func (s *Server) URL() string {
-	return fmt.Sprintf("http://%s/?token=%s", s.listener.Addr(), s.gate.token)
+	if s.gate.public {
+		return s.opts.Site.Origin + "/"
+	}
+	origin := "http://" + s.Addr().String()
+	if port := s.opts.Site.PasskeyPort; strings.HasSuffix(origin, fmt.Sprint(":", port)) {
+		origin = door.LocalOrigin(port) // a browser has no passkey for an IP address
+	}
+	return origin + "/?token=" + s.gate.token
 }
+
+// headerTimeout is how long a visitor may take to begin a request.
+const headerTimeout = 10 * time.Second
 
 // Serve answers requests until ctx is done.
 func (s *Server) Serve(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	server := &http.Server{
 		Handler:           s.gate.guard(s.routes()),
-		ReadHeaderTimeout: 10 * time.Second,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       2 * time.Minute,
+		// Each stranger who fails at TLS would cost the terminal a line.
+		ErrorLog:    slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	group.Go(func() error { s.live.watch(ctx); return nil })
 	group.Go(func() error { <-ctx.Done(); return server.Close() })
@@ -140,5 +168,6 @@ func (s *Server) routes() http.Handler {
 		fmt.Fprint(w, s.live.status().version())
 	})
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	s.gate.door.Inside(mux)
 	return mux
 }

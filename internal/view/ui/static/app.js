@@ -57,6 +57,7 @@ async function watch() {
     const began = Date.now();
     await online(async () => {
       const response = await fetch("/version");
+      if (response.status === 401) return location.reload(); // the sign-in has ended
       if (!response.ok) throw new Error(response.statusText);
       if (busy() || (await response.text()) !== document.body.dataset.version || began - loaded > staleAfter) {
         await reload();

@@ -1,0 +1,33 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/approver/desk"
+	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/view/query"
+	"github.com/fwlog/fwlog/projections"
+)
+
+// homeDesk returns the desk of the home whose log is being watched.
+func homeDesk(dir home.Dir, live watcher) desk.Home {
+	log := func() *machine { return live.machines(true)[0] }
+	return desk.Home{
+		Dir:    dir,
+		Update: live.update,
+		Read: func(f func(*projections.State) error) (err error) {
+			// A part of the log could lack the removal of a passkey.
+			if status := live.status(); !status.Ready || status.Unreadable != nil {
+				return cmp.Or(status.Unreadable, errors.New("the log is still being read"))
+			}
+			log().read(func(x *query.Index) { err = f(&x.State) })
+			return err
+		},
+		Event: func(seq uint64) (events.Event, error) {
+			row, err := query.Get(log(), seq)
+			return row.Event, err
+		},
+	}
+}
