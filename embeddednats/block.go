@@ -39,7 +39,9 @@ const (
 	overhead     = payloadAt + checksumSize
 	maxRecord    = MaxMessage + overhead
 
-	blockSize   = 8 << 20
+	// BlockSize is the size past which the server begins another block.
+	BlockSize = 8 << 20
+
 	blockSuffix = ".blk"
 	// indexFile is the server's summary of the blocks, which it can rebuild.
 	indexFile = "index.db"
@@ -121,6 +123,14 @@ func (c *checksummer) of(body []byte) []byte {
 	_, _ = c.digest.Write(body[seqAt:subjectLenAt]) // a hash takes everything
 	_, _ = c.digest.Write(body[subjectAt:])
 	return c.digest.Sum(c.sum[:0])
+}
+
+func appendRecord(block []byte, seq, stored uint64, data []byte, sums *checksummer) []byte {
+	start := len(block)
+	block = le.AppendUint32(block, uint32(len(data)+overhead))
+	block = le.AppendUint64(le.AppendUint64(block, seq), stored)
+	block = append(append(block, subjectField...), data...)
+	return append(block, sums.of(block[start:])...)
 }
 
 var (

@@ -14,7 +14,11 @@ import (
 
 // Import fills a store that has no blocks yet, with no server and one fsync a
 // block. It stops at the first error in messages, and returns it.
-func (s Store) Import(messages iter.Seq2[[]byte, error]) error {
+func (s Store) Import(messages iter.Seq2[[]byte, error]) error { return s.ImportAt(First(), messages) }
+
+// ImportAt is [Store.Import] for a store whose earlier messages were dropped. at
+// is the start of a block.
+func (s Store) ImportAt(at Position, messages iter.Seq2[[]byte, error]) error {
 	if blocks, err := s.Blocks(); err != nil {
 		return err
 	} else if len(blocks) > 0 {
@@ -23,7 +27,6 @@ func (s Store) Import(messages iter.Seq2[[]byte, error]) error {
 	if err := durable.MkdirAll(s.blockDir(), 0o700); err != nil {
 		return err
 	}
-	at := First()
 	sums := newChecksummer(at.Block)
 	var block []byte
 	for data, err := range messages {
@@ -33,18 +36,14 @@ func (s Store) Import(messages iter.Seq2[[]byte, error]) error {
 		if len(data) > MaxMessage {
 			return errTooLarge
 		}
-		if at.After(len(data)).Offset > blockSize {
+		if at.After(len(data)).Offset > BlockSize {
 			if err := durable.WriteFile(s.BlockPath(at.Block), block, 0o600); err != nil {
 				return err
 			}
 			at = at.nextBlock()
 			sums, block = newChecksummer(at.Block), block[:0]
 		}
-		block = le.AppendUint32(block, uint32(len(data)+overhead))
-		block = le.AppendUint64(block, at.Seq)
-		block = le.AppendUint64(block, uint64(time.Now().UnixNano()))
-		block = append(append(block, subjectField...), data...)
-		block = append(block, sums.of(block[at.Offset:])...)
+		block = appendRecord(block, at.Seq, uint64(time.Now().UnixNano()), data, sums)
 		at = at.After(len(data))
 	}
 	return durable.WriteFile(s.BlockPath(at.Block), block, 0o600)
@@ -54,7 +53,7 @@ func (s Store) Import(messages iter.Seq2[[]byte, error]) error {
 // the next server learn the store's state from the blocks. No server may be
 // running.
 func (s Store) Trim(end Position) error {
-	if err := removeIfExists(filepath.Join(s.blockDir(), indexFile)); err != nil {
+	if err := s.forgetIndex(); err != nil {
 		return err
 	}
 	blocks, err := s.Blocks()
@@ -75,6 +74,13 @@ func (s Store) Trim(end Position) error {
 		return err
 	}
 	return errors.Join(durable.SyncFile(path), durable.SyncDir(s.blockDir()))
+}
+
+// forgetIndex has the next server learn the store's state from the blocks, and
+// removes what a killed rewrite left of one.
+func (s Store) forgetIndex() error {
+	durable.Sweep(s.blockDir())
+	return removeIfExists(filepath.Join(s.blockDir(), indexFile))
 }
 
 // Files returns the files from which a server learns what the store holds.

@@ -77,7 +77,7 @@ func (sc *scanner) next() (Message, error) {
 			return msg, nil
 		}
 		// A bad record is judged with all that follows it, up to a block's size.
-		if len(sc.buf) <= blockSize {
+		if len(sc.buf) <= BlockSize {
 			if n, err := sc.read(); err != nil {
 				return Message{}, err
 			} else if n > 0 {
@@ -107,7 +107,7 @@ func (sc *scanner) next() (Message, error) {
 func (sc *scanner) badRecord(payload []byte, problem error, lastBlock bool) error {
 	bad := &RecordError{At: sc.at, Data: payload}
 	bad.Problem = fmt.Sprintf("the record at byte %d of %d%s %v", sc.at.Offset, sc.at.Block, blockSuffix, problem)
-	if lastBlock && len(sc.buf) <= blockSize && looksTorn(sc.buf, sc.at.Seq, problem) {
+	if lastBlock && len(sc.buf) <= BlockSize && looksTorn(sc.buf, sc.at.Seq, problem) {
 		bad.Tail = sc.buf
 	}
 	return bad
@@ -185,5 +185,5 @@ func (s Store) readBlock(block uint32) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, 2*blockSize))
+	return io.ReadAll(io.LimitReader(file, 2*BlockSize))
 }

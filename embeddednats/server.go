@@ -42,6 +42,8 @@ var errTooLarge = fmt.Errorf("a message may have at most %d bytes", MaxMessage)
 type Options struct {
 	// NoSync acknowledges messages before they are on disk.
 	NoSync bool
+	// Dropped counts the messages that [Store.DropBefore] has removed.
+	Dropped uint64
 }
 
 // A Server appends to a [Store]. It listens on no port. Its methods are for one
@@ -91,7 +93,7 @@ func (s Store) Start(ctx context.Context, end Position, opts Options) (*Server, 
 	srv.alive, srv.fail = context.WithCancelCause(context.Background())
 	embedded.SetLogger(failureLogger{srv.fail}, false, false)
 	embedded.Start()
-	if err := srv.connect(ctx); err != nil {
+	if err := srv.connect(ctx, opts.Dropped); err != nil {
 		if cause := context.Cause(srv.alive); cause != nil {
 			err = cause
 		}
@@ -101,7 +103,7 @@ func (s Store) Start(ctx context.Context, end Position, opts Options) (*Server, 
 	return srv, nil
 }
 
-func (s *Server) connect(ctx context.Context) (err error) {
+func (s *Server) connect(ctx context.Context, dropped uint64) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
@@ -131,8 +133,8 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if state, want := declared.CachedInfo().State, s.end.Seq-1; state.LastSeq != want || state.Msgs != want {
-		return fmt.Errorf("it finds %d messages, up to number %d, and the files hold %d", state.Msgs, state.LastSeq, want)
+	if state, want := declared.CachedInfo().State, s.end.Seq-1; state.LastSeq != want || state.Msgs != want-dropped {
+		return fmt.Errorf("it finds %d messages, up to number %d, and the files hold %d", state.Msgs, state.LastSeq, want-dropped)
 	}
 	_, err = s.conn.ChanSubscribe(ackSubject, s.acks)
 	return err

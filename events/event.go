@@ -47,6 +47,8 @@ type Record struct {
 type Event struct {
 	Leaf
 	Detail Detail // nil when withheld
+	// Erased says that the detail was erased, and that Detail is at most a [StandIn].
+	Erased bool
 }
 
 // Decode parses both parts of r. It does not check them against each other or
@@ -65,13 +67,13 @@ func decode(leaf Leaf, stored []byte) (Event, error) {
 	}
 	kind, known := kinds[leaf.Type]
 	if !known {
-		return Event{leaf, &Custom{Type: leaf.Type, JSON: stored}}, nil
+		return Event{Leaf: leaf, Detail: &Custom{Type: leaf.Type, JSON: stored}}, nil
 	}
 	detail := kind.newDetail()
 	if err := json.Unmarshal(stored, detail); err != nil {
 		return Event{}, fmt.Errorf("detail of event %d: %w", leaf.Seq, err)
 	}
-	return Event{leaf, detail}, nil
+	return Event{Leaf: leaf, Detail: detail}, nil
 }
 
 // A Draft is an event that has no place in a log yet. Its detail is already

@@ -41,6 +41,10 @@ type Leaf struct {
 	Seal    *Seal     `json:"seal,omitzero"`
 	Gap     *Gap      `json:"gap,omitzero"`
 	Team    *TeamLeaf `json:"team,omitzero"`
+	// Cut is what a prune vouches for.
+	Cut Cut `json:"cut,omitzero"`
+	// Erases are the events whose details an erasure removes.
+	Erases []uint64 `json:"erases,omitempty"`
 	// Approver is the public key that an enrolment, rotation or reset announces.
 	Approver []byte `json:"approver,omitempty"`
 	// Passkey is the one that the event adds or removes.

@@ -18,6 +18,9 @@ const (
 	TypeGap       Type = "gap"
 	TypeTornWrite Type = "torn-write"
 	TypeSnapshot  Type = "snapshot"
+	TypePrune     Type = "log.prune"
+	TypeExpiry    Type = "log.expire"
+	TypeErase     Type = "log.erase"
 
 	TypeSessionStart  Type = "session.start"
 	TypeSessionEnd    Type = "session.end"
@@ -144,6 +147,9 @@ var kinds = map[Type]kind{
 	TypeGap:       {newDetail: of[GapDetail], critical: true},
 	TypeTornWrite: {newDetail: of[TornWrite]},
 	TypeSnapshot:  {newDetail: of[Snapshot]},
+	TypePrune:     {newDetail: of[Prune], signing: SignedOnceEnrolled, critical: true},
+	TypeExpiry:    {newDetail: of[Expiry], critical: true},
+	TypeErase:     {newDetail: of[Erase], signing: SignedOnceEnrolled, critical: true},
 
 	TypeSessionStart:  {newDetail: of[SessionStart]},
 	TypeSessionEnd:    {newDetail: of[SessionEnd]},

@@ -72,20 +72,29 @@ func Fits(group []events.Draft) bool {
 // checkDrafts refuses what would leave a log that never verifies again.
 func checkDrafts(group []events.Draft) error {
 	for i := range group {
-		switch d := &group[i]; {
-		case d.Leaf.Type == events.TypeGenesis, d.Leaf.Type == events.TypeSeal:
-			return fmt.Errorf("only the ledger makes %s events", d.Leaf.Type)
-		case d.Leaf.Type == events.TypeGap && d.Leaf.Gap == nil:
-			return errors.New("a gap event needs Leaf.Gap")
-		case len(d.Detail) > events.MaxPart:
-			return events.ErrTooLarge
-		case d.Leaf.Version != events.Version, len(d.Detail) == 0, sha256.Sum256(d.Detail) != d.Leaf.DetailHash,
-			!events.Record{Detail: d.Detail}.OneLine():
-			return fmt.Errorf("the %q event is not as events.NewDraft made it", d.Leaf.Type)
+		t := group[i].Leaf.Type
+		if t == events.TypeGenesis || t == events.TypeSeal || t.Prunes() || t == events.TypeErase {
+			return fmt.Errorf("only the ledger makes %s events", t)
 		}
-		if err := group[i].Check(); err != nil {
-			return fmt.Errorf("the %q event could not be read back: %w", group[i].Leaf.Type, err)
+		if err := checkDraft(&group[i]); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func checkDraft(d *events.Draft) error {
+	switch {
+	case d.Leaf.Type == events.TypeGap && d.Leaf.Gap == nil:
+		return errors.New("a gap event needs Leaf.Gap")
+	case len(d.Detail) > events.MaxPart:
+		return events.ErrTooLarge
+	case d.Leaf.Version != events.Version, len(d.Detail) == 0, sha256.Sum256(d.Detail) != d.Leaf.DetailHash,
+		!events.Record{Detail: d.Detail}.OneLine():
+		return fmt.Errorf("the %q event is not as events.NewDraft made it", d.Leaf.Type)
+	}
+	if err := d.Check(); err != nil {
+		return fmt.Errorf("the %q event could not be read back: %w", d.Leaf.Type, err)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,11 @@ import (
 // holds the seal key announced last. It changes nothing, and a [Ledger] may be
 // appending. A bad log gives a [*verify.Fault].
 func Verify(ctx context.Context, dir string, opts verify.Options) (verify.Report, error) {
-	s, err := home(dir).survey(ctx, opts, nil)
-	return s.report, err
+	for {
+		if s, err := home(dir).survey(ctx, opts, nil); !errors.Is(err, errRewritten) {
+			return s.report, err
+		}
+	}
 }
 
 // A place is where a commit is stored, and the seq of its first event.
@@ -64,16 +68,20 @@ func (h home) commits(from place) iter.Seq2[stored, error] {
 
 // genesis returns event 0, unchecked, or nil if it cannot be read.
 func (h home) genesis() *events.Genesis {
-	for c, err := range h.commits(firstPlace()) {
-		if err != nil {
+	var first events.Commit
+	if h.has(cutFile) {
+		first = h.firstKept()
+	} else {
+		for c := range h.commits(firstPlace()) {
+			first = c.Commit
 			break
 		}
-		if leaf, err := events.ParseLeaf(c.Records[0].Leaf); err == nil {
-			return leaf.Genesis
-		}
-		break
 	}
-	return nil
+	if first.Records == nil {
+		return nil
+	}
+	leaf, _ := events.ParseLeaf(first.Records[0].Leaf)
+	return leaf.Genesis
 }
 
 // announcedKey returns the key in event 0, unchecked, or nil.
@@ -92,12 +100,25 @@ type survey struct {
 	outside outsideHead
 	splice  splice
 	unmet   []verify.Anchor // those of outside.left that no commit has had
+	cut     cut
 	end     place
 	torn    []byte // an unacknowledged write that follows end
 }
 
-// survey checks the whole home, and adds its commits to idx if given.
+// errRewritten reports a check that a prune or an erasure has overtaken.
+var errRewritten = errors.New("the log was pruned or erased from while it was read; try again")
+
+// survey checks the whole home, and makes idx the index of its commits if given.
 func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (survey, error) {
+	before := h.layout()
+	s, err := h.surveyOnce(ctx, opts, idx)
+	if _, isFault := errors.AsType[*verify.Fault](err); isFault && !before.isStartOf(h.layout()) {
+		err = errRewritten
+	}
+	return s, err
+}
+
+func (h home) surveyOnce(ctx context.Context, opts verify.Options, idx *index) (survey, error) {
 	outside, _, err := h.readOutside()
 	if err != nil {
 		return survey{}, err
@@ -110,7 +131,15 @@ func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (surv
 	if err != nil {
 		return survey{}, err
 	}
-	s := survey{outside: outside, splice: newSplice(outside.spoilt), unmet: slices.Clone(outside.left), end: firstPlace()}
+	s := survey{outside: outside, splice: newSplice(outside.spoilt), unmet: slices.Clone(outside.left)}
+	if s.cut, err = h.checkPruned(ctx, checker); err != nil {
+		return s, err
+	}
+	if s.end = s.cut.start; idx != nil {
+		if *idx, err = h.newIndex(s.cut); err != nil {
+			return s, err
+		}
+	}
 	for {
 		before := s.end
 		if err := s.checkToEnd(ctx, h, checker, idx); err != nil {
@@ -121,7 +150,7 @@ func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (surv
 		if s.report, err = checker.Finish(); err != nil {
 			return s, err
 		}
-		if fault := outside.check(s.report.Size); fault != nil {
+		if fault := cmp.Or(s.cut.checkVoucher(s.report), outside.check(s.report.Size)); fault != nil {
 			return s, fault
 		}
 		if !s.splice.explained() {

@@ -29,7 +29,7 @@ var errNotClean = errors.New("the last stop was not clean")
 func (c cleanStop) digest(h home, key signer.DigestKey) (events.Digest, error) {
 	paths, err := h.store().Files()
 	state := fmt.Appendln(nil, c.Sealed, c.SealKey)
-	for _, path := range append(paths, h.path(headFile), h.path(cacheDir, tilesFile)) {
+	for _, path := range slices.Concat(paths, h.prunedFiles(), []string{h.path(headFile), h.path(cacheDir, tilesFile)}) {
 		state = fmt.Appendln(state, stampOf(path))
 	}
 	return key.Sum("clean stop", state), err
@@ -45,7 +45,7 @@ func (h home) blockStamps(last uint32) []stamp {
 
 // untouched reports whether no other program has changed the log's files.
 func (w *writer) untouched() bool {
-	return stampOf(w.home.path(headFile)) == w.outsideStamp &&
+	return stampOf(w.home.path(headFile)) == w.outsideStamp && w.home.prunedStamps() == w.prunedStamps &&
 		slices.Equal(w.home.blockStamps(uint32(len(w.stamps))), w.stamps)
 }
 
@@ -86,7 +86,7 @@ func (w *writer) resume() (verify.Report, error) {
 	if digest, err := stop.digest(h, key); err != nil || digest != stop.Digest {
 		return verify.Report{}, errNotClean
 	}
-	v, err := h.look(view{index: h.loadIndex()})
+	v, err := h.lookAnew(h.loadIndex)
 	if err != nil {
 		return verify.Report{}, err
 	}
@@ -103,7 +103,7 @@ func (w *writer) resume() (verify.Report, error) {
 // checkLastBlock reads the block that the server will load and append to. Decay
 // changes no stamp, and the server would cut the block short where it met some.
 func (v *view) checkLastBlock() error {
-	from := firstPlace()
+	from := v.cut.start
 	for _, end := range v.ends {
 		if end.at.Block < v.next.at.Block {
 			from = end

@@ -127,7 +127,11 @@ func (h home) fill(commits iter.Seq2[events.Commit, error]) error {
 		head      []byte
 		sourceErr error
 	)
-	err := h.store().Import(func(yield func([]byte, error) bool) {
+	begin, err := h.readCut()
+	if err != nil {
+		return err
+	}
+	err = h.store().ImportAt(begin.start.at, func(yield func([]byte, error) bool) {
 		for commit, err := range commits {
 			var data []byte
 			if err == nil {

@@ -178,7 +178,7 @@ func TestDamageUnderARunningWriter(t *testing.T) {
 
 func lastHead(t *testing.T, h home) (note []byte) {
 	t.Helper()
-	for commit, err := range h.bareCommits() {
+	for commit, err := range h.commits(firstPlace()) {
 		ok(t, err)
 		note = commit.Head
 	}
@@ -217,7 +217,7 @@ func TestThiefWithEveryKey(t *testing.T) {
 		t.Fatalf("the home holds the seal keys %v", seals)
 	}
 	stolen := &forge.Log{Key: keys.log, SealKey: keys.seal}
-	for commit, err := range h.bareCommits() {
+	for commit, err := range h.commits(firstPlace()) {
 		ok(t, err)
 		stolen.AppendRecords(commit.Records...)
 	}

@@ -30,14 +30,21 @@ type ExportOptions struct {
 
 // Export writes the log in dir to w as a bundle, which [verify.Bundle] checks
 // anywhere. It needs constant memory, changes nothing, and a [Ledger] may be
-// appending. Of open it uses the place of the log key.
+// appending. Of open it uses the place of the log key. In a pruned log the
+// selection begins at the cut, if not later.
 //
 // It checks the log as [Verify] does, and signs no bad one: that gives a
 // [*DamageError]. After any error, what was written does not verify.
 func Export(ctx context.Context, w io.Writer, dir string, open Options, opts ExportOptions) (verify.Report, error) {
 	h := home(dir)
+	cut, _ := h.readCut() // the survey says what is wrong with it
+	if before := opts.Selection.Before; before != 0 && before <= cut.Before {
+		return verify.Report{}, cut.errPruned(before - 1)
+	}
+	opts.Selection.From = max(opts.Selection.From, cut.Before)
 	ctx, e, check := newExporter(ctx, w, opts, false)
 	defer e.abort()
+	e.pruned = h.prunedHashes
 
 	// A writer may seal at any moment, so each key is taken as it is announced.
 	var sealKey signer.SealKey
@@ -50,6 +57,9 @@ func Export(ctx context.Context, w io.Writer, dir string, open Options, opts Exp
 	s, err := h.survey(ctx, check, nil)
 	if err != nil {
 		return s.report, e.explain(asDamage(err))
+	}
+	if s.cut.Before != cut.Before {
+		return s.report, errRewritten
 	}
 	logKey, err := h.logKey(open, s.report)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 // alwaysExported are the types that a verifier needs, or must report, whatever
 // range it is shown.
 var alwaysExported = []events.Type{
-	events.TypeGenesis, events.TypeSeal, events.TypeGap,
+	events.TypeGenesis, events.TypeSeal, events.TypeGap, events.TypePrune, events.TypeExpiry, events.TypeErase,
 	events.TypeApproverEnrol, events.TypeApproverCarry, events.TypeApproverRotate, events.TypeApproverReset,
 }
 
@@ -33,6 +34,8 @@ type exporter struct {
 	abort context.CancelFunc
 	// stops are the sizes, in order, at which a skip must end.
 	stops []uint64
+	// pruned yields the hashes of the leaves that lie between two commits of a pruned log.
+	pruned func(from, to uint64) iter.Seq[events.Hash]
 
 	size uint64
 	// skipped covers the events since the last line, if there are any.
@@ -62,7 +65,11 @@ func newExporter(ctx context.Context, w io.Writer, opts ExportOptions, isCopy bo
 
 func (e *exporter) add(commit events.Commit, leaves []events.Leaf) {
 	e.skipHeld()
-	first := e.size
+	first := leaves[0].Seq
+	if first > e.size {
+		e.skip(e.size, e.pruned(e.size, first))
+	}
+	e.size = first
 	e.size += uint64(len(leaves))
 	wanted := e.selection.Overlaps(first, e.size)
 	commit.Records = slices.Clone(commit.Records)
@@ -86,18 +93,33 @@ func (e *exporter) skipHeld() {
 	if e.held == nil {
 		return
 	}
-	if e.skipped == nil {
-		e.skipped = hashRanges.NewEmptyRange(e.size - uint64(len(e.held.Records)))
-	}
-	for _, record := range e.held.Records {
-		hash := record.LeafHash()
+	e.skip(e.size-uint64(len(e.held.Records)), leafHashes(*e.held))
+	e.held = nil
+}
+
+// skip leaves out the events from seq on, whose leaves have hashes.
+func (e *exporter) skip(seq uint64, hashes iter.Seq[events.Hash]) {
+	for hash := range hashes {
+		if e.skipped == nil {
+			e.skipped = hashRanges.NewEmptyRange(seq)
+		}
 		if err := e.skipped.Append(hash[:], nil); err != nil {
 			panic(err) // only a malformed range fails
 		}
+		seq++
+		if _, stop := slices.BinarySearch(e.stops, seq); stop {
+			e.writeSkip()
+		}
 	}
-	e.held = nil
-	if _, stop := slices.BinarySearch(e.stops, e.size); stop {
-		e.writeSkip()
+}
+
+func leafHashes(commit events.Commit) iter.Seq[events.Hash] {
+	return func(yield func(events.Hash) bool) {
+		for _, record := range commit.Records {
+			if !yield(record.LeafHash()) {
+				return
+			}
+		}
 	}
 }
 

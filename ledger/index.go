@@ -28,6 +28,8 @@ var be = binary.BigEndian
 // tile that is read against its hash. It only ever appends, so a copy is a
 // snapshot.
 type index struct {
+	// cut is where the stored commits begin.
+	cut cut
 	// levels[n] are the hashes of the subtrees over 2ⁿ tiles.
 	levels [64 - tileHeight][]events.Hash
 	// ends are the commits that hold each tile's last event.
@@ -38,7 +40,22 @@ type index struct {
 	next place
 }
 
-func newIndex() index { return index{next: firstPlace()} }
+// newIndex returns the index of the events before a cut.
+func (h home) newIndex(c cut) (index, error) {
+	x := index{cut: c, next: c.start}
+	return x, h.addPruned(&x)
+}
+
+// addPruned takes in the pruned events that x lacks. Reading them starts at the cut.
+func (h home) addPruned(x *index) error {
+	for hash := range h.prunedHashes(x.size(), x.cut.Before) {
+		x.addLeaf(hash, x.cut.start)
+	}
+	if x.size() < x.cut.Before {
+		return errMismatch
+	}
+	return nil
+}
 
 func (x *index) tiles() uint64 { return uint64(len(x.ends)) }
 func (x *index) size() uint64  { return x.tiles()*tileWidth + uint64(len(x.open)) }
@@ -46,7 +63,7 @@ func (x *index) size() uint64  { return x.tiles()*tileWidth + uint64(len(x.open)
 // start returns a commit at or before the first event of a tile.
 func (x *index) start(tile uint64) place {
 	if tile == 0 {
-		return firstPlace()
+		return x.cut.start
 	}
 	return x.ends[tile-1]
 }
@@ -90,15 +107,17 @@ func subtreeHash(leaves []events.Hash) events.Hash {
 }
 
 // loadIndex returns the tiles in the cache, as far as there are any.
-func (h home) loadIndex() index {
-	x := newIndex()
+func (h home) loadIndex(c cut) (index, error) {
+	x := index{cut: c, next: c.start}
 	data, _ := os.ReadFile(h.path(cacheDir, tilesFile)) // without it, all is read again
 	for ; len(data) >= tileEntrySize; data = data[tileEntrySize:] {
 		at := embeddednats.Position{Block: be.Uint32(data[32:]), Offset: int64(be.Uint32(data[36:])), Seq: be.Uint64(data[40:])}
-		x.next = place{at, be.Uint64(data[48:])}
+		if x.next = (place{at, be.Uint64(data[48:])}); x.next.first < c.Before {
+			return h.newIndex(c) // the cache is from before the last prune
+		}
 		x.addTile(events.Hash(data), x.next)
 	}
-	return x
+	return x, h.addPruned(&x)
 }
 
 // saveIndex writes the tiles from one on to the cache, or all of them if the

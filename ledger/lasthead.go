@@ -44,7 +44,7 @@ func (h home) lastHeadStamps() (stamps []stamp) {
 
 // leaveLastHead saves head, unless the log in the home still holds it.
 func (h home) leaveLastHead(head signer.Head) error {
-	if v, err := h.look(view{index: h.loadIndex()}); err == nil && v.holds(head) {
+	if v, err := h.lookAnew(h.loadIndex); err == nil && v.holds(head) {
 		return nil
 	}
 	var failures []error

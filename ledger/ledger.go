@@ -92,7 +92,8 @@ type status struct {
 //
 // After a clean stop it checks the last block, and that no other file has
 // changed; otherwise it checks everything. Damage gives a [*DamageError] and
-// changes nothing. A torn write is set aside, and recorded in an event.
+// changes nothing. A torn write is set aside, and recorded in an event. A prune or
+// an erasure that was interrupted is finished.
 func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 	h, lock, err := takeHome(dir, !opts.MustExist)
 	if err != nil {
@@ -156,10 +157,16 @@ func (l *Ledger) start(ctx context.Context) error {
 	}
 	l.doubtful = nil
 	err = w.recordTornWrites()
+	finishes := err == nil && w.unfinished.any()
+	if finishes {
+		err = w.finishRetention()
+	}
 	l.publish()
 	if err != nil {
 		w.failure = unwritable(err)
 		w.stop()
+	} else if finishes {
+		return l.start(ctx)
 	}
 	return err
 }

@@ -25,13 +25,14 @@ type Reader struct {
 	mu   sync.Mutex // held while a new view is made
 	view atomic.Pointer[view]
 	// frozen is set for the intact part of a damaged log.
-	frozen bool
+	frozen   bool
+	standIns standIns
 }
 
 // OpenReader opens the log in dir at its latest head.
 func OpenReader(dir string) (*Reader, error) {
 	r := &Reader{home: home(dir)}
-	if err := r.load(view{index: r.home.loadIndex()}); err != nil {
+	if err := r.adopt(r.home.lookAnew(r.home.loadIndex)); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -46,9 +47,14 @@ func OpenIntact(ctx context.Context, dir string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{home: h, index: newIndex()}
+	v := &view{home: h}
+	if c, err := h.readCut(); err == nil && intact > c.Before {
+		if v.index, err = h.newIndex(c); err != nil {
+			return nil, err
+		}
+	}
 	var last []byte
-	for c, err := range h.commits(firstPlace()) {
+	for c, err := range h.commits(v.next) {
 		if err != nil || c.next.first > intact {
 			break
 		}
@@ -80,19 +86,21 @@ func (r *Reader) Refresh() (changed bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old := r.view.Load()
-	err = r.load(*old)
+	err = r.adopt(r.home.look(*old))
 	head := r.Head()
 	return head.Root != old.head.Root, err
 }
 
-// load makes a new view from what is known, or failing that from the store alone.
-func (r *Reader) load(known view) error {
-	v, err := r.home.look(known)
-	if errors.Is(err, errMismatch) {
-		v, err = r.home.look(view{index: newIndex()})
-	}
-	if errors.Is(err, errMismatch) {
-		return r.diagnose()
+// adopt moves r to the view that a look gave, or failing that to one that is made
+// from the store alone.
+func (r *Reader) adopt(v *view, err error) error {
+	// A prune or an erasure takes several steps, and each may spoil a look.
+	for before := layout(nil); errors.Is(err, errMismatch); {
+		if before != nil && before.isStartOf(r.home.layout()) {
+			return r.diagnose()
+		}
+		before = r.home.layout()
+		v, err = r.home.lookAnew(r.home.newIndex)
 	}
 	if err != nil {
 		return err
@@ -109,7 +117,7 @@ func (r *Reader) load(known view) error {
 
 // diagnose finds the first bad place in a log that is known to have one.
 func (r *Reader) diagnose() error {
-	if _, err := r.home.survey(context.Background(), verify.Options{}, nil); err != nil {
+	if _, err := Verify(context.Background(), string(r.home), verify.Options{}); err != nil {
 		return asDamage(err)
 	}
 	return &DamageError{&verify.Fault{Kind: verify.Changed, Problem: "its files changed while they were read"}}
@@ -118,21 +126,23 @@ func (r *Reader) diagnose() error {
 // with runs read, and once more with a new index if the old one may be at fault.
 func (r *Reader) with(read func(*view) error) error {
 	v := r.view.Load()
-	if err := read(v); !errors.Is(err, errMismatch) {
-		return err
-	}
-	r.mu.Lock()
-	err := r.load(view{key: v.key, index: newIndex()})
-	r.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	rebuilt := r.view.Load()
-	if rebuilt.head.Origin != v.head.Origin {
-		return fmt.Errorf("the log %s gave way to %s while it was read", v.head.Origin, rebuilt.head.Origin)
-	}
-	if err = read(rebuilt); errors.Is(err, errMismatch) {
-		return r.diagnose()
+	err := read(v)
+	for before := layout(nil); errors.Is(err, errMismatch); {
+		if before != nil && before.isStartOf(r.home.layout()) {
+			return r.diagnose()
+		}
+		before = r.home.layout()
+		r.mu.Lock()
+		err = r.adopt(nil, errMismatch)
+		r.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		rebuilt := r.view.Load()
+		if rebuilt.head.Origin != v.head.Origin {
+			return fmt.Errorf("the log %s gave way to %s while it was read", v.head.Origin, rebuilt.head.Origin)
+		}
+		err = read(rebuilt)
 	}
 	return err
 }
@@ -159,6 +169,9 @@ func (r *Reader) each(from, to uint64, visit func(c stored, wanted []events.Reco
 		if from >= to {
 			return nil
 		}
+		if from < v.cut.Before {
+			return v.cut.errPruned(from)
+		}
 		var visitErr error
 		err := v.scan(from, func(c stored) (more bool) {
 			if from < c.first || from >= c.next.first {
@@ -175,9 +188,13 @@ func (r *Reader) each(from, to uint64, visit func(c stored, wanted []events.Reco
 	})
 }
 
-func checkDetails(records []events.Record) error {
+func (r *Reader) checkDetails(records []events.Record) error {
 	for _, record := range records {
-		if !holdsHash(record.Leaf, "detail", record.Detail) {
+		if record.Detail == nil {
+			if _, err := r.erased(record.Leaf); err != nil {
+				return err
+			}
+		} else if !holdsHash(record.Leaf, "detail", record.Detail) {
 			return errMismatch
 		}
 	}
@@ -189,7 +206,7 @@ func checkDetails(records []events.Record) error {
 func (r *Reader) Commits(from uint64) iter.Seq2[events.Commit, error] {
 	return func(yield func(events.Commit, error) bool) {
 		err := r.each(from, r.Head().Size, func(c stored, _ []events.Record) (bool, error) {
-			if err := checkDetails(c.Records); err != nil {
+			if err := r.checkDetails(c.Records); err != nil {
 				return false, err
 			}
 			return yield(c.Commit, nil), nil
@@ -202,11 +219,12 @@ func (r *Reader) Commits(from uint64) iter.Seq2[events.Commit, error] {
 
 // Records returns the events from seq from up to, and without, seq to, or up to
 // the head if that comes first. Its cost does not depend on the log's size. An
-// error ends the sequence.
+// error ends the sequence, and is [ErrPruned] if from is below [Reader.Pruned]. A
+// record has no detail only if that was erased.
 func (r *Reader) Records(from, to uint64) iter.Seq2[events.Record, error] {
 	return func(yield func(events.Record, error) bool) {
 		err := r.each(from, to, func(_ stored, wanted []events.Record) (bool, error) {
-			if err := checkDetails(wanted); err != nil {
+			if err := r.checkDetails(wanted); err != nil {
 				return false, err
 			}
 			for _, record := range wanted {
@@ -222,7 +240,8 @@ func (r *Reader) Records(from, to uint64) iter.Seq2[events.Record, error] {
 	}
 }
 
-// Events is [Reader.Records], decoded on all processors.
+// Events is [Reader.Records], decoded on all processors. An erased event comes
+// with its [events.StandIn].
 func (r *Reader) Events(from, to uint64) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		const batchBytes = 128 << 10
@@ -238,7 +257,7 @@ func (r *Reader) Events(from, to uint64) iter.Seq2[events.Event, error] {
 			if filling.bytes += record.Size(); filling.bytes < batchBytes {
 				continue
 			}
-			running, filling = append(running, filling.start()), new(decoding)
+			running, filling = append(running, filling.start(r)), new(decoding)
 			if len(running) > 2*runtime.GOMAXPROCS(0) {
 				if !running[0].yieldAll(yield) {
 					return
@@ -246,7 +265,7 @@ func (r *Reader) Events(from, to uint64) iter.Seq2[events.Event, error] {
 				running = running[1:]
 			}
 		}
-		for _, d := range append(running, filling.start()) {
+		for _, d := range append(running, filling.start(r)) {
 			if !d.yieldAll(yield) {
 				return
 			}
@@ -263,11 +282,11 @@ type decoding struct {
 	done    sync.WaitGroup
 }
 
-func (d *decoding) start() *decoding {
+func (d *decoding) start(r *Reader) *decoding {
 	d.done.Go(func() {
 		d.events = make([]events.Event, 0, len(d.records))
 		for _, record := range d.records {
-			event, err := record.Decode()
+			event, err := r.Decode(record)
 			if err != nil {
 				d.err = err
 				return

@@ -69,13 +69,17 @@ func Salvage(ctx context.Context, dir string) iter.Seq2[Salvaged, error] {
 			yield(Salvaged{}, err)
 			return
 		}
-		var read uint64
+		c, _ := h.readCut() // if it cannot be read, no event is proved
+		read := c.Before
 		for record, err := range h.scavenge() {
 			if err = errors.Join(err, ctx.Err()); err != nil {
 				yield(Salvaged{}, err)
 				return
 			}
 			event, err := record.Decode()
+			if event.Seq < c.Before && read == c.Before {
+				continue // a prune has yet to drop it
+			}
 			proved := read < intact && event.Seq == read
 			if read++; err == nil && sha256.Sum256(record.Detail) == event.DetailHash && !yield(Salvaged{event, proved}, nil) {
 				return
@@ -162,8 +166,11 @@ func (h home) predecessor(ctx context.Context, opts Options, found survey, intac
 		}
 		break
 	}
+	if kept := h.genesis(); kept != nil {
+		genesis = *kept
+	}
 	before := &events.Predecessor{}
-	for c, err := range h.commits(firstPlace()) {
+	for c, err := range h.commits(found.cut.start) {
 		if err != nil || c.next.first > intact || ctx.Err() != nil {
 			break
 		}

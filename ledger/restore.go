@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"os"
 
@@ -22,6 +23,12 @@ import (
 // in the folder "copy" of the evidence. Only then, and after the last commit has
 // been read, it calls carry, which may be nil, for the events to follow event 0.
 func Restore(ctx context.Context, dir string, opts Options, commits iter.Seq2[events.Commit, error], carry func() ([]events.Draft, error)) (Recovery, error) {
+	return RestorePruned(ctx, dir, opts, nil, commits, carry)
+}
+
+// RestorePruned is [Restore] for a copy of a pruned home. pruned holds that home's
+// [PrunedFiles], and commits begin at its cut. With pruned nil, it is Restore.
+func RestorePruned(ctx context.Context, dir string, opts Options, pruned fs.FS, commits iter.Seq2[events.Commit, error], carry func() ([]events.Draft, error)) (Recovery, error) {
 	h, lock, err := takeHome(dir, true)
 	if err != nil {
 		return Recovery{}, err
@@ -38,11 +45,14 @@ func Restore(ctx context.Context, dir string, opts Options, commits iter.Seq2[ev
 	defer os.RemoveAll(string(draft))
 
 	copied := home(draft.path(copyDir))
+	if err := copied.takePruned(pruned); err != nil {
+		return Recovery{}, err
+	}
 	if err := copied.fill(untilDone(ctx, commits)); err != nil {
 		return Recovery{}, err
 	}
 	unmatched := local.heads()
-	report, err := verify.Log(ctx, copied.bareCommits(), verify.Options{
+	report, err := copied.checkCopy(ctx, verify.Options{
 		RequireDetails: true,
 		Visit:          func(c events.Commit, _ []events.Leaf) { delete(unmatched, string(c.Head)) },
 	})
@@ -79,14 +89,30 @@ func untilDone(ctx context.Context, commits iter.Seq2[events.Commit, error]) ite
 	}
 }
 
-func (h home) bareCommits() iter.Seq2[events.Commit, error] {
-	return func(yield func(events.Commit, error) bool) {
-		for c, err := range h.commits(firstPlace()) {
-			if !yield(c.Commit, err) {
-				return
-			}
-		}
+// checkCopy checks the commits of a home that has no keys.
+func (h home) checkCopy(ctx context.Context, opts verify.Options) (verify.Report, error) {
+	checker, err := verify.New(opts)
+	if err != nil {
+		return verify.Report{}, err
 	}
+	cut, err := h.checkPruned(ctx, checker)
+	if err == nil {
+		err = checker.AddAll(ctx, func(yield func(events.Commit, error) bool) {
+			for c, err := range h.commits(cut.start) {
+				if !yield(c.Commit, err) {
+					return
+				}
+			}
+		})
+	}
+	if err != nil {
+		return verify.Report{}, err
+	}
+	report, err := checker.Finish()
+	if fault := cut.checkVoucher(report); err == nil && fault != nil {
+		return report, fault
+	}
+	return report, err
 }
 
 // heads returns the latest heads that the home is known to have signed, by note.

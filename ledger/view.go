@@ -27,6 +27,22 @@ type view struct {
 	key  *signer.Verifier
 	head signer.Head
 	index
+	// vouched is set once the log has been seen to vouch for the cut.
+	vouched bool
+}
+
+// lookAnew returns a view of the log as it is now, from the index that begin makes:
+// [home.loadIndex] or [home.newIndex].
+func (h home) lookAnew(begin func(cut) (index, error)) (*view, error) {
+	c, err := h.readCut()
+	if err != nil {
+		return nil, asMismatch(err)
+	}
+	x, err := begin(c)
+	if err != nil {
+		return nil, err
+	}
+	return h.look(view{index: x})
 }
 
 // look returns a view of the log as it is now, reading only what follows the
@@ -39,7 +55,10 @@ func (h home) look(from view) (*view, error) {
 	if key == nil || from.key != nil && from.key.String() != key.String() {
 		return nil, errMismatch
 	}
-	v := &view{h, key, from.head, from.index}
+	if now, err := h.readCut(); err != nil || now != from.cut {
+		return nil, errMismatch
+	}
+	v := &view{h, key, from.head, from.index, from.vouched}
 	var last []byte
 	for c, err := range h.commits(v.next) {
 		if bad, ok := errors.AsType[*embeddednats.RecordError](err); ok && bad.Tail != nil {
@@ -72,6 +91,12 @@ func (h home) look(from view) (*view, error) {
 	if slices.ContainsFunc(outside.left, func(left verify.Anchor) bool { return !v.holds(left.Head) }) {
 		return nil, errMismatch
 	}
+	if !v.vouched {
+		if err := v.checkVoucher(); err != nil {
+			return nil, err
+		}
+		v.vouched = true
+	}
 	if last != nil && v.size() > outside.size() {
 		// Nobody may see a head before it is durable, and the writer has not said
 		// that this one is. On a read-only medium this fails, and need not work.
@@ -87,7 +112,7 @@ func (v *view) holds(head signer.Head) bool {
 }
 
 func asMismatch(err error) error {
-	if _, ok := errors.AsType[*embeddednats.RecordError](err); ok {
+	if _, ok := errors.AsType[*embeddednats.RecordError](err); ok || errors.Is(err, errBadCut) {
 		return errMismatch
 	}
 	return err
@@ -102,10 +127,10 @@ func (v *view) scan(from uint64, visit func(stored) bool) error {
 	}
 	var (
 		tile    = from / tileWidth
-		leaves  = make([]events.Hash, 0, tileWidth)
+		leaves  = v.prunedLeaves(tile)
 		waiting []stored
 	)
-	if v.start(tile).first > tile*tileWidth {
+	if v.start(tile).first > tile*tileWidth+uint64(len(leaves)) {
 		return errMismatch
 	}
 	for c, err := range v.home.commits(v.start(tile)) {
@@ -171,12 +196,18 @@ func holdsHash(leaf []byte, member string, data []byte) bool {
 	return err == nil && (member == "prev" && parsed.Prev == hash || member == "detail" && parsed.DetailHash == hash)
 }
 
+// prunedLeaves returns the hashes of those of a tile's leaves that lie before the cut.
+func (v *view) prunedLeaves(tile uint64) []events.Hash {
+	pruned := v.home.prunedHashes(tile*tileWidth, min((tile+1)*tileWidth, v.cut.Before))
+	return slices.AppendSeq(make([]events.Hash, 0, tileWidth), pruned)
+}
+
 // leaves returns the hashes of one tile's leaves.
 func (v *view) leaves(tile uint64) ([]events.Hash, error) {
 	if tile == v.tiles() {
 		return v.open, nil
 	}
-	leaves := make([]events.Hash, 0, tileWidth)
+	leaves := v.prunedLeaves(tile)
 	for c, err := range v.home.commits(v.start(tile)) {
 		if err != nil {
 			return nil, asMismatch(err)

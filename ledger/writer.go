@@ -34,6 +34,10 @@ type writer struct {
 	// outside head, as the writer found or left them.
 	stamps       []stamp
 	outsideStamp stamp
+	prunedStamps [2]stamp
+
+	// unfinished is what the log records, and its files do not yet show.
+	unfinished unfinished
 
 	failure error
 }
@@ -50,7 +54,6 @@ func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*wri
 		if failed != nil {
 			checks.Anchors = []verify.Anchor{{Head: failed.head, Source: "the last head that was acknowledged"}}
 		}
-		w.index = newIndex()
 		if found, err = h.survey(ctx, checks, &w.index); err != nil {
 			return nil, err
 		}
@@ -96,6 +99,9 @@ func (w *writer) mend(found survey) error {
 	if err := w.home.store().Trim(found.end.at); err != nil {
 		return err
 	}
+	if err := w.resumeRetention(found); err != nil {
+		return err
+	}
 	w.home.saveIndex(&w.index, 0)
 	return w.home.writeOutside(w.head.Note)
 }
@@ -107,11 +113,12 @@ func (w *writer) start(ctx context.Context) (err error) {
 	if w.outside, err = os.OpenFile(w.home.path(headFile), os.O_WRONLY, 0); err != nil {
 		return err
 	}
-	end := w.index.next.at
-	if w.server, err = w.home.store().Start(ctx, end, embeddednats.Options{NoSync: w.opts.NoSync}); err != nil {
+	end, opts := w.index.next.at, embeddednats.Options{NoSync: w.opts.NoSync, Dropped: w.index.cut.start.at.Seq - 1}
+	if w.server, err = w.home.store().Start(ctx, end, opts); err != nil {
 		return err
 	}
 	w.stamps, w.outsideStamp = w.home.blockStamps(end.Block), stampOf(w.home.path(headFile))
+	w.prunedStamps = w.home.prunedStamps()
 	return nil
 }
 
@@ -181,6 +188,10 @@ func (w *writer) commitOne(leaf events.Leaf, detail events.Detail) error {
 	if err != nil {
 		return err
 	}
+	return w.commitDraft(draft)
+}
+
+func (w *writer) commitDraft(draft events.Draft) error {
 	record, err := draft.Record(w.head.Size, w.head.Hash())
 	if err != nil {
 		return err

@@ -39,6 +39,7 @@ var everyDetail = []events.Detail{
 	&events.RemoteAdd{}, &events.RemoteRemove{}, &events.RemoteDiverged{}, &events.WitnessAdd{}, &events.WitnessRemove{},
 	&events.TeamJoin{}, &events.TeamLeave{}, &events.TeamReviewers{}, &events.TeamPolicy{}, &events.TeamApproval{}, &events.TeamRejection{},
 	&events.TeamStop{}, &events.TeamResume{}, &events.ReviewRequest{}, &events.ReviewWithdraw{}, &events.Heartbeat{},
+	&events.Prune{}, &events.Expiry{}, &events.Erase{},
 	&events.Custom{},
 }
 
@@ -128,6 +129,10 @@ func (g generator) event() {
 	switch detail := detail.(type) {
 	case *events.Custom:
 		*detail, leaf.Critical = events.Custom{Type: "from.the.future"}, g.IntN(4) == 0
+	case *events.Prune, *events.Expiry:
+		leaf.Cut.Before = g.Uint64N(g.live.Size)
+	case *events.Erase:
+		*detail, leaf.Erases = events.Erase{}, []uint64{g.live.Size - 1}
 	case *events.GapDetail:
 		leaf.Gap = &events.Gap{From: g.now.Add(-time.Minute), To: g.now}
 	case *events.PasskeyAdd, *events.PasskeyRemove:

@@ -13,7 +13,8 @@ import (
 )
 
 // foldVersion changes whenever the same events would fold into another
-// snapshot, which includes learning a new event type.
+// snapshot, which includes learning a new event type. A pruned log keeps a snapshot
+// for good, so those of version 4 and later must always decode.
 const foldVersion = 4
 
 var encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
@@ -51,6 +52,10 @@ func Restore(data []byte, voucher *events.Snapshot) (*State, error) {
 	if sha256.Sum256(data) != voucher.Hash {
 		return nil, errors.New("snapshot is not the one that the log vouches for")
 	}
+	return decodeSnapshot(data)
+}
+
+func decodeSnapshot(data []byte) (*State, error) {
 	first, rest, _ := bytes.Cut(data, []byte("\n"))
 	s := new(State)
 	if err := json.Unmarshal(first, s); err != nil {

@@ -158,6 +158,10 @@ func (s *State) applyLeaf(ev *events.Event) {
 		s.Sealed = causedBy(ev, "")
 	case ev.Type == events.TypeGap && ev.Gap != nil:
 		s.applyGap(ev)
+	case ev.Type.Prunes():
+		s.applyPrune(ev)
+	case ev.Type == events.TypeErase:
+		s.applyErase(ev)
 	case ev.Type == events.TypeApproverEnrol, ev.Type == events.TypeApproverCarry:
 		s.Vault.unconfirm() // nobody has signed the bindings so far
 	case ev.Type == events.TypeApproverReset:
@@ -191,6 +195,7 @@ func (s *State) applyDetail(ev *events.Event) {
 	case *events.VaultUse:
 		s.applySecretHost(ev, detail)
 	case *events.ReviewRequest, *events.ReviewWithdraw, *events.Heartbeat: // all is in their leaves
+	case *events.Prune, *events.Expiry, *events.Erase: // their leaves say it all
 	case *events.SandboxBlocked: // hints, on which nothing is decided
 	case *events.Prompt:
 		s.applyPrompt(ev, detail)

@@ -83,6 +83,8 @@ func newStatement(draft events.Draft, origin string, shown uint64) (statement, e
 		Approver: event.Approver,
 		Team:     pinnedTeam(&event.Leaf),
 		Passkey:  event.Passkey,
+		Cut:      event.Cut,
+		Erases:   event.Erases,
 	}
 	if approval := events.ApprovalIn(event.Detail); approval != nil {
 		claims.Action, claims.Rules = approval.Action, approval.Rules

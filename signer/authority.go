@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
@@ -171,6 +172,8 @@ type statement struct {
 	// Team is the key that a team.join pins.
 	Team    []byte          `json:"team,omitempty"`
 	Passkey *events.Passkey `json:"passkey,omitzero"`
+	Cut     events.Cut      `json:"cut,omitzero"`
+	Erases  []uint64        `json:"erases,omitempty"`
 
 	// An approval repeats these for auditors from whom details are withheld.
 	Action  events.Digest `json:"action,omitzero"`
@@ -183,5 +186,5 @@ func statementType(t events.Type) string { return "fwlog." + string(t) + "+jws" 
 func (s *statement) covers(leaf *events.Leaf) bool {
 	return s.Session == leaf.Session && s.Detail == leaf.DetailHash && s.Policy == leaf.Policy &&
 		s.Enforced == leaf.Enforced && bytes.Equal(s.Approver, leaf.Approver) && bytes.Equal(s.Team, pinnedTeam(leaf)) &&
-		reflect.DeepEqual(s.Passkey, leaf.Passkey)
+		reflect.DeepEqual(s.Passkey, leaf.Passkey) && s.Cut == leaf.Cut && slices.Equal(s.Erases, leaf.Erases)
 }

@@ -20,11 +20,13 @@ type approver struct {
 
 // terms are the members that a leaf and the approver's signature on it share.
 type terms struct {
-	Detail   hash   `json:"detail"`
-	Session  string `json:"session"`
-	Policy   hash   `json:"policy"`
-	Enforced bool   `json:"enforced"`
-	Approver []byte `json:"approver"`
+	Detail   hash     `json:"detail"`
+	Session  string   `json:"session"`
+	Policy   hash     `json:"policy"`
+	Enforced bool     `json:"enforced"`
+	Approver []byte   `json:"approver"`
+	Cut      cut      `json:"cut"`
+	Erases   []uint64 `json:"erases"`
 }
 
 type jwsHeader struct {
@@ -100,5 +102,7 @@ func (s *stranger) statement(l leaf, key []byte) (nonce string) {
 	s.check("claim-policy", claims.Policy == l.Policy)
 	s.check("claim-enforced", claims.Enforced == l.Enforced)
 	s.check("claim-approver", bytes.Equal(claims.Approver, l.Approver))
+	s.check("claim-cut", claims.Cut == l.Cut)
+	s.check("claim-erases", slices.Equal(claims.Erases, l.Erases))
 	return claims.Nonce
 }

@@ -27,7 +27,6 @@ type homeCheck struct {
 
 func (s *stranger) home(files map[string][]byte) {
 	h := &homeCheck{stranger: s, written: [][]byte{make([]byte, slotSize)}}
-	s.promises = func(leaf) bool { return true }
 	outside, present := files["head"]
 	var spoilt [][]byte
 	for slot := range slices.Chunk(outside, slotSize) {
@@ -38,10 +37,18 @@ func (s *stranger) home(files map[string][]byte) {
 			spoilt = append(spoilt, slot)
 		}
 	}
-	if !h.blocks(files) {
+	start := cutHeader{Block: 1, Message: 1}
+	if file, pruned := files["ledger/pruned/cut"]; pruned {
+		if start, pruned = h.pruned(file, files["ledger/pruned/hashes"]); !pruned {
+			return
+		}
+	}
+	s.promises, h.number = func(leaf) bool { return true }, start.Message-1
+	if !h.blocks(files, start.Block) {
 		return
 	}
 	s.end()
+	s.check("cut-vouched", start.Before == 0 || s.cuts[start.Event] == start.cut && s.places["seal"] > start.Event)
 	if s.check("outside-head", present) && s.check("outside-length", len(outside) == 2*slotSize) {
 		s.check("outside-slots", len(spoilt) == 0 || len(spoilt) == 1 && s.size > h.reached && h.torn(spoilt[0]))
 	}
@@ -64,7 +71,7 @@ func (h *homeCheck) torn(slot []byte) bool {
 	return false
 }
 
-func (h *homeCheck) blocks(files map[string][]byte) bool {
+func (h *homeCheck) blocks(files map[string][]byte, first int) bool {
 	const path = "ledger/jetstream/$G/streams/FWLOG/msgs/%d.blk"
 	var blocks []int
 	for name := range files {
@@ -75,7 +82,7 @@ func (h *homeCheck) blocks(files map[string][]byte) bool {
 	}
 	slices.Sort(blocks)
 	for i, block := range blocks {
-		h.check("blocks", block == i+1)
+		h.check("blocks", block == first+i)
 		if !h.records(files[fmt.Sprintf(path, block)], sha256.Sum256(fmt.Appendf(nil, "FWLOG-%d", block)), i == len(blocks)-1) {
 			return false
 		}

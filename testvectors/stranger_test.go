@@ -44,6 +44,9 @@ type stranger struct {
 	size     uint64
 	anchors  []head // those still ahead
 	approver approver
+	// waiting are the events that lack a detail, and cuts those of the prunes by seq.
+	waiting []uint64
+	cuts    map[uint64]cut
 
 	// places holds the present value of each word in the format's column "intact".
 	places map[string]uint64
@@ -53,7 +56,7 @@ type stranger struct {
 }
 
 func strangerVerify(f format, v vector) *stranger {
-	s := &stranger{format: f, given: v, places: map[string]uint64{}, promises: func(leaf) bool { return false }}
+	s := &stranger{format: f, given: v, places: map[string]uint64{}, cuts: map[uint64]cut{}, promises: func(leaf) bool { return false }}
 	for _, text := range v.Anchors {
 		s.addAnchor(text)
 	}
@@ -189,6 +192,7 @@ type leaf struct {
 	Prev hash      `json:"prev"`
 	Tool string    `json:"tool"`
 	terms
+	Critical  bool      `json:"critical"`
 	Signature string    `json:"signature"`
 	Gap       *struct{} `json:"gap"`
 	Genesis   *struct {
@@ -260,7 +264,9 @@ func (s *stranger) commit(events []event, signed string) bool {
 	for i, e := range events {
 		s.places["event"] = first + uint64(i)
 		s.check("detail-hash", len(e.Detail) == 0 || sha256.Sum256(e.Detail) == leaves[i].Detail)
-		s.check("detail-present", len(e.Detail) > 0 || !s.promises(leaves[i]))
+		if len(e.Detail) == 0 && s.promises(leaves[i]) && s.check("detail-present", leaves[i].erasable()) {
+			s.waiting = append(s.waiting, leaves[i].Seq)
+		}
 		s.check("one-line", !bytes.ContainsRune(slices.Concat(e.Leaf, e.Detail), '\n'))
 	}
 	for i, l := range leaves {
@@ -269,7 +275,9 @@ func (s *stranger) commit(events []event, signed string) bool {
 	s.passAnchors()
 	s.places["head"], s.lastHead = s.size, signed
 	for _, l := range leaves {
-		if !s.counts(l) {
+		if s.counts(l) {
+			s.retention(l)
+		} else {
 			s.found.BadSignatures = append(s.found.BadSignatures, l.Seq)
 		}
 	}
@@ -337,4 +345,7 @@ func (s *stranger) end() {
 	s.check("last-head", s.size == s.places["head"])
 	s.check("anchor-reached", len(s.anchors) == 0)
 	s.check("not-empty", s.size > 0)
+	for _, s.places["event"] = range s.waiting {
+		s.check("detail-present", false)
+	}
 }

@@ -169,8 +169,8 @@ func (c *Checker) checkDetails(p *parsed, first uint64) *Fault {
 		switch {
 		case i == p.badDetail:
 			return faultf(BadDetail, seq, "event %d was changed: its detail is not the one that was signed", seq)
-		case r.Detail == nil && (c.opts.RequireDetails || c.promised != nil && c.promised(&p.leaves[i])):
-			return faultf(BadDetail, seq, "the detail of event %d was removed", seq)
+		case r.Detail == nil && (c.opts.RequireDetails || c.promised != nil && c.promised(&p.leaves[i])) && !c.awaitErasure(&p.leaves[i]):
+			return detailRemoved(seq)
 		case !r.OneLine():
 			return faultf(Malformed, seq, "event %d is not on one line", seq)
 		}
@@ -227,6 +227,10 @@ func (c *Checker) note(leaf *events.Leaf, withheld bool) {
 		r.Gaps = append(r.Gaps, Gap{leaf.Seq, *leaf.Gap})
 	case leaf.Type == events.TypeApproverReset:
 		r.Resets = append(r.Resets, Mark{leaf.Seq, leaf.Time})
+	case leaf.Type.Prunes():
+		r.Prunes = append(r.Prunes, Prune{leaf.Seq, leaf.Time, leaf.Cut})
+	case leaf.Type == events.TypeErase:
+		c.noteErasure(leaf)
 	case leaf.Type == events.TypeTornWrite:
 		r.TornWrites = append(r.TornWrites, Mark{leaf.Seq, leaf.Time})
 	}

@@ -26,6 +26,9 @@ type Report struct {
 	// those that did not come at all.
 	Withheld uint64 `json:"withheld,omitzero"`
 	Skipped  uint64 `json:"skipped,omitzero"`
+	// Pruned is the first event that a home still holds. Those before it count as
+	// Skipped.
+	Pruned uint64 `json:"pruned,omitzero"`
 
 	// Sealed counts the events before the last seal, so it is also that seal's
 	// seq. SealedUntil is the time of the last of them that was seen.
@@ -43,6 +46,9 @@ type Report struct {
 	Resets []Mark `json:"resets"`
 	// TornWrites are the times that an unacknowledged write was set aside.
 	TornWrites []Mark `json:"torn_writes"`
+	// Prunes and Erasures are those that count.
+	Prunes   []Prune   `json:"prunes,omitempty"`
+	Erasures []Erasure `json:"erasures,omitempty"`
 }
 
 // A Mark points at an event.

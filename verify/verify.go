@@ -29,7 +29,7 @@ type Options struct {
 	// Witnesses are those whose cosignatures may vouch for a copy; see
 	// [BundleReport.Vouched].
 	Witnesses []*Witness
-	// RequireDetails makes a withheld detail a fault.
+	// RequireDetails makes a withheld detail a fault, unless an event has erased it.
 	RequireDetails bool
 	// Visit, if set, sees each commit and its leaves once they have passed. They
 	// are proved only when the whole check has, up to Fault.Intact if it fails.
@@ -45,6 +45,8 @@ type State struct {
 	Report    Report           `json:"report"`
 	Subtrees  []events.Hash    `json:"subtrees"`
 	Authority signer.Authority `json:"authority"`
+	// Missing are the events whose details are a fault unless a later one erases them.
+	Missing []uint64 `json:"missing,omitempty"`
 }
 
 // A Checker checks one log's commits, in order. It holds no goroutine between
@@ -59,6 +61,7 @@ type Checker struct {
 	tree      signer.Tree
 	authority signer.Authority
 	heads     headChain
+	missing   []uint64
 	fault     *Fault
 	// promised, if set, picks the events whose details may not be withheld.
 	promised func(*events.Leaf) bool
@@ -95,7 +98,7 @@ func Resume(state State, opts Options) (*Checker, error) {
 		return c, err
 	}
 	state = state.clone()
-	c.report, c.authority = state.Report, state.Authority
+	c.report, c.authority, c.missing = state.Report, state.Authority, state.Missing
 	if c.key, err = signer.ParseVerifier(c.report.Key); err != nil {
 		return nil, fmt.Errorf("resume: %w", err)
 	}
@@ -171,6 +174,8 @@ func (c *Checker) Finish() (Report, error) {
 		err = c.Fail(Cut, fmt.Sprintf("the log was cut: event %d is missing, and %s covers %d events", size, last.Source, last.Head.Size))
 	case size == 0:
 		err = c.Fail(Cut, "the log is empty: event 0 is missing")
+	case len(c.missing) > 0:
+		err = c.stop(nil)
 	}
 	return c.report, err
 }
@@ -180,13 +185,14 @@ func (c *Checker) State() (State, error) {
 	if err := c.settle(); err != nil {
 		return State{}, err
 	}
-	return State{c.report, c.tree.Subtrees(), c.authority}.clone(), nil
+	return State{c.report, c.tree.Subtrees(), c.authority, c.missing}.clone(), nil
 }
 
 func (s State) clone() State {
 	r := &s.Report
 	r.Gaps, r.BadSignatures = slices.Clip(r.Gaps), slices.Clip(r.BadSignatures)
 	r.Resets, r.TornWrites = slices.Clip(r.Resets), slices.Clip(r.TornWrites)
+	r.Prunes, r.Erasures, s.Missing = slices.Clip(r.Prunes), slices.Clip(r.Erasures), slices.Clone(s.Missing)
 	s.Authority.Nonces = maps.Clone(s.Authority.Nonces)
 	return s
 }
@@ -194,7 +200,9 @@ func (s State) clone() State {
 // settle checks the signatures that are outstanding.
 func (c *Checker) settle() error {
 	if c.fault == nil {
-		c.fault = c.heads.settle(c.key)
+		if c.fault = c.heads.settle(c.key); c.fault != nil {
+			c.fault = c.firstOf(c.fault)
+		}
 		c.report.Head, c.report.Size = string(c.heads.signed.Note), c.heads.signed.Size
 	}
 	if c.fault != nil {
@@ -213,11 +221,11 @@ func (c *Checker) stopAtHead(fault *Fault) error {
 	return c.stop(fault)
 }
 
-// stop ends the check at fault, unless a bad signature comes before it.
+// stop ends the check at fault, unless a bad signature or a missing detail comes before it.
 func (c *Checker) stop(fault *Fault) error {
 	if err := c.settle(); err != nil {
 		return err
 	}
-	c.fault = fault
-	return fault
+	c.fault = c.firstOf(fault)
+	return c.fault
 }

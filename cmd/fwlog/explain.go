@@ -145,6 +145,8 @@ func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, as
 		return lookupError(err)
 	case row.Type != events.TypeDecision:
 		return fmt.Errorf("event %d is a %s event, which has no verdict; see 'fwlog log show %d'", seq, row.Type, seq)
+	case row.Erased:
+		return fmt.Errorf("the detail of event %d was erased, and with it the reasons for its verdict; 'fwlog verify' says when and why", row.Seq)
 	}
 	links, err := replay.Explain(a.replayed(ctx, src, row.Seq), row.Event)
 	if err != nil {
@@ -157,7 +159,9 @@ func (a *app) explainEvent(ctx context.Context, from sourceFlags, seq uint64, as
 			return store.ReadError(err)
 		}
 		earlier.Seq = link.Seq // also for one that a bundle leaves out
-		chain = append(chain, linkOf(earlier, link.Why))
+		if chain = append(chain, linkOf(earlier, link.Why)); link.Seq < query.Pruned(src) {
+			chain[len(chain)-1].What = "(pruned)"
+		}
 	}
 	if asJSON {
 		return writeJSON(a.stdout, struct {

@@ -115,6 +115,10 @@ func (a *app) exportSelection(ctx context.Context, flags selectionFlags, period 
 			return selection, err
 		}
 	}
+	if selection.From < log.Pruned() && (selection.Before == 0 || selection.Before > log.Pruned()) {
+		selection.From = log.Pruned()
+		a.notePruned(log)
+	}
 	if !flags.hasPeriod() {
 		return selection, nil
 	}

@@ -36,7 +36,7 @@ func (f finding) print(w io.Writer, screen term.Screen) {
 	} else if len(f.Problems) == 0 {
 		fmt.Fprintf(w, "%s %s, %s\n", screen.Paint(term.Yellow, "UNTRUSTED:"), f.headline(), f.doubt())
 	}
-	for _, fact := range slices.Concat(f.reportFacts(), f.fileFacts(), f.offsiteFacts()) {
+	for _, fact := range slices.Concat(f.reportFacts(), f.retentionFacts(), f.fileFacts(), f.offsiteFacts()) {
 		fmt.Fprintf(w, "  %s %s\n", screen.Paint(term.Dim, term.Pad(fact.label, len("successor"))), screen.Paint(fact.style, term.Escape(fact.text)))
 	}
 }
@@ -46,7 +46,9 @@ func (f finding) headline() string {
 		return fmt.Sprintf("event %d is among the log's first %s", f.Event.Seq, term.Count(f.Size, "event"))
 	}
 	line := term.Count(f.Size-f.Skipped, "event") + " verified"
-	if f.Skipped > 0 {
+	if f.Retention.Archived {
+		line = term.Count(f.Size, "event") + " verified"
+	} else if f.Skipped > 0 {
 		line += " of " + term.Number(f.Size)
 	}
 	if f.Withheld > 0 {

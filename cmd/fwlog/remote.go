@@ -74,6 +74,9 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 	if access.Name, err = remote.ChooseName(dir, state, access, name); err != nil {
 		return err
 	}
+	if log, err := a.openLog(); err == nil && log.Pruned() > 0 && state.Offsite.Remotes[access.Name] == nil {
+		return fmt.Errorf("a copy begins at event 0, and events 0-%d were pruned here; nothing was added. A witness can still be added", log.Pruned()-1)
+	}
 	unreachable := remote.Probe(ctx, access)
 	if unreachable != nil && !errors.Is(unreachable, remote.ErrUnreachable) {
 		return fmt.Errorf("%w; nothing was added (see 'fwlog remote add --help')", unreachable)

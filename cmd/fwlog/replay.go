@@ -13,6 +13,7 @@ import (
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/query"
+	"github.com/fwlog/fwlog/projections"
 )
 
 type replayOptions struct {
@@ -60,9 +61,13 @@ func (a *app) replayCommand() *cobra.Command {
 	return cmd
 }
 
-// replayed yields the first end events of src, and shows progress.
+// replayed returns the events of src before end, which show progress as they are read.
 func (a *app) replayed(ctx context.Context, src query.Source, end uint64) replay.Log {
-	return func(yield func(events.Event, error) bool) {
+	first := func() (*projections.State, error) {
+		state, err := query.FirstState(src)
+		return state, store.ReadError(err)
+	}
+	return replay.Log{First: first, Events: func(yield func(events.Event, error) bool) {
 		progress := term.NewProgress(a.stderr, "replaying")
 		defer progress.Clear()
 		for ev, err := range query.Events(ctx, src, 0, end) {
@@ -71,7 +76,7 @@ func (a *app) replayed(ctx context.Context, src query.Source, end uint64) replay
 				return
 			}
 		}
-	}
+	}}
 }
 
 func (a *app) replayLog(ctx context.Context, opts replayOptions, stopsEarly bool) error {
@@ -85,7 +90,13 @@ func (a *app) replayLog(ctx context.Context, opts replayOptions, stopsEarly bool
 		if opts.at >= end {
 			return fmt.Errorf("there is no event %d; the last is %d", opts.at, end-1)
 		}
+		if first := query.Pruned(src); opts.at < first {
+			return fmt.Errorf("event %d was pruned, and this home begins at event %d; pass its archive with --bundle", opts.at, first)
+		}
 		end = opts.at + 1
+	}
+	if opts.check || opts.policy != "" {
+		a.notePruned(src)
 	}
 	log := a.replayed(ctx, src, end)
 	if !opts.check && opts.policy == "" {
@@ -150,10 +161,13 @@ func (a *app) replayCheck(log replay.Log, opts replayOptions) error {
 			return err
 		}
 	} else {
-		a.printf("%s recomputed, %s\n", term.Count(audit.Decisions-audit.Unchecked, "verdict"), term.Count(audit.Differences, "difference"))
+		a.printf("%s recomputed, %s\n", term.Count(audit.Decisions-audit.Unchecked-audit.Erased, "verdict"), term.Count(audit.Differences, "difference"))
 	}
 	if audit.OtherEngine > 0 {
 		a.notef("%s from another version of the rules would come out otherwise today, which is no fault", term.Count(audit.OtherEngine, "verdict"))
+	}
+	if audit.Erased > 0 {
+		a.notef("%s could not be confirmed, because details were erased; 'fwlog verify' says which", term.Count(audit.Erased, "verdict"))
 	}
 	unchecked := fmt.Errorf("%s could not be confirmed, because the bundle leaves out events or details; export the whole log", term.Count(audit.Unchecked, "verdict"))
 	switch {
@@ -180,7 +194,7 @@ func (a *app) replayPolicy(log replay.Log, opts replayOptions) error {
 		return err
 	}
 	if c.Withheld > 0 {
-		a.notef("%s could not be judged, because the bundle withholds their details", term.Count(c.Withheld, "call"))
+		a.notef("%s could not be judged, because their details are withheld or erased", term.Count(c.Withheld, "call"))
 	}
 	if opts.json {
 		return writeJSON(a.stdout, c)

@@ -60,6 +60,7 @@ func (a *app) logCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.tailCommand(), a.feedCommand(), a.showEventCommand(), a.verifyCommand(), a.headCommand(), a.keyCommand(),
 		a.exportCommand(), a.proveCommand(), a.anchorCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(),
+		a.pruneCommand(), a.eraseCommand(),
 		a.appendCommand(),
 	}
 }

@@ -71,6 +71,8 @@ func (s status) table() *term.Table {
 	warn(s.Successor, "it carries on from a damaged log")
 	warn(s.Gaps > 0, "it has %s; see 'fwlog verify'", term.Count(s.Gaps, "gap"))
 	warn(s.Unwritten, audit.UnwrittenFact)
+	row("size", "%s", s.size())
+	warn(s.Overdue, "past the policy's [retention]; the daemon prunes hourly, and says in daemon.log if it cannot")
 	switch {
 	case s.Daemon != nil:
 		row("daemon", "%s", describeDaemon(*s.Daemon))
@@ -120,6 +122,14 @@ func (s status) sealed() string {
 		return "not sealed yet"
 	}
 	return "sealed until " + term.Time(s.SealedUntil, s.now)
+}
+
+func (s status) size() string {
+	text := fmt.Sprintf("%s, growing by %s a day", term.Size(s.Size.Bytes+s.Size.PrunedBytes), term.Size(s.Size.BytesPerDay))
+	if s.Size.First > 0 {
+		text += fmt.Sprintf("; events 0-%d are pruned", s.Size.First-1)
+	}
+	return text
 }
 
 func (s status) saved() string {

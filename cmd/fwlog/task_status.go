@@ -100,7 +100,7 @@ func (a *app) bundleTask(ctx context.Context, in workspaceFlag, from sourceFlags
 	if bundle.Hides("") {
 		return task.Status{}, false, withCode(exitUnchecked, errors.New("a part of a log cannot show that evidence is fresh; export all of it, with details"))
 	}
-	fold, err := replay.Rebuild(query.Events(ctx, log, 0, log.Head().Size))
+	fold, err := replay.Rebuild(replay.Log{Events: query.Events(ctx, log, 0, log.Head().Size)})
 	if err != nil {
 		return task.Status{}, false, store.ReadError(err)
 	}

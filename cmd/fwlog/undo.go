@@ -114,7 +114,9 @@ func (u *undoing) findEvents(ctx context.Context, state *projections.State, args
 			return nil, err
 		}
 		session := state.Session(u.Session)
-		u.Root = session.Workspace
+		if u.Root = session.Workspace; session.First.Seq < log.Pruned() {
+			u.notePruned(log)
+		}
 		for row, err := range query.All(ctx, log, query.OfSession(u.Session), query.Span{From: session.First.Seq, To: log.Head().Size}) {
 			if err != nil {
 				return nil, store.ReadError(err)
@@ -139,6 +141,9 @@ func (u *undoing) findEvents(ctx context.Context, state *projections.State, args
 	}
 	if err != nil {
 		return nil, lookupError(err)
+	}
+	if row.Erased {
+		return nil, fmt.Errorf("the detail of event %d was erased, and with it any files that it saved", u.Event)
 	}
 	if undo.SavedBy(row.Event).List.IsZero() {
 		return nil, fmt.Errorf("event %d saved no files; 'fwlog changes' shows those that can be undone", u.Event)

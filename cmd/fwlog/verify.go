@@ -25,6 +25,7 @@ func remoteFlag(cmd *cobra.Command, which *string) {
 type verifyFlags struct {
 	trustFlags
 	witnessAfter, remote string
+	archives             []string
 	strict, asJSON       bool
 }
 
@@ -57,6 +58,9 @@ proof is intact, but lacks a trusted key, or that anchor or witness.`,
 			if cmd.Flags().Changed("remote") && (flags.remote == "" || len(args) > 0) {
 				return usagef("--remote checks the home's log, and no file; to name one remote, write --remote=NAME")
 			}
+			if len(flags.archives) > 0 && len(args) > 0 {
+				return usagef("--archive checks the home's log, and no file; give the flag once for each archive")
+			}
 			if err := refuseEmptyFlags(cmd, "witness-after"); err != nil {
 				return err
 			}
@@ -68,6 +72,7 @@ proof is intact, but lacks a trusted key, or that anchor or witness.`,
 	cmd.Flags().StringArrayVar(&flags.witnesses, "witness", nil, "require a cosignature under this `key`, or the one in this file")
 	cmd.Flags().StringVar(&flags.witnessAfter, "witness-after", "", "require those cosignatures to be from this `time` on: 2h, 3d, 2026-12-01 or RFC 3339")
 	remoteFlag(cmd, &flags.remote)
+	cmd.Flags().StringArrayVar(&flags.archives, "archive", nil, "also check the pruned events, in this `file` or in the archives of this folder")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "allow no gap, no event that a required witness has not cosigned, and no proof that rests on the log key alone")
 	jsonFlag(cmd, &flags.asJSON)
 	return cmd
@@ -96,7 +101,7 @@ func (a *app) verify(ctx context.Context, args []string, flags verifyFlags) erro
 	if len(args) > 0 {
 		result, err = a.verifyFile(ctx, args[0], demands)
 	} else {
-		result, err = a.verifyHome(ctx, demands)
+		result, err = a.verifyHome(ctx, demands, flags.archives...)
 	}
 	switch {
 	case err != nil || flags.remote == "":
@@ -137,7 +142,7 @@ func (a *app) verifyFile(ctx context.Context, path string, demands audit.Demands
 	return audit.File(ctx, in, demands)
 }
 
-func (a *app) verifyHome(ctx context.Context, demands audit.Demands) (*audit.Result, error) {
+func (a *app) verifyHome(ctx context.Context, demands audit.Demands, archives ...string) (*audit.Result, error) {
 	dir, err := a.home()
 	if err != nil {
 		return nil, err
@@ -145,7 +150,11 @@ func (a *app) verifyHome(ctx context.Context, demands audit.Demands) (*audit.Res
 	progress, total := term.NewProgress(a.stderr, "verifying"), ledger.ExpectedSize(string(dir))
 	defer progress.Clear()
 	demands.Progress = func(size uint64) { progress.Update(size, max(size, total)) }
-	return audit.Home(ctx, dir, demands)
+	result, err := audit.Home(ctx, dir, demands)
+	if err == nil && result.Fault == nil && len(archives) > 0 {
+		err = result.CheckArchives(ctx, dir, archives)
+	}
+	return result, err
 }
 
 // verifyRemotes adds to result how the home's log stands to its copies.

@@ -170,7 +170,7 @@ func (d *daemon) startServices() {
 	d.saved = newSavedService(d)
 	d.team, d.offsite = newTeamService(d), newOffsiteService(d)
 	d.judge = d.newJudge()
-	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, d.team, d.offsite, newCarryService(d)}
+	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, d.team, d.offsite, newCarryService(d), newRetentionService(d)}
 	d.log.OnCommit(func(state *projections.State) {
 		for _, s := range d.services {
 			s.committed(state)

@@ -69,12 +69,13 @@ var submittable = []events.Type{
 	events.TypePackageIndex, events.TypeDecoyPlant, events.TypeDecoyRemove,
 	events.TypeVaultAllow, events.TypeVaultConfirm, events.TypeVaultRevoke, events.TypeVaultForget, events.TypeVaultReveal, events.TypeKeyMove,
 	events.TypeUndo,
+	events.TypePrune, events.TypeErase,
 	events.TypeTaskStart, events.TypeTaskEnd, events.TypeTaskEvidence, events.TypeTaskAttest,
 	events.TypeRemoteAdd, events.TypeRemoteRemove, events.TypeWitnessAdd, events.TypeWitnessRemove,
 	events.TypeTeamJoin, events.TypeTeamLeave, events.TypeTeamReviewers, events.TypeTeamPolicy,
 }
 
-func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (first uint64, err error) {
+func (d *daemon) submit(ctx context.Context, req request, drafts []events.Draft) (first uint64, err error) {
 	if len(drafts) == 0 || !ledger.Fits(drafts) {
 		return 0, fmt.Errorf("%d events do not make one commit", len(drafts))
 	}
@@ -87,6 +88,9 @@ func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (
 		if ev, ok := d.log.Find(drafts[0].Leaf.ID); ok {
 			return ev.Seq, nil
 		}
+	}
+	if slices.ContainsFunc(drafts, rewrites) {
+		return d.rewrite(ctx, drafts)
 	}
 	err = d.log.Do(func(page *book.Page) error {
 		// The kill switch has to work on a full disk too.
@@ -112,9 +116,9 @@ func (d *daemon) submit(_ context.Context, req request, drafts []events.Draft) (
 }
 
 // checkTaskText refuses a contract or a person's word that holds one of the vault's
-// values, which the command line cannot recognise. Both go into the log as they are.
+// values, which the command line cannot recognise. They go into the log as they are.
 func (d *daemon) checkTaskText(draft events.Draft) error {
-	if draft.Leaf.Type != events.TypeTaskStart && draft.Leaf.Type != events.TypeTaskAttest {
+	if draft.Leaf.Type != events.TypeTaskStart && draft.Leaf.Type != events.TypeTaskAttest && draft.Leaf.Type != events.TypeErase {
 		return nil
 	}
 	if text := string(draft.Detail); d.vault.keeper.Scanner.Mask("", text) != text {

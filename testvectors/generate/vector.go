@@ -56,7 +56,7 @@ func checkVectors() checkSet {
 		s.addFrames, s.addLeaves, s.addGenesis, s.addHeads, s.addEvents, s.addSeals, s.addAnchors,
 		s.addApprovers, s.addClaims,
 		s.addLines, s.addCosigned, s.addSkips, s.addManifests, s.addCopies,
-		s.addProofs, s.addRecords, s.addOutsideHeads,
+		s.addProofs, s.addRecords, s.addOutsideHeads, s.addPrunes, s.addErasures,
 	} {
 		add()
 	}

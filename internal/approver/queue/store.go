@@ -96,6 +96,17 @@ func (s *Store) Load(session string, action events.Digest) (Preview, error) {
 	return preview, err
 }
 
+// Remove deletes the preview of a session's action, if there is one.
+func (s *Store) Remove(session string, action events.Digest) error {
+	durable.Sweep(s.dir)
+	if err := os.Remove(s.path(session, action)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return durable.SyncDir(s.dir)
+}
+
 // Sweep removes the previews of the holds that no longer wait. It must
 // not run beside a Save.
 func (s *Store) Sweep(pending func(id string) bool) error {

@@ -158,6 +158,10 @@ var settings = map[string]setting{
 		return err
 	}},
 
+	"retention.days":     {loosens: true, set: func(r *reader, e entry) *Error { return aboveZero(e, e.count, &r.retention.Days) }},
+	"retention.max_size": {loosens: true, set: func(r *reader, e entry) *Error { return aboveZero(e, e.size, &r.retention.MaxSize) }},
+	"retention.archive":  {loosens: true, set: (*reader).setArchive},
+
 	"budgets.clean.host_bytes":      {set: func(r *reader, e entry) *Error { return e.size(&r.cleanBudget.HostBytes) }},
 	"budgets.clean.requests":        {set: func(r *reader, e entry) *Error { return e.count(&r.cleanBudget.Requests) }},
 	"budgets.untrusted.host_bytes":  {set: func(r *reader, e entry) *Error { return e.size(&r.untrustedBudget.HostBytes) }},
@@ -174,13 +178,13 @@ var settings = map[string]setting{
 	}},
 }
 
-var tables = []string{"hosts", "paths", "mcp", "packages", "send", "prompts", "scan", "undo", "budgets", "budgets.clean", "budgets.untrusted", "rules", "team", "review"}
+var tables = []string{"hosts", "paths", "mcp", "packages", "send", "prompts", "scan", "undo", "budgets", "budgets.clean", "budgets.untrusted", "rules", "team", "review", "retention"}
 
 // maxFaults keeps the answer short when the file is no policy at all.
 const maxFaults = 10
 
 func newReader() *reader {
-	r := &reader{Policy: &Policy{saving: defaultSaving}, stated: map[string]bool{}}
+	r := &reader{Policy: &Policy{saving: defaultSaving, retention: keepAll}, stated: map[string]bool{}}
 	r.verdicts, r.cleanBudget, r.untrustedBudget = map[string]Verdicts{}, defaultCleanBudget, defaultUntrustedBudget
 	return r
 }

@@ -42,6 +42,7 @@ type Policy struct {
 	destinations      destinationSet
 	overnight         bool
 	saving            Saving
+	retention         Retention
 	scanOnlyLogs      bool
 }
 

@@ -51,6 +51,11 @@ type Settings struct {
 		MaxSize   string `json:"max_size"   toml:"max_size"`
 		AlwaysAsk bool   `json:"always_ask" toml:"always_ask"`
 	} `json:"undo" toml:"undo"`
+	Retention struct {
+		Days    int64  `json:"days"     toml:"days"`
+		MaxSize string `json:"max_size" toml:"max_size"`
+		Archive string `json:"archive"  toml:"archive,omitempty"`
+	} `json:"retention" toml:"retention"`
 	Budgets struct {
 		Untrusted budgetSettings `json:"untrusted" toml:"untrusted"`
 		Clean     budgetSettings `json:"clean"     toml:"clean"`
@@ -94,6 +99,7 @@ func (p *Policy) Settings() Settings {
 	if p.scanOnlyLogs {
 		s.Scan.Mode = "log"
 	}
+	s.Retention.Days, s.Retention.MaxSize, s.Retention.Archive = p.retention.Days, formatSize(p.retention.MaxSize), p.retention.Archive
 	s.Undo.Save, s.Undo.Days, s.Undo.MaxSize, s.Undo.AlwaysAsk = !p.saving.Off, p.saving.Days, formatSize(p.saving.MaxSize), p.alwaysAsk
 	clean, untrusted := p.cleanBudget, p.untrustedBudget
 	s.Budgets.Clean = budgetSettings{HostBytes: formatSize(clean.HostBytes), Requests: clean.Requests}

@@ -86,6 +86,14 @@ var comparisons = map[string]func(*comparison){
 		}
 	},
 
+	"retention.days":     keepsLess(func(p *Policy) int64 { return p.retention.Days }, formatCount),
+	"retention.max_size": keepsLess(func(p *Policy) int64 { return p.retention.MaxSize }, formatSize),
+	"retention.archive": func(c *comparison) {
+		if archive := c.file.retention.Archive; archive != "" && archive != c.boundary.retention.Archive {
+			c.certain("it lets a folder of its own choice stand for the copy of pruned events")
+		}
+	},
+
 	"budgets.clean.host_bytes":      compareBudget(false, func(b Budget) int64 { return b.HostBytes }, formatSize, overHostBytes),
 	"budgets.clean.requests":        compareBudget(false, func(b Budget) int64 { return b.Requests }, formatCount, overRequests),
 	"budgets.untrusted.host_bytes":  compareBudget(true, func(b Budget) int64 { return b.HostBytes }, formatSize, overHostBytes),

@@ -16,6 +16,8 @@ type Audit struct {
 	OtherEngine int `json:"other_engine"`
 	// Unchecked could not be confirmed, because the source leaves things out.
 	Unchecked int `json:"unchecked"`
+	// Erased have lost their detail, or come out otherwise in a session that has lost one.
+	Erased int `json:"erased,omitzero"`
 }
 
 // Check judges each decision again from the log alone, and passes each fault to
@@ -24,7 +26,7 @@ type Audit struct {
 func Check(log Log, session string, found func(Difference) error) (Audit, error) {
 	var audit Audit
 	f := newFold()
-	for ev, err := range log {
+	for ev, err := range f.begin(log) {
 		if err != nil {
 			return audit, err
 		}
@@ -43,6 +45,10 @@ func Check(log Log, session string, found func(Difference) error) (Audit, error)
 
 func (a *Audit) add(f *Fold, ev events.Event) (difference Difference, fault bool) {
 	a.Decisions++
+	if ev.Erased {
+		a.Erased++
+		return difference, false
+	}
 	decision, ok := ev.Detail.(*events.Decision)
 	if !ok {
 		a.Unchecked++
@@ -55,6 +61,8 @@ func (a *Audit) add(f *Fold, ev events.Event) (difference Difference, fault bool
 		a.OtherEngine++
 	case f.lacks(ev):
 		a.Unchecked++
+	case f.erased[ev.Session] && !ev.Verdict.Stricter(difference.Replayed.Verdict):
+		a.Erased++
 	default:
 		a.Differences++
 		return difference, true

@@ -47,7 +47,7 @@ func playUnder(log Log, trial policy.Trial, session string, found func(Differenc
 	var c Comparison
 	f := newFold()
 	refused := map[uint64]bool{} // calls that were let through, and now are not
-	for ev, err := range log {
+	for ev, err := range f.begin(log) {
 		if err != nil {
 			return c, err
 		}
@@ -62,6 +62,12 @@ func playUnder(log Log, trial policy.Trial, session string, found func(Differenc
 				ev.Detail = &events.Result{}
 			}
 		case *events.Decision:
+			if ev.Erased {
+				if counts {
+					c.Withheld++
+				}
+				break
+			}
 			ruling, err := f.decide(trial, ev, detail.Facts)
 			if err != nil {
 				return c, fmt.Errorf("event %d: %w", ev.Seq, err)

@@ -19,7 +19,7 @@ type Link struct {
 // verdict. They come in the order of the log.
 func Explain(before Log, decision events.Event) ([]Link, error) {
 	t := tracer{Fold: newFold(), session: decision.Session, gave: map[events.Grant]uint64{}, held: map[events.Digest]uint64{}, read: map[uint64]projections.Mark{}}
-	for ev, err := range before {
+	for ev, err := range t.begin(before) {
 		if err != nil {
 			return nil, err
 		}

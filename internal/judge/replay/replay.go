@@ -11,8 +11,13 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-// A Log yields events in order.
-type Log = iter.Seq2[events.Event, error]
+// A Log is some events in order.
+type Log struct {
+	// First returns the state before them, which is the caller's to change. It is nil
+	// for a log that begins at event 0.
+	First  func() (*projections.State, error)
+	Events iter.Seq2[events.Event, error]
+}
 
 // A Fold is the state after some events.
 type Fold struct {
@@ -23,15 +28,30 @@ type Fold struct {
 	// missing, as in a bundle of one range or one session.
 	Partial bool
 
+	// erased are the sessions and runs of which a detail was erased.
+	erased   map[string]bool
 	policies policy.Resolver
 }
 
-func newFold() *Fold { return &Fold{State: new(projections.State)} }
+func newFold() *Fold { return &Fold{State: new(projections.State), erased: make(map[string]bool)} }
+
+// begin sets f to the state before log, and yields its events for f to apply.
+func (f *Fold) begin(log Log) iter.Seq2[events.Event, error] {
+	if log.First == nil {
+		return log.Events
+	}
+	state, err := log.First()
+	if err != nil {
+		return func(yield func(events.Event, error) bool) { yield(events.Event{}, err) }
+	}
+	f.State = state
+	return log.Events
+}
 
 // Rebuild folds all of log, from no snapshot.
 func Rebuild(log Log) (*Fold, error) {
 	f := newFold()
-	for ev, err := range log {
+	for ev, err := range f.begin(log) {
 		if err != nil {
 			return nil, err
 		}
@@ -43,6 +63,15 @@ func Rebuild(log Log) (*Fold, error) {
 func (f *Fold) apply(ev events.Event) {
 	f.Partial = f.lacks(ev) || ev.Detail == nil && ev.Type != events.TypeGenesis && ev.Type != events.TypeSeal
 	f.Time = ev.Time
+	if ev.Erased {
+		// Each of its kin shares its taint, and with that may lose a yes.
+		f.erased[ev.Session] = true
+		if session := f.State.Session(ev.Session); session != nil {
+			for _, id := range session.Kin {
+				f.erased[id] = true
+			}
+		}
+	}
 	f.State.Apply(ev)
 }
 

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -187,12 +186,12 @@ func quoted(text string) string {
 	return string(encoded)
 }
 
-func logOf(list []events.Event) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) {
+func logOf(list []events.Event) Log {
+	return Log{Events: func(yield func(events.Event, error) bool) {
 		for _, ev := range list {
 			if !yield(ev, nil) {
 				return
 			}
 		}
-	}
+	}}
 }

@@ -54,6 +54,9 @@ func Write(ctx context.Context, w io.Writer, dir home.Dir, opts ledger.ExportOpt
 	if err := archive.addPart(ctx, "keys"); err != nil {
 		return verify.Report{}, err
 	}
+	if opts.Selection.From, err = archive.addPruned(); err != nil {
+		return verify.Report{}, err
+	}
 	log, err := archive.create(logName)
 	if err != nil {
 		return verify.Report{}, err
@@ -64,6 +67,9 @@ func Write(ctx context.Context, w io.Writer, dir home.Dir, opts ledger.ExportOpt
 	}
 	if err != nil {
 		return report, err
+	}
+	if report.Pruned != opts.Selection.From {
+		return report, errPrunedMeanwhile
 	}
 	for _, part := range parts {
 		if err := archive.addPart(ctx, part); err != nil {
@@ -98,6 +104,31 @@ func (w writer) addPart(ctx context.Context, part string) error {
 		}
 		return ctx.Err()
 	})
+}
+
+var errPrunedMeanwhile = errors.New("the log was pruned while it was backed up; try again")
+
+// addPruned adds what stands in for pruned events, and returns the first event after
+// those. The files grow with the log, and so have no limit.
+func (w writer) addPruned() (first uint64, err error) {
+	cut, _, err := ledger.ReadCut(w.home)
+	if err != nil || cut.Before == 0 {
+		return 0, nil //nolint:nilerr // the export says what is wrong
+	}
+	for _, name := range ledger.PrunedFiles() {
+		from, err := w.home.Open(name)
+		if err != nil {
+			return 0, err
+		}
+		to, err := w.create(name)
+		if err == nil {
+			_, err = io.Copy(to, from)
+		}
+		if err := errors.Join(err, from.Close()); err != nil {
+			return 0, fmt.Errorf("back up %s: %w", name, err)
+		}
+	}
+	return cut.Before, nil
 }
 
 func (w writer) addFile(name string) error {

@@ -22,6 +22,7 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/regular"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
+	"github.com/fwlog/fwlog/signer"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -63,7 +64,7 @@ func (b *Backup) check(ctx context.Context, size int64, key string) (err error) 
 	}
 	defer log.Close()
 	for _, file := range b.archive.File {
-		if file.Name == logName || file.Mode().IsDir() {
+		if file.Name == logName || slices.Contains(ledger.PrunedFiles(), file.Name) || file.Mode().IsDir() {
 			continue
 		}
 		if !belongs(file.Name) {
@@ -74,10 +75,15 @@ func (b *Backup) check(ctx context.Context, size int64, key string) (err error) 
 		}
 		b.names = append(b.names, file.Name)
 	}
-	if b.Log, err = verify.Bundle(ctx, log, verify.Options{Key: key, RequireDetails: true}); err != nil {
+	if b.Log, err = verify.Bundle(ctx, log, verify.Options{Key: key}); err != nil {
 		return err
 	}
-	if b.Log.Copy || b.Log.Skipped > 0 {
+	cut, _, err := ledger.ReadCut(b.archive)
+	if err != nil {
+		return err
+	}
+	// A bundle is held to the details that its selection promises.
+	if b.Log.Copy || b.Log.Selection != (events.Selection{From: cut.Before}) {
 		return errors.New("its log is not a home's export of all events")
 	}
 	return nil
@@ -133,6 +139,9 @@ func (b *Backup) Restore(ctx context.Context, dir home.Dir) (ledger.Recovery, er
 		}
 		return ledger.Recovery{Key: state.Key(), Intact: state.Size}, nil
 	}
+	if b.Log.Selection.From > 0 {
+		return carry.RestorePruned(ctx, dir, b.archive, b.commits, b.Log.Key)
+	}
 	return carry.Restore(ctx, dir, b.commits, b.Log.Key)
 }
 
@@ -156,7 +165,7 @@ func has(dir home.Dir, name string) bool {
 	return err == nil
 }
 
-// commits yields those of the backup's log, which [ledger.Restore] checks anew.
+// commits yields those of the backup's log from its cut on, which [ledger.Restore] checks anew.
 func (b *Backup) commits(yield func(events.Commit, error) bool) {
 	log, err := b.archive.Open(logName)
 	if err != nil {
@@ -175,7 +184,8 @@ func (b *Backup) commits(yield func(events.Commit, error) bool) {
 		case line.Event != nil:
 			records = append(records, *line.Event)
 		case line.Head != "":
-			if !yield(events.Commit{Records: records, Head: []byte(line.Head)}, nil) {
+			head, _ := signer.ParseHead([]byte(line.Head)) // the bundle has passed
+			if head.Size > b.Log.Selection.From && !yield(events.Commit{Records: records, Head: []byte(line.Head)}, nil) {
 				return
 			}
 			records = nil

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"path"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/textfile"
@@ -157,4 +159,18 @@ func (g *gunzipper) Read(p []byte) (int, error) {
 		return 0, g.err
 	}
 	return g.text.Read(p)
+}
+
+// CompressedFor returns write, through gzip if the file's name ends in .gz.
+func CompressedFor(name string, write func(io.Writer) error) func(io.Writer) error {
+	if !strings.EqualFold(path.Ext(name), ".gz") {
+		return write
+	}
+	return func(w io.Writer) error {
+		zipped := gzip.NewWriter(w)
+		if err := write(zipped); err != nil {
+			return err
+		}
+		return zipped.Close()
+	}
 }

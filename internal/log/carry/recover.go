@@ -3,7 +3,9 @@ package carry
 import (
 	"context"
 	"fmt"
+	"os"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
@@ -33,12 +35,28 @@ func Recover(ctx context.Context, dir home.Dir) (ledger.Recovery, Kit, error) {
 
 // salvage folds what can still be read of a damaged log.
 func salvage(ctx context.Context, dir home.Dir) (*projections.State, error) {
-	state := new(projections.State)
+	state, err := store.SalvageCut(os.DirFS(string(dir)))
+	if err != nil {
+		state = new(projections.State)
+	}
 	for ev, err := range ledger.Salvage(ctx, string(dir)) {
 		if err != nil {
 			break
 		}
-		state.Apply(ev.Event)
+		apply(state, ev.Event)
 	}
 	return state, ctx.Err()
+}
+
+// apply folds an event of a log that is read in one pass, which meets the stand-ins
+// for erased details only at their erasure. A successor needs just their marks.
+func apply(state *projections.State, ev events.Event) {
+	if erase, ok := ev.Detail.(*events.Erase); ok {
+		for _, standIn := range erase.StandIns {
+			for _, mark := range standIn.Marks() {
+				state.Apply(events.Event{Leaf: events.Leaf{Seq: ev.Seq, Time: ev.Time}, Detail: (*events.MarkCarry)(&mark)})
+			}
+		}
+	}
+	state.Apply(ev)
 }

@@ -3,6 +3,7 @@ package carry
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"iter"
 
 	"github.com/fwlog/fwlog/events"
@@ -17,13 +18,23 @@ import (
 // is newer. key, unless empty, is the verifier key that the copy must have. No
 // daemon may be running.
 func Restore(ctx context.Context, dir home.Dir, commits iter.Seq2[events.Commit, error], key string) (ledger.Recovery, error) {
+	return RestorePruned(ctx, dir, nil, commits, key)
+}
+
+// RestorePruned is to [Restore] what [ledger.RestorePruned] is to [ledger.Restore].
+func RestorePruned(ctx context.Context, dir home.Dir, pruned fs.FS, commits iter.Seq2[events.Commit, error], key string) (ledger.Recovery, error) {
 	opts, err := store.LedgerOptions(dir)
 	if err != nil {
 		return ledger.Recovery{}, err
 	}
 	copied := new(projections.State)
 	opts.Earlier = newest(dir, copied).Lineage
-	return ledger.Restore(ctx, string(dir), opts, fold(commits, key, copied), func() ([]events.Draft, error) {
+	if pruned != nil {
+		if copied, err = store.SalvageCut(pruned); err != nil {
+			return ledger.Recovery{}, err
+		}
+	}
+	return ledger.RestorePruned(ctx, string(dir), opts, pruned, fold(commits, key, copied), func() ([]events.Draft, error) {
 		left, err := salvage(ctx, dir)
 		if err != nil {
 			return nil, err
@@ -38,16 +49,17 @@ func Restore(ctx context.Context, dir home.Dir, commits iter.Seq2[events.Commit,
 }
 
 // fold passes commits on, and applies their events to state, which is thus as
-// unchecked as they are. It ends them with an error at a withheld detail, or if
+// unchecked as they are. It ends them with an error if one withholds a detail that cannot have been erased, or if
 // key is set and event 0 announces another.
 func fold(commits iter.Seq2[events.Commit, error], key string, state *projections.State) iter.Seq2[events.Commit, error] {
-	apply := func(commit events.Commit) error {
+	add := func(commit events.Commit) error {
 		for _, record := range commit.Records {
-			if record.Detail == nil {
+			event, err := record.Decode()
+			if record.Detail == nil && !event.Erasable() {
 				return fmt.Errorf("the copy lacks the detail of event %d, and a log cannot be rebuilt without: use 'fwlog log recover'", state.Size)
 			}
-			if event, err := record.Decode(); err == nil { // else the check of the copy says why not
-				state.Apply(event)
+			if err == nil { // else the check of the copy says why not
+				apply(state, event)
 			}
 		}
 		if key != "" && state.Key() != key {
@@ -58,7 +70,7 @@ func fold(commits iter.Seq2[events.Commit, error], key string, state *projection
 	return func(yield func(events.Commit, error) bool) {
 		for commit, err := range commits {
 			if err == nil {
-				err = apply(commit)
+				err = add(commit)
 			}
 			if !yield(commit, err) || err != nil {
 				return

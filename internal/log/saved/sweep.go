@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/crypto/chacha20poly1305"
 
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/durable"
 	"github.com/fwlog/fwlog/internal/sys/home"
 )
 
@@ -65,3 +67,20 @@ func (s *Store) Sweep(oldest time.Time, limit int64) (left int64, err error) {
 
 // Grown returns how many bytes s has added since its last sweep.
 func (s *Store) Grown() int64 { return s.grown.Load() }
+
+// Remove deletes a list and the content that it names, which other lists may name too.
+func (s *Store) Remove(list events.Digest) error {
+	files, err := s.List(list)
+	if errors.Is(err, ErrGone) {
+		return nil
+	} else if err != nil && !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	// The list goes last, so that another try finds what a crash has left.
+	for _, file := range append(files, File{Copy: list}) {
+		if err := os.Remove(s.path(file.Copy)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return durable.SyncDir(s.dir)
+}

@@ -122,7 +122,7 @@ func (s *Sequencer) Find(id ulid.ULID) (found events.Event, ok bool) {
 			return
 		}
 		size := s.reader.Head().Size
-		for record, err := range s.reader.Records(size-min(size, latest), size) {
+		for record, err := range s.reader.Records(max(size-min(size, latest), s.reader.Pruned()), size) {
 			if err == nil && bytes.Contains(record.Leaf, text) {
 				found, err = record.Decode()
 				ok = err == nil && found.ID == id

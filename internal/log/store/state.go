@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/fwlog/fwlog/events"
@@ -19,31 +21,70 @@ import (
 
 // LoadState returns the state as of the reader's head, and how many events it had
 // to fold. It starts from the cached snapshot where the log vouches for that, and
-// otherwise from event 0.
+// otherwise from the first event that the home holds.
 func LoadState(ctx context.Context, dir home.Dir, log *ledger.Reader) (state *projections.State, folded uint64, err error) {
-	state, err = restore(dir, log)
-	if err != nil {
-		state = new(projections.State) // a snapshot only ever saves time
+	if state, err = restore(dir, log); err == nil { // a snapshot only ever saves time
+		from := state.Size
+		// One from before an erasure holds what that took out.
+		if erased, err := catchUp(ctx, state, log); !erased && !errors.Is(err, ledger.ErrPruned) {
+			return state, state.Size - from, err
+		}
 	}
-	from := state.Size
-	if err := CatchUp(ctx, state, log); err != nil {
-		return nil, 0, err
+	for {
+		if state, err = StateAtCut(log); err != nil {
+			return nil, 0, err
+		}
+		from := state.Size
+		if err := CatchUp(ctx, state, log); !errors.Is(err, ledger.ErrPruned) { // or else the cut has just moved
+			return state, state.Size - from, err
+		}
 	}
-	return state, state.Size - from, nil
+}
+
+// A Prunable log is a home's. [ledger.Reader] is one.
+type Prunable interface {
+	Pruned() uint64
+	Cut() (events.Cut, []byte, error)
+	Kept() ([]events.Commit, error)
+}
+
+// StateAtCut returns the state before the first event that log holds.
+func StateAtCut(log Prunable) (*projections.State, error) { return stateAt(log.Cut()) }
+
+// SalvageCut is [StateAtCut] for the files of a home or a backup, whose log has not
+// been checked.
+func SalvageCut(files fs.FS) (*projections.State, error) { return stateAt(ledger.ReadCut(files)) }
+
+func stateAt(cut events.Cut, snapshot []byte, err error) (*projections.State, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case cut.Before == 0:
+		return new(projections.State), nil
+	}
+	return projections.RestoreCut(snapshot, cut)
 }
 
 // CatchUp applies the events that state lacks, up to the reader's head.
 func CatchUp(ctx context.Context, state *projections.State, log *ledger.Reader) error {
-	for ev, err := range log.Events(state.Size, log.Head().Size) {
+	_, err := catchUp(ctx, state, log)
+	return err
+}
+
+// catchUp reports whether one of the events erased a detail that state had taken in.
+func catchUp(ctx context.Context, state *projections.State, log *ledger.Reader) (erased bool, err error) {
+	had := state.Size
+	for ev, err := range log.Events(had, log.Head().Size) {
 		if err != nil {
-			return err
+			return false, err
 		}
 		if ev.Seq%4096 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+			return false, ctx.Err()
 		}
 		state.Apply(ev)
+		erased = erased || len(ev.Erases) > 0 && slices.Min(ev.Erases) < had
 	}
-	return nil
+	return erased, nil
 }
 
 // SaveSnapshot caches a snapshot. Its voucher must be the next event after it.
@@ -52,6 +93,17 @@ func SaveSnapshot(dir home.Dir, snapshot []byte, voucher *events.Snapshot) error
 		return err
 	}
 	return durable.WriteFile(snapshotPath(dir), append(fmt.Appendf(nil, "%d\n", voucher.Size), snapshot...), 0o600)
+}
+
+// RemoveSnapshot deletes the cached snapshot, for good.
+func RemoveSnapshot(dir home.Dir) error {
+	durable.Sweep(dir.Cache())
+	if err := os.Remove(snapshotPath(dir)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return durable.SyncDir(dir.Cache())
 }
 
 func snapshotPath(dir home.Dir) string { return filepath.Join(dir.Cache(), "snapshot") }

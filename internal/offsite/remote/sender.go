@@ -3,6 +3,7 @@ package remote
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"iter"
@@ -22,6 +23,9 @@ type Log interface {
 	Refresh() (changed bool, err error)
 	Head() signer.Head
 	Commits(from uint64) iter.Seq2[events.Commit, error]
+	// Pruned is the first event that Commits can give. RootAt reaches further back.
+	Pruned() uint64
+	RootAt(size uint64) (events.Hash, error)
 }
 
 // A DivergedError says that a copy is no prefix of the local log.
@@ -91,24 +95,34 @@ func checkPrefix(log Log, last events.Commit) (size uint64, err error) {
 	if local := log.Head().Size; head.Size > local {
 		return 0, &DivergedError{fmt.Sprintf("the copy holds %d events, and the local log only %d", head.Size, local), head.Note}
 	}
-	for local, err := range log.Commits(head.Size - 1) {
-		if err != nil {
-			return 0, err
-		}
-		if sameCommit(local, last) {
-			return head.Size, nil
-		}
-		break
+	if same, err := holds(log, head, last); same || err != nil {
+		return head.Size, err
 	}
 	return 0, &DivergedError{fmt.Sprintf("the first %d events of the local log are not those of the copy", head.Size), head.Note}
 }
 
-// sameCommit lets a copy's details be withheld.
+// holds reports whether log has the commit that ends in head, or had it before a prune.
+func holds(log Log, head signer.Head, commit events.Commit) (bool, error) {
+	if head.Size <= log.Pruned() {
+		root, err := log.RootAt(head.Size)
+		return root == head.Root, err
+	}
+	for local, err := range log.Commits(head.Size - 1) {
+		return err == nil && sameCommit(local, commit), err
+	}
+	return false, nil
+}
+
+// sameCommit lets a copy's details be withheld, and the local ones erased.
 func sameCommit(local, copied events.Commit) bool {
 	return bytes.Equal(local.Head, copied.Head) && slices.EqualFunc(local.Records, copied.Records, sameRecord)
 }
 
 func sameRecord(local, copied events.Record) bool {
+	if local.Detail == nil && copied.Detail != nil {
+		leaf, err := events.ParseLeaf(local.Leaf)
+		return err == nil && bytes.Equal(local.Leaf, copied.Leaf) && sha256.Sum256(copied.Detail) == leaf.DetailHash
+	}
 	return bytes.Equal(local.Leaf, copied.Leaf) && (copied.Detail == nil || bytes.Equal(local.Detail, copied.Detail))
 }
 
@@ -128,6 +142,9 @@ func (s *sender) send(ctx context.Context, target uint64, timeout time.Duration)
 func (s *sender) pack(target uint64) (run []byte, size uint64, err error) {
 	if _, err := s.log.Refresh(); err != nil {
 		return nil, 0, err
+	}
+	if first := s.log.Pruned(); s.size < first {
+		return nil, 0, fmt.Errorf("the copy lacks events %d-%d, which were pruned here, so it cannot be continued; remove this remote", s.size, first-1)
 	}
 	limit := min(maxRun, int(s.conn.nc.MaxPayload())/2)
 	size = s.size

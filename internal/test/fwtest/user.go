@@ -182,7 +182,7 @@ func (u *User) Events(types ...events.Type) []events.Event {
 	}
 	defer log.Close()
 	var all []events.Event
-	for ev, err := range log.Events(0, log.Head().Size) {
+	for ev, err := range log.Events(log.Pruned(), log.Head().Size) {
 		if err != nil {
 			u.t.Fatal(err)
 		}

@@ -1,6 +1,7 @@
 package natstest
 
 import (
+	"errors"
 	"iter"
 	"sort"
 	"testing"
@@ -59,3 +60,9 @@ func Send(t testing.TB, log remote.Log, access remote.Access) error {
 	defer stop()
 	return Wait(t, f, log.Head().Size)
 }
+
+// Pruned returns 0: it holds all its commits.
+func (*MemoryLog) Pruned() uint64 { return 0 }
+
+// RootAt is only asked of a pruned log.
+func (*MemoryLog) RootAt(uint64) (events.Hash, error) { return events.Hash{}, errors.ErrUnsupported }

@@ -26,6 +26,8 @@ func Home(ctx context.Context, dir home.Dir, demands Demands) (*Result, error) {
 	for _, cosignature := range cosignatures {
 		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
 	}
+	var trail retentionTrail
+	opts.Visit = trail.visit
 	report, err := ledger.Verify(ctx, string(dir), opts)
 	if errors.Is(err, ledger.ErrNoLog) {
 		return nil, store.NoLog(dir)
@@ -37,6 +39,12 @@ func Home(ctx context.Context, dir home.Dir, demands Demands) (*Result, error) {
 	if IsDamage(r.Err()) {
 		r.Advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor;\n" +
 			"with a remote copy or a backup, first try 'fwlog remote restore' or 'fwlog log restore'"
+	}
+	if r.Fault == nil {
+		r.explain(trail)
+		if err := r.findUnfinished(dir); err != nil {
+			return nil, err
+		}
 	}
 	r.Cosignatures, r.Unwritten = cosignatures, sequencer.Unwritten(dir)
 	for _, record := range records {

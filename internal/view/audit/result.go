@@ -41,6 +41,7 @@ type Result struct {
 	// Anchors counts the saved heads that it passed through.
 	Anchors int `json:"anchors,omitzero"`
 	verify.Report
+	Retention Retention `json:"retention,omitzero"`
 	// Unwritten says that calls were answered on a full disk, and that neither they
 	// nor their gap are in the log yet.
 	Unwritten    bool                 `json:"unwritten,omitzero"`

@@ -29,6 +29,8 @@ type Report struct {
 	Calls     int    `json:"calls"`
 	// Withheld counts the calls of which the log does not say what they did.
 	Withheld int `json:"withheld,omitzero"`
+	// Pruned is the first event that the home holds. Earlier calls are left out.
+	Pruned uint64 `json:"pruned,omitzero"`
 
 	// Tasks are filled in by [Report.AddTasks].
 	Tasks []task.Status `json:"tasks,omitempty"`
@@ -130,6 +132,7 @@ func Read(ctx context.Context, src query.Source, span query.Span, opts Options) 
 	g := &gathering{Options: opts, files: map[string]*File{}, hosts: map[string]*Host{}, secret: map[string]bool{}}
 	g.totals = map[runAndHost]events.HostTraffic{}
 	g.Since, g.Head, g.Unseen = opts.Filter.Since(), string(src.Head().Note), Unseen
+	g.Pruned = query.Pruned(src)
 	sessions, workspaces := map[string]bool{}, map[string]bool{}
 	for row, err := range query.All(ctx, src, opts.Filter, span) {
 		if err != nil {

@@ -31,11 +31,14 @@ func (r *Report) Title() string {
 }
 
 // Caveats say what the report leaves out.
-func (r *Report) Caveats() []string {
-	if r.Withheld > 0 {
-		return []string{"The details of " + term.Count(r.Withheld, "call") + " are withheld, so what they changed is not known.", Unseen}
+func (r *Report) Caveats() (all []string) {
+	if r.Pruned > 0 {
+		all = append(all, fmt.Sprintf("The calls before event %d were pruned, and are left out.", r.Pruned))
 	}
-	return []string{Unseen}
+	if r.Withheld > 0 {
+		all = append(all, "The details of "+term.Count(r.Withheld, "call")+" are withheld or erased, so what they changed is not known.")
+	}
+	return append(all, Unseen)
 }
 
 const doubtful = "not known to have succeeded"

@@ -41,7 +41,7 @@ type Home struct {
 }
 
 // OpenHome returns the events after cursor that filter picks. A new cursor begins
-// with the first event, or with fromNow after the last.
+// with the first event that is not pruned, or with fromNow after the last.
 func OpenHome(dir home.Dir, cursor Cursor, fromNow bool, filter *query.Filter, report Reporter) (*Home, error) {
 	if cursor.Fleet != nil {
 		return nil, errors.New("this cursor belongs to 'fwlog fleet feed'; give each feed its own")
@@ -57,7 +57,7 @@ func OpenHome(dir home.Dir, cursor Cursor, fromNow bool, filter *query.Filter, r
 	case fromNow:
 		h.at = Position{head.Origin, head.Size, head.Root}
 	default:
-		h.at = Position{Origin: head.Origin}
+		h.at = Position{Origin: head.Origin, Next: live.Pruned()}
 	}
 	return h, nil
 }
@@ -159,12 +159,19 @@ func (h *Home) readLog(ctx context.Context, log *ledger.Reader, yield func(query
 	if err != nil {
 		return false, err
 	}
+	if first := log.Pruned(); h.at.Next < first {
+		if err := h.report.lost(fmt.Sprintf("events %d-%d were pruned before this feed read them; 'fwlog verify' says where they went", h.at.Next, first-1)); err != nil {
+			return false, err
+		}
+		h.at = Position{Origin: head.Origin, Next: first}
+	}
 	h.log = log
 	for record, err := range log.Records(h.at.Next, head.Size) {
 		if err != nil || ctx.Err() != nil {
 			return false, store.ReadError(errors.Join(err, ctx.Err()))
 		}
 		row, ok := match(h.filter, record)
+		row.Erased = record.Detail == nil // a home's reader refuses any other without one
 		h.at = Position{Origin: head.Origin, Next: h.at.Next + 1}
 		if row.Machine, row.Origin = genesis.Machine, head.Origin; ok && !yield(row) {
 			return false, nil
@@ -191,7 +198,7 @@ func (h *Home) checkPosition(log *ledger.Reader) error {
 }
 
 func genesisOf(log *ledger.Reader) (*events.Genesis, error) {
-	first, err := query.Get(log, 0)
+	first, err := query.Genesis(log)
 	return first.Genesis, store.ReadError(err)
 }
 

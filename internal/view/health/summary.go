@@ -10,6 +10,7 @@ import (
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/judge"
 	"github.com/fwlog/fwlog/internal/judge/policy"
+	"github.com/fwlog/fwlog/internal/log/retention"
 	"github.com/fwlog/fwlog/internal/log/saved"
 	"github.com/fwlog/fwlog/internal/log/sequencer"
 	"github.com/fwlog/fwlog/internal/log/store"
@@ -20,13 +21,16 @@ import (
 
 // A Summary is how a home stands now. It is the JSON form of the status command.
 type Summary struct {
-	Home        home.Dir  `json:"home"`
-	Key         string    `json:"key"`
-	Successor   bool      `json:"successor"`
-	Events      uint64    `json:"events"`
-	SealedUntil time.Time `json:"sealed_until,omitzero"`
-	Gaps        int       `json:"gaps"`
-	Unwritten   bool      `json:"unwritten,omitzero"`
+	Home        home.Dir        `json:"home"`
+	Key         string          `json:"key"`
+	Successor   bool            `json:"successor"`
+	Events      uint64          `json:"events"`
+	SealedUntil time.Time       `json:"sealed_until,omitzero"`
+	Gaps        int             `json:"gaps"`
+	Unwritten   bool            `json:"unwritten,omitzero"`
+	Size        retention.Usage `json:"size"`
+	// Overdue says that the log is beyond the limits of the policy's [retention].
+	Overdue bool `json:"prune_due,omitzero"`
 	// Daemon is absent when none runs or answers.
 	Daemon     *client.Status `json:"daemon,omitzero"`
 	DaemonHung bool           `json:"daemon_hung,omitzero"`
@@ -66,10 +70,11 @@ type Saved struct {
 
 // Summarize reads the end of a home's log, and starts no daemon.
 func Summarize(ctx context.Context, dir home.Dir, now time.Time) (*Summary, error) {
-	state, err := store.State(ctx, dir)
+	h, err := retention.Open(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
+	state := h.State
 	followers := offsite.List(dir, state)
 	s := &Summary{
 		Home: dir, Key: state.Key(), Successor: state.IsSuccessor(), Events: state.Size, SealedUntil: state.Sealed.Time,
@@ -82,8 +87,11 @@ func Summarize(ctx context.Context, dir home.Dir, now time.Time) (*Summary, erro
 	} else {
 		s.DaemonHung = errors.Is(err, client.ErrNoAnswer)
 	}
-	s.readPolicy(state)
 	s.Team = membershipOf(state)
+	if s.Size, err = h.Usage(now); err != nil {
+		return nil, store.ReadError(err)
+	}
+	s.readPolicy(state, now)
 	if state.Pause.Contains(now) {
 		s.PausedUntil = state.Pause.Until
 	}
@@ -103,7 +111,7 @@ func Summarize(ctx context.Context, dir home.Dir, now time.Time) (*Summary, erro
 }
 
 // readPolicy describes the policy that the next call would be judged by.
-func (s *Summary) readPolicy(state *projections.State) {
+func (s *Summary) readPolicy(state *projections.State, now time.Time) {
 	standing := judge.PolicyStanding(s.Home.Policy(), state)
 	text := standing.Text
 	s.Policy, s.Unapplied = policy.Hash(text), standing.Unapplied
@@ -119,6 +127,7 @@ func (s *Summary) readPolicy(state *projections.State) {
 	if team, _ := new(policy.Resolver).Team(state); inForce.Shadow() && !team.Enforces() {
 		s.Mode = "shadow"
 	}
+	s.Overdue = s.Size.Exceeds(inForce.Retention(), now)
 	if size, err := saved.Size(s.Home); err == nil {
 		saving := inForce.Saving()
 		s.Saved = &Saved{size, !saving.Off, saving.Days, saving.MaxSize}

@@ -27,13 +27,15 @@ func Describe(e events.Event) string {
 		return phrase(DescribeGap(*e.Gap), reason(e.Detail))
 	case e.Type.ConcernsTeam():
 		return describeTeam(e.Leaf)
+	case e.Erased:
+		return "(details erased)"
 	case e.Detail == nil:
 		return "(details withheld)"
 	}
 	if custom, ok := e.Detail.(*events.Custom); ok {
 		return describeCustom(custom)
 	}
-	return cmp.Or(describeWork(e), describeSandbox(e), describePasskey(e), describeControl(e), describeTask(e), describeSetup(e))
+	return cmp.Or(describeWork(e), describeSandbox(e), describePasskey(e), describeControl(e), describeTask(e), describeSetup(e), describeRetention(e))
 }
 
 // Headline is [Describe] for a line of limited width, where a cut would take the

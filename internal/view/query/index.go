@@ -142,7 +142,14 @@ func (x *Index) History(session string) History {
 // session: its own state and holds, the policy, the approver, pauses and stops.
 // Its cost grows with the session, and not with the log.
 func (h History) StateAt(ctx context.Context, src Source, seq uint64) (*projections.State, error) {
-	state, shared := new(projections.State), h.shared
+	state, err := FirstState(src)
+	if err != nil {
+		return nil, err
+	}
+	shared := h.shared
+	for len(shared) > 0 && shared[0].Seq < state.Size {
+		shared = shared[1:] // the log was pruned after it was indexed
+	}
 	catchUp := func(end uint64) {
 		for ; len(shared) > 0 && shared[0].Seq < end; shared = shared[1:] {
 			state.Apply(shared[0])

@@ -13,7 +13,9 @@ import (
 
 // A Report says what waits for the person, and what interrupted agents.
 type Report struct {
-	Since time.Time `json:"since,omitzero"`
+	// Pruned is the first event that the home holds. Nothing before it is counted.
+	Pruned uint64    `json:"pruned,omitzero"`
+	Since  time.Time `json:"since,omitzero"`
 	Summary
 	// Waiting lists every pending hold, however old.
 	Waiting []Waiting `json:"waiting"`
@@ -60,10 +62,13 @@ func Command(home string, words ...string) string {
 // NewReport reads all of src.
 func NewReport(ctx context.Context, src Source, opts ReportOptions) (*Report, error) {
 	var (
-		state   projections.State
 		tally   Tally
 		offTask = strays{}
 	)
+	state, err := FirstState(src)
+	if err != nil {
+		return nil, err
+	}
 	size := src.Head().Size
 	for e, err := range Events(ctx, src, 0, size) {
 		if err != nil {
@@ -77,8 +82,8 @@ func NewReport(ctx context.Context, src Source, opts ReportOptions) (*Report, er
 			opts.Progress(e.Seq, size)
 		}
 	}
-	r := &Report{Since: opts.Since, Summary: tally.Advice(opts.Since, &state, opts.Home), opts: opts, enrolled: state.Authority.Enrolled()}
-	r.OffTask = offTask.list()
+	r := &Report{Since: opts.Since, Summary: tally.Advice(opts.Since, state, opts.Home), opts: opts, enrolled: state.Authority.Enrolled()}
+	r.OffTask, r.Pruned = offTask.list(), Pruned(src)
 	if bundle, ok := src.(*Bundle); ok {
 		r.WaitingUnknown = bundle.Lacks() != "" || bundle.Hides("")
 	}
@@ -96,6 +101,9 @@ func NewReport(ctx context.Context, src Source, opts ReportOptions) (*Report, er
 func (r *Report) Write(w io.Writer, screen term.Screen) error {
 	p := &page{screen: screen}
 	period := "In the whole log"
+	if r.Pruned > 0 {
+		period = "Since the log was pruned"
+	}
 	if !r.Since.IsZero() {
 		period = "Since " + stamp(r.Since)
 	} else if r.opts.Bundle {

@@ -58,6 +58,10 @@ type rowJSON struct {
 	Agent   string      `json:"agent"`
 
 	Unsealed bool `json:"unsealed,omitzero"`
+	Erased   bool `json:"erased,omitzero"`
+
+	Cut    events.Cut `json:"cut,omitzero"`
+	Erases []uint64   `json:"erases,omitempty"`
 
 	Tool     *string        `json:"tool,omitzero"`
 	Call     *string        `json:"call,omitzero"`
@@ -87,7 +91,7 @@ func (r Row) MarshalJSONTo(enc *jsontext.Encoder) error {
 		Verdict: r.Verdict, Policy: r.Policy,
 		Genesis: r.Genesis, Seal: r.Seal, Gap: r.Gap, Approver: r.Approver, Signature: r.Signature,
 		Team: r.Team, Passkey: r.Passkey,
-		Unsealed: r.Unsealed, Detail: r.Record.Detail,
+		Unsealed: r.Unsealed, Erased: r.Erased, Cut: r.Cut, Erases: r.Erases, Detail: r.Record.Detail,
 	}
 	if r.IsCall() {
 		out.Tool, out.Call = &r.Tool, &r.Call

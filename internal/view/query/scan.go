@@ -36,7 +36,7 @@ func Before(ctx context.Context, src Source, filter *Filter, end uint64, n int) 
 		err   error
 	)
 	start := end
-	for size := uint64(firstChunk); start > 0 && len(rows) < n; size = min(2*size, lastChunk) {
+	for size := uint64(firstChunk); start > Pruned(src) && len(rows) < n; size = min(2*size, lastChunk) {
 		from := start - min(start, size)
 		var found []Row
 		if found, err = search(ctx, src, filter, Span{from, start}, &fates); err != nil {
@@ -77,7 +77,7 @@ func After(ctx context.Context, src Source, filter *Filter, start uint64, n int)
 		rows  []Row
 		err   error
 	)
-	end, last := start, src.Head().Size
+	end, last := max(start, Pruned(src)), src.Head().Size
 	for size := uint64(firstChunk); end < last && len(rows) < n; size = min(2*size, lastChunk) {
 		to := min(end+size, last)
 		var found []Row
@@ -98,7 +98,7 @@ func search(ctx context.Context, src Source, filter *Filter, span Span, fates *F
 	}
 	var rows []Row
 	unsealed := unsealedFrom(src)
-	for record, err := range src.Records(span.From, span.To) {
+	for record, err := range held(src, span) {
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func search(ctx context.Context, src Source, filter *Filter, span Span, fates *F
 			return nil, err
 		}
 		if ok {
-			row.Place, row.Unsealed = row.Seq, row.Seq >= unsealed
+			row.Place, row.Unsealed, row.Erased = row.Seq, row.Seq >= unsealed, isErased(src, record)
 			rows = append(rows, row.clone())
 		}
 	}
@@ -127,7 +127,7 @@ func withFates(rows []Row, fates *Fates) []Row {
 func All(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var fates Fates
-		for record, err := range src.Records(span.From, span.To) {
+		for record, err := range held(src, span) {
 			if err != nil || ctx.Err() != nil {
 				break // The second pass reports it, after the rows that come before it.
 			}
@@ -146,7 +146,7 @@ func All(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[R
 func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		unsealed := unsealedFrom(src)
-		for record, err := range src.Records(span.From, span.To) {
+		for record, err := range held(src, span) {
 			var (
 				row Row
 				ok  bool
@@ -156,7 +156,7 @@ func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Se
 			}
 			if err == nil {
 				row, ok, err = filter.Match(record)
-				row.Unsealed = row.Seq >= unsealed
+				row.Unsealed, row.Erased = row.Seq >= unsealed, isErased(src, record)
 			}
 			if (ok || err != nil) && (!yield(row, err) || err != nil) {
 				return
@@ -188,6 +188,9 @@ func Get(src Source, seq uint64) (Row, error) {
 	size := src.Head().Size
 	if seq >= size {
 		return Row{}, fmt.Errorf("%w: %d is past the end of the log, which holds %d", ErrNoEvent, seq, size)
+	}
+	if first := Pruned(src); seq < first {
+		return Row{}, fmt.Errorf("%w: %d was pruned, and this home begins at event %d; 'fwlog verify' says where the earlier ones went", ErrNoEvent, seq, first)
 	}
 	for row, err := range Matches(context.Background(), src, new(Filter), Span{seq, seq + 1}) {
 		row.Fate = new(Fates).Of(row.Event)

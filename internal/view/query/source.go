@@ -31,7 +31,7 @@ func unsealedFrom(src Source) uint64 {
 	return math.MaxUint64
 }
 
-// Events yields the events of src in [from, to), until ctx is done.
+// Events yields the events of src in [from, to) that are not pruned, until ctx is done.
 func Events(ctx context.Context, src Source, from, to uint64) iter.Seq2[events.Event, error] {
 	type decoder interface {
 		Events(from, to uint64) iter.Seq2[events.Event, error]
@@ -43,6 +43,7 @@ func Events(ctx context.Context, src Source, from, to uint64) iter.Seq2[events.E
 			}
 			return yield(e, err) && err == nil
 		}
+		from := max(from, Pruned(src))
 		if parallel, ok := src.(decoder); ok {
 			parallel.Events(from, to)(pass)
 			return
@@ -80,7 +81,7 @@ func (w within) Records(from, to uint64) iter.Seq2[events.Record, error] {
 			if span.From >= to {
 				return
 			}
-			for record, err := range w.Source.Records(max(from, span.From), min(to, span.To)) {
+			for record, err := range held(w.Source, Span{max(from, span.From), min(to, span.To)}) {
 				if !yield(record, err) || err != nil {
 					return
 				}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"sync"
@@ -108,6 +109,14 @@ func (l *live) catchUp(ctx context.Context) error {
 		}
 	}
 	l.write(func() { l.now.Origin, l.now.Size = head.Origin, head.Size })
+	if l.status().Indexed < query.Pruned(l.log) {
+		index, err := query.NewIndex(l.log)
+		bare, bareErr := query.NewIndex(&machine{readable: l.log})
+		if err := errors.Join(err, bareErr); err != nil {
+			return err
+		}
+		l.write(func() { l.index, l.bare, l.now.Indexed = index, bare, index.State.Size })
+	}
 	for e, err := range query.Events(ctx, l.log, l.status().Indexed, head.Size) {
 		if err != nil {
 			return err
@@ -119,7 +128,7 @@ func (l *live) catchUp(ctx context.Context) error {
 
 // changeOver forgets a log that has given way to another.
 func (l *live) changeOver() error {
-	first, err := query.Get(l.log, 0)
+	first, err := query.Genesis(l.log)
 	if err != nil {
 		return err
 	}
@@ -189,6 +198,9 @@ type observedLog struct {
 	Log
 	live *live
 }
+
+// Unwrap lets [query.Pruned] see the log.
+func (o observedLog) Unwrap() query.Source { return o.Log }
 
 func (o observedLog) Records(from, to uint64) iter.Seq2[events.Record, error] {
 	return func(yield func(events.Record, error) bool) {

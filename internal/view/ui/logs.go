@@ -53,9 +53,18 @@ type homeLog struct {
 func (h *homeLog) Head() signer.Head { return h.reader.Load().Head() }
 func (h *homeLog) Close() error      { return h.reader.Load().Close() }
 func (h *homeLog) Disturbed() bool   { return h.blocks.disturbed() }
-func (*homeLog) Caveats() []string   { return nil }
 func (*homeLog) Lacks() string       { return "" }
 func (*homeLog) Hides(string) bool   { return false }
+
+// Unwrap lets [query.Pruned] see the reader.
+func (h *homeLog) Unwrap() query.Source { return h.reader.Load() }
+
+func (h *homeLog) Caveats() []string {
+	if pruned := query.PrunedCaveat(h); pruned != "" {
+		return []string{pruned}
+	}
+	return nil
+}
 
 func (*homeLog) UnsealedFrom() uint64 { return math.MaxUint64 }
 

@@ -98,6 +98,10 @@ func (m *machine) read(f func(*query.Index)) {
 	}
 }
 
+// Unwrap and Withholds let package query see how the log was pruned, as far as it may.
+func (m *machine) Unwrap() query.Source { return m.readable }
+func (m *machine) Withholds() bool      { return !m.details }
+
 func (m *machine) Records(from, to uint64) iter.Seq2[events.Record, error] {
 	return func(yield func(events.Record, error) bool) {
 		for record, err := range m.readable.Records(from, to) {
