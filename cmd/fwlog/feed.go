@@ -60,6 +60,12 @@ func (a *app) runFeed(cmd *cobra.Command, flags *feedFlags, deliver func(context
 	if err := refuseEmptyFlags(cmd, "cursor", "otlp", "exec"); err != nil {
 		return err
 	}
+	if flags.exec != "" && strings.TrimSpace(flags.exec) == "" {
+		return usagef("--exec is blank; give it a command, or leave it out")
+	}
+	if isStdio(flags.cursor) {
+		return usagef("--cursor takes a file, which the feed reads and writes")
+	}
 	run := &feedRun{retry: feed.Retry{Reporter: feed.Reporter{Notef: a.notef, SkipLost: flags.skipLost}, Forever: flags.follow}}
 	if run.filter, err = flags.terms.Filter(time.Now()); err != nil {
 		return withCode(exitUsage, err)

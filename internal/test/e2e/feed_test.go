@@ -79,7 +79,7 @@ func TestFeedingALog(t *testing.T) {
 	wantFed(t, r.Must("feed", "--cursor", "state/c"), first, size())
 	fwtest.Contains(t, r.Must("feed", "--cursor", "ocsf", "--format", "OCSF", "--verdict", "hold"), `"class_uid":6003`)
 	fwtest.Contains(t, r.Want(1, "feed", "--cursor", "src/app.go").Stderr, "is not a cursor")
-	for _, flags := range []string{"--format=otlp", "--otlp=localhost:4318", "--exec=", "--cursor=", "--verdict=no"} {
+	for _, flags := range []string{"--format=otlp", "--otlp=localhost:4318", "--exec=", "--exec= ", "--cursor=", "--cursor=-", "--verdict=no"} {
 		r.Want(2, "feed", "--cursor", "c", flags)
 	}
 }

@@ -118,7 +118,8 @@ func TestARecordsFields(t *testing.T) {
 		r.header.Get("Authorization"), r.header.Get("X-Team"), r.header.Get("Content-Type"), r.header.Get("Content-Encoding"),
 	}
 	want := []any{
-		map[string]any{"service.name": "fwlog", "host.name": "ana", "fwlog.origin": "fwlog/0f"}, "fwlog",
+		map[string]any{"service.name": "fwlog", "host.name": "ana", "fwlog.origin": "fwlog/0f"},
+		"fwlog",
 		map[string]any{
 			"fwlog.type": "decision", "fwlog.session": "s1", "fwlog.agent": "claude", "fwlog.tool": "Bash", "fwlog.verdict": "deny",
 			"fwlog.enforced": "true", "fwlog.rules": "egress", "fwlog.summary": "deny Bash [egress]: ls", "fwlog.seq": int64(7), "log.record.uid": "fwlog/0f/7",

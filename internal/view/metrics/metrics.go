@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,13 +26,7 @@ var logMetrics = []struct {
 	name, help string
 	samples    func(fleet.Summary) []sample
 }{
-	{"info", "Always 1, with the policy's hash as a label.", func(s fleet.Summary) []sample {
-		policy := "built-in"
-		if !s.Policy.IsZero() {
-			policy = s.Policy.String()
-		}
-		return when(s.Size > 0, []sample{{label("policy", policy), 1}})
-	}},
+	{"info", "Always 1, with the policy's hash, and in a team the role and fwlog's version.", info},
 	{"verified", "Whether the copy passes verification.", func(s fleet.Summary) []sample { return flag(s.Fault == "") }},
 	{"events", "Events that have passed verification.", func(s fleet.Summary) []sample { return count(s.Size) }},
 	{"sealed_events", "Events before the last seal.", func(s fleet.Summary) []sample { return count(s.Sealed) }},
@@ -44,6 +39,44 @@ var logMetrics = []struct {
 	{"succeeded", "Whether a successor carries on from it.", func(s fleet.Summary) []sample { return flag(len(s.Successors) > 0) }},
 	{"heard_timestamp_seconds", "When its last commit arrived, by the cluster's clock.", func(s fleet.Summary) []sample { return stamp(s.Heard) }},
 	{"sealed_timestamp_seconds", "The time of the last sealed event.", func(s fleet.Summary) []sample { return stamp(s.SealedUntil) }},
+
+	{"retired", "Whether its machine has been retired from the team.", func(s fleet.Summary) []sample { return when(s.Role != "", flag(s.Retired)) }},
+	{"policy_revision", "The revision of the team's policy that it has, or 0.", func(s fleet.Summary) []sample { return count(s.Revision) }},
+	{"reviews_waiting", "Its requests for review that have no answer.", func(s fleet.Summary) []sample { return count(s.Waiting) }},
+	{"stops", "The team's stops that are in force there.", func(s fleet.Summary) []sample { return count(s.Stops) }},
+	{"hooks", "Always 1, for the state of each agent's hooks at the last heartbeat.", hooks},
+	{"drift", "Always 1, for each kind of drift that was found.", drift},
+}
+
+func info(s fleet.Summary) []sample {
+	labels := label("policy", "built-in")
+	if !s.Policy.IsZero() {
+		labels = label("policy", s.Policy.String())
+	}
+	if s.Role != "" {
+		labels += label("role", string(s.Role))
+	}
+	if s.Heartbeat != nil {
+		labels += label("version", s.Heartbeat.Version)
+	}
+	return when(s.Size > 0, []sample{{labels, 1}})
+}
+
+func hooks(s fleet.Summary) (samples []sample) {
+	if s.Heartbeat == nil {
+		return nil
+	}
+	for _, hook := range s.Heartbeat.Hooks {
+		samples = append(samples, sample{label("agent", hook.Agent) + label("state", string(hook.State)), 1})
+	}
+	return samples
+}
+
+func drift(s fleet.Summary) (samples []sample) {
+	for _, d := range s.Drift {
+		samples = append(samples, sample{label("kind", string(d.Kind)) + label("acknowledged", strconv.FormatBool(d.Acknowledged != nil)), 1})
+	}
+	return samples
 }
 
 func count[N int | int64 | uint64](n N) []sample { return []sample{{value: int64(n)}} }
@@ -95,7 +128,9 @@ func Write(w io.Writer, summaries []fleet.Summary, now time.Time) error {
 		name := "fwlog_log_" + metric.name
 		begin(name, metric.help)
 		for i, s := range summaries {
-			for _, sample := range metric.samples(s) {
+			samples := metric.samples(s)
+			slices.SortFunc(samples, func(a, b sample) int { return strings.Compare(a.labels, b.labels) })
+			for _, sample := range slices.Compact(samples) { // A heartbeat can name an agent twice.
 				fmt.Fprintf(out, "%s{%s%s} %d\n", name, names[i], sample.labels, sample.value)
 			}
 		}

@@ -8,7 +8,9 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
+	"github.com/fwlog/fwlog/internal/team"
 )
 
 // scrape reads the metrics with Prometheus's own parser.
@@ -26,10 +28,11 @@ func scrape(t *testing.T, summaries ...fleet.Summary) map[string]float64 {
 	values := map[string]float64{}
 	for name, family := range families {
 		for _, metric := range family.GetMetric() {
-			series := strings.TrimPrefix(name, "fwlog_")
+			words := []string{strings.TrimPrefix(name, "fwlog_")}
 			for _, label := range metric.GetLabel() {
-				series += " " + label.GetValue()
+				words = append(words, label.GetValue())
 			}
+			series := strings.Join(words, " ")
 			if _, repeated := values[series]; repeated {
 				t.Errorf("%s is there twice", series)
 			}
@@ -44,18 +47,26 @@ func TestMetrics(t *testing.T) {
 	good := fleet.Summary{Name: "ana", Origin: "a", Size: 9, Sealed: 7, Gaps: 2, Mode: fleet.Enforce, Heard: time.Unix(1000, 0)}
 	junk := fleet.Summary{Name: "ana", Origin: "a", Mode: fleet.Enforce, Fault: "junk"}
 	odd := fleet.Summary{Name: "b\"} 1\n\\\xff", Origin: "b", Size: 1, Mode: fleet.Shadow}
-	got := scrape(t, good, junk, odd)
+	off := events.HookState{Agent: "claude", State: events.HooksOff}
+	member := fleet.Summary{
+		Name: "cy", Origin: "c", Size: 1, Role: team.Pool, Revision: 4, Waiting: 2,
+		Heartbeat: &events.Pulse{Version: "v1", Hooks: []events.HookState{off, {Agent: "codex", State: events.HooksOK}, off}},
+		Drift:     []fleet.Drift{{Kind: fleet.Silent}, {Kind: fleet.Paused, Acknowledged: new(team.Acknowledgement)}},
+	}
+	got := scrape(t, good, junk, odd, member)
 	for series, want := range map[string]float64{
-		"fleet_logs": 3, "fleet_audit_timestamp_seconds": 2000,
+		"fleet_logs": 4, "fleet_audit_timestamp_seconds": 2000,
 		"log_info ana a built-in": 1, "log_verified ana a": 1, "log_events ana a": 9, "log_sealed_events ana a": 7, "log_gaps ana a": 2,
 		"log_enforcing ana a": 1, "log_heard_timestamp_seconds ana a": 1000,
+		"log_info cy c built-in pool v1": 1, "log_retired cy c": 0, "log_policy_revision cy c": 4, "log_reviews_waiting cy c": 2,
+		"log_hooks cy c claude off": 1, "log_drift cy c silent false": 1, "log_drift cy c paused true": 1,
 		"log_verified ana a 2": 0, `log_enforcing b"} 1\n\\ufffd b`: 0,
 	} {
 		if value, there := got[series]; !there || value != want {
 			t.Errorf("want %s to be %v, in %v", series, want, got)
 		}
 	}
-	for _, unknown := range []string{"log_sealed_timestamp_seconds ana a", "log_enforcing ana a 2", "log_heard_timestamp_seconds ana a 2"} {
+	for _, unknown := range []string{"log_retired ana a", "log_sealed_timestamp_seconds ana a", "log_enforcing ana a 2", "log_heard_timestamp_seconds ana a 2"} {
 		if value, there := got[unknown]; there {
 			t.Errorf("%s is not known, and is given as %v", unknown, value)
 		}
