@@ -132,12 +132,13 @@ func (a *app) fleetResumeCommand() *cobra.Command {
 }
 
 func (a *app) resumeFleet(ctx context.Context, flags *switchFlags) error {
-	desk, err := a.desk(ctx, flags.seatFlag)
+	au, err := a.auditTeam(ctx, &flags.auditFlags)
 	if err != nil {
 		return err
 	}
-	defer desk.Conn.Close()
-	stops, err := desk.Stops(ctx)
+	defer au.conn.Close()
+	desk := au.Desk(au.conn)
+	stops, err := au.Stops(ctx, au.conn)
 	if err != nil {
 		return withCode(exitUnchecked, err)
 	}

@@ -62,7 +62,7 @@ reload. The file is a secret: hand it over as you would a password, and then del
 					a.printf("invited %s as %s; there, run: %s\n", in.Name, in.Role, term.Command("fwlog", "team", "join", paths[i]))
 				}
 				if err == nil && owner != "" && !office.Current.Member(owner).Active() {
-					a.notef("%s is no member yet; a reviewer of that name will be kept from approving this machine's calls", owner)
+					a.notef("the owner %s is no member; that matters only if you later invite them as a reviewer, under that very name", owner)
 				}
 				return err
 			})

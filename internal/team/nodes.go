@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -34,8 +35,11 @@ func ParseNodes(list string) ([]Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(urls) != 1 && len(urls) != 3 {
-		return nil, fmt.Errorf("a team runs on one node or on three, and %d different ones were given", len(urls))
+	switch given := len(strings.Fields(strings.ReplaceAll(list, ",", " "))); {
+	case given > len(urls):
+		return nil, errors.New("a node is named twice; on one host, give each its own port")
+	case given != 1 && given != 3:
+		return nil, fmt.Errorf("a team runs on one node or on three, and %d were given", given)
 	}
 	nodes := make([]Node, len(urls))
 	for i, address := range urls {

@@ -66,9 +66,11 @@ func ParseInvitation(text string) (*Invitation, error) {
 	case len(in.Team) != ed25519.PublicKeySize, len(in.URLs) == 0, in.CA == "", in.Creds == "", CheckName(in.Name) != nil:
 		return nil, errors.New("the invitation lacks a part; ask for a new one")
 	}
-	role, err := ParseRole(string(in.Role))
-	in.Role = role
-	return &in, err
+	var err error
+	if in.Role, err = ParseRole(string(in.Role)); err != nil {
+		return nil, errors.New("the invitation has a role that this fwlog does not know; upgrade it")
+	}
+	return &in, nil
 }
 
 // ReadInvitation reads an invitation from a file, however that was saved.

@@ -86,6 +86,24 @@ func (a *Audit) Waiting() (waiting []team.Waiting) {
 	return waiting
 }
 
+// Stops returns the stops that no reviewer has ended, and any other that is still in
+// force on a machine, such as one that the cluster has lost.
+func (a *Audit) Stops(ctx context.Context, conn *remote.Conn) ([]events.Order, error) {
+	stops, err := a.Desk(conn).Stops(ctx)
+	for _, log := range a.Logs {
+		// A runner that has ended will never record the end of its stops.
+		if member := a.member(log); !member.Active() || member.Role == team.Pool {
+			continue
+		}
+		for _, stop := range log.State.Authority.Team.Stops {
+			if !slices.ContainsFunc(stops, func(listed events.Order) bool { return listed.Stop == stop.ID }) {
+				stops = append(stops, events.Order{Stop: stop.ID, By: stop.By, Time: stop.Time, Machine: stop.Machine, Session: stop.Session, Reason: stop.Reason})
+			}
+		}
+	}
+	return stops, err
+}
+
 // FindWaiting returns the request whose id is, or starts with, prefix. The id of its
 // hold, which the agent was told, will do too.
 func (a *Audit) FindWaiting(prefix string) (team.Waiting, error) {
