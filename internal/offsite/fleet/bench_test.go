@@ -29,7 +29,7 @@ var (
 )
 
 // BenchmarkFleet has machines forward to three nodes with the shipped
-// configuration, and an auditor verify it all. docs/fleet.md explains the figures.
+// configuration, and an auditor verify it all. docs/remotes.md explains the figures.
 func BenchmarkFleet(b *testing.B) {
 	if b.N > 1 {
 		b.Fatal("run it with -benchtime 1x")
