@@ -42,6 +42,7 @@ func TestPromises(t *testing.T) {
 				"json types":  checkJSONTypes,
 				"passkeys":    checkPasskeyLog,
 				"policy keys": checkPolicyKeys,
+				"team":        checkTeamBundle,
 				"upgrade":     checkUpgrade,
 				"vectors":     checkVectorsUnchanged,
 			} {

@@ -103,3 +103,23 @@ func (t *Terminal) Wait() Result {
 	<-t.closed
 	return Result{Stdout: t.Screen(), Code: t.Cmd.ProcessState.ExitCode()}
 }
+
+// Answer types the reply to each prompt that holds one of the keys, until the program ends.
+func (t *Terminal) Answer(replies map[string]string) Result {
+	t.u.t.Helper()
+	for {
+		select {
+		case <-t.closed:
+			return t.Wait()
+		case <-time.After(10 * time.Millisecond):
+		}
+		screen := t.Screen()
+		line := screen[max(t.seen, strings.LastIndexByte(screen, '\n')+1):]
+		for prompt, reply := range replies {
+			if strings.Contains(line, prompt) && strings.HasSuffix(line, " ") {
+				t.seen = len(screen)
+				t.Type(reply)
+			}
+		}
+	}
+}

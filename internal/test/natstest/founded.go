@@ -28,15 +28,25 @@ func Found(t testing.TB, size int, flags ...string) *Founded {
 	f := &Founded{Admin: fwtest.New(t), t: t}
 	f.Dir = filepath.Join(f.Admin.Home, "acme")
 	f.Admin.Env = append(f.Admin.Env, "FWLOG_TEAM="+f.Dir)
-	urls := freeURLs(t, size, roles.RouteOffset)
+	urls := TeamURLs(t, size)
 	f.Do(append([]string{"init", f.Dir, "--nodes", strings.Join(urls, ",")}, flags...)...)
-	for i, url := range urls {
-		node := newNode(t, roles.NodeName(i), filepath.Join(f.Dir, roles.NodeName(i)))
-		node.URL, node.args = url, []string{"-c", "nats-server.conf"}
-		node.Start()
-		f.Nodes = append(f.Nodes, node)
-	}
+	f.Nodes = StartNodes(t, f.Dir, urls, "-c", "nats-server.conf")
 	return f
+}
+
+// TeamURLs returns free addresses to give 'team init'.
+func TeamURLs(t testing.TB, size int) []string { return freeURLs(t, size, roles.RouteOffset) }
+
+// StartNodes runs nats-server with args in each node's folder of a team.
+func StartNodes(t testing.TB, dir string, urls []string, args ...string) (nodes []*Node) {
+	t.Helper()
+	for i, url := range urls {
+		node := newNode(t, roles.NodeName(i), filepath.Join(dir, roles.NodeName(i)))
+		node.URL, node.args = url, args
+		node.Start()
+		nodes = append(nodes, node)
+	}
+	return nodes
 }
 
 // WithPassphrase returns args, with the flag that gives u's command the [Passphrase].
@@ -81,3 +91,13 @@ func (f *Founded) Office() *roles.Office {
 	f.t.Cleanup(office.Close)
 	return office
 }
+
+// ReviewedDeploys is a team's policy under which only a reviewer may approve 'make deploy'.
+const ReviewedDeploys = `[review]
+rules = ["deploy"]
+
+[[custom]]
+id = "deploy"
+command = "make deploy"
+verdict = "hold"
+`
