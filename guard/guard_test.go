@@ -79,8 +79,9 @@ func (h *host) start(config guard.Config) *guard.Session {
 	return s
 }
 
-// want checks a call's verdict, and reports a call that may run as having run.
-func (h *host) want(s *guard.Session, verdict events.Verdict, tool, input string) *guard.Refusal {
+// want checks a call's verdict, and reports a call that may run as having run. It returns
+// the text of a refusal.
+func (h *host) want(s *guard.Session, verdict events.Verdict, tool, input string) (told string) {
 	h.t.Helper()
 	got := events.Allow
 	call, err := s.Check(h.t.Context(), tool, []byte(input))
@@ -95,7 +96,7 @@ func (h *host) want(s *guard.Session, verdict events.Verdict, tool, input string
 	if got != verdict {
 		h.t.Errorf("%s %s: got %s (%v), want %s", tool, input, got, err, verdict)
 	}
-	return refusal
+	return fmt.Sprint(err)
 }
 
 func (h *host) logged(t events.Type) (all []events.Event) {
@@ -151,7 +152,7 @@ func TestWhatAToolReadsTaintsUnlessThePolicyTrustsIt(t *testing.T) {
 	h.want(s, events.Allow, harmless, "")
 	h.want(s, events.Allow, "sh", `{"command":"git push"}`)
 	h.want(s, events.Allow, reads, "")
-	fwtest.Contains(t, h.want(s, events.Ask, sends, "").Error(), reads, "The answer was no.")
+	fwtest.Contains(t, h.want(s, events.Ask, sends, ""), reads, "The answer was no.")
 
 	h.must(os.WriteFile(filepath.Join(h.dir, "policy.toml"), []byte("[mcp]\ntrust = ['generic."+reads+"']\n"), 0o600))
 	s = h.start(answering(false))
@@ -171,7 +172,7 @@ func TestOnlyAYesInTimeIsAYes(t *testing.T) {
 			return true, nil
 		},
 	} {
-		fwtest.Contains(t, h.want(h.start(guard.Config{Ask: ask}), events.Ask, destroys, "").Error(), want)
+		fwtest.Contains(t, h.want(h.start(guard.Config{Ask: ask}), events.Ask, destroys, ""), want)
 	}
 	for _, ends := range []func(context.Context) context.Context{
 		func(ctx context.Context) context.Context { return ctx },
@@ -181,11 +182,12 @@ func TestOnlyAYesInTimeIsAYes(t *testing.T) {
 			<-ends(ctx).Done()
 			return true, nil
 		}
-		if err := h.want(h.start(guard.Config{Ask: late, AskTimeout: time.Millisecond}), events.Ask, destroys, ""); !errors.Is(err, context.DeadlineExceeded) {
+		s := h.start(guard.Config{Ask: late, AskTimeout: time.Millisecond})
+		if call, err := s.Check(t.Context(), destroys, nil); call != nil || !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("a late yes gave %v", err)
 		}
 	}
-	fwtest.Contains(t, h.want(h.start(guard.Config{}), events.Hold, destroys, "").Error(), "fwlog queue approve")
+	fwtest.Contains(t, h.want(h.start(guard.Config{}), events.Hold, destroys, ""), "fwlog queue approve")
 	if ran := h.logged(events.TypeResult); len(ran) > 0 {
 		t.Errorf("the log says that %d calls ran", len(ran))
 	}

@@ -27,9 +27,11 @@ func FuzzRule(f *testing.F) {
 		}
 		f.Add(payload)
 	}
+	f.Add([]byte(`{"hook_event_name":"PreToolUse","session_id":"s","tool_name":"a","tool_kind":"destroys","tool_input":{"sql":"x"}}`))
+	f.Add([]byte(`{"hook_event_name":"OutsideContent","session_id":"s","source":"a page","content":["<p hidden>a</p>"]}`))
 	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		for _, name := range Names() {
+		for _, name := range append(Names(), Generic) {
 			in, invalid := Parse(name, payload, Caller{Dir: home})
 			in.Time, in.Home, in.Invalid = time.Now(), home, invalid
 			log := booktest.New(&projections.State{Size: 1})
