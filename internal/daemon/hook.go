@@ -84,6 +84,7 @@ func (d *daemon) input(hook wire.Hook) agent.Event {
 	in, invalid := agent.Parse(name, hook.Payload, caller)
 	in.ID, in.Time, in.Process, in.Home, in.Invalid = hook.ID, d.Now(), process, d.userHome, invalid
 	in.SetEnv(hook.Env)
+	in.CanRewrite = in.CanRewrite && !d.hosted // the new command would run this program, as fwlog
 	if hook.Size > wire.MaxPayload {
 		in.Invalid = fmt.Errorf("it is %d bytes long, past the limit of %d MiB", hook.Size, wire.MaxPayload>>20)
 	}

@@ -122,6 +122,7 @@ func TestCommandsWorkOnTheFolderOfAnOpenGuard(t *testing.T) {
 	if text, err := call.Report(t.Context(), "the key "+value+" is wrong", true); text != "the key vault://api is wrong" {
 		t.Errorf("the model gets %q, %v", text, err)
 	}
+	u.Start().Shell("curl -H 'Authorization: Bearer vault://api' https://api.example/").Want(fwtest.Refused, "use 'fwlog run --env'")
 	u.check(g.Close())
 	if results := u.Events(events.TypeResult); results[0].Detail.(*events.Result).Status != events.Failed {
 		t.Error("the failure is not recorded")
