@@ -26,7 +26,8 @@ stands, sessions and search across machines, what waits, and what interrupts.
 It reads the stream once, keeps what it has verified in the temporary folder, and
 then follows. It listens on 127.0.0.1 and prints its address, which holds a token:
 whoever has that can read all the logs until the dashboard is stopped with Ctrl-C.`,
-		Example: `  fwlog fleet ui --server tls://n1.example --nkey auditor.nk
+		Example: `  fwlog fleet ui    as a team's admin, reviewer or auditor
+  fwlog fleet ui --server tls://n1.example --nkey auditor.nk
   fwlog fleet ui --roster machines.txt --port 7411`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -45,10 +46,7 @@ whoever has that can read all the logs until the dashboard is stopped with Ctrl-
 			}
 			defer spool.Close()
 			mirror := &fleet.Mirror{Conn: au.conn, Audit: au.Audit, Save: au.save, Spool: spool, Poll: time.Second}
-			shown := ui.Fleet{
-				Name: remote.DefaultName(au.URLs[0]), Mirror: mirror,
-				Judge: func(audit *fleet.Audit) []fleet.Finding { return audit.Findings(demands, time.Now()) },
-			}
+			shown := ui.Fleet{Name: remote.DefaultName(au.URLs[0]), Mirror: mirror, Demands: demands}
 			return a.serveDashboard(cmd, &site, 0, func(port uint16, site door.Site) (*ui.Server, error) {
 				return ui.ListenFleet(port, shown, ui.Options{Site: site})
 			})

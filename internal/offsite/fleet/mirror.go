@@ -50,6 +50,7 @@ func (m *Mirror) Follow(ctx context.Context, to Observer) {
 	for to.Audited(m.Audit, false); ; {
 		err := m.catchUp(ctx, to)
 		if ctx.Err() != nil {
+			_ = m.save() // The next audit only has more to check.
 			return
 		}
 		m.full = m.full || errors.Is(err, ErrChanged)
@@ -84,16 +85,22 @@ func (m *Mirror) catchUp(ctx context.Context, to Observer) error {
 	return m.doChores(ctx)
 }
 
+func (m *Mirror) save() error {
+	if !m.unsaved || m.unsettled {
+		return nil
+	}
+	err := m.Save()
+	m.unsaved = err != nil
+	return err
+}
+
 func (m *Mirror) doChores(ctx context.Context) error {
 	const pollsBetween = 15
 	if time.Now().Before(m.chores) {
 		return nil
 	}
-	if m.unsaved {
-		if err := m.Save(); err != nil {
-			return err
-		}
-		m.unsaved = false
+	if err := m.save(); err != nil {
+		return err
 	}
 	err := m.Conn.CheckLimits(ctx)
 	if err != nil && !errors.Is(err, remote.ErrLossy) {

@@ -25,8 +25,8 @@ type Fleet struct {
 	// Name is what the corner of a page calls it.
 	Name   string
 	Mirror *fleet.Mirror
-	// Judge gives the verdict on each log, as `fwlog fleet verify` does.
-	Judge func(*fleet.Audit) []fleet.Finding
+	// Demands are those of `fwlog fleet verify`.
+	Demands fleet.Demands
 }
 
 // ListenFleet is [Listen] for all the logs in a cluster.
@@ -135,7 +135,8 @@ func (c *cluster) Trouble(err error) {
 
 // Audited implements [fleet.Observer].
 func (c *cluster) Audited(a *fleet.Audit, complete bool) {
-	judged, now := newFleetStanding(c.Judge(a)), time.Now()
+	now := time.Now()
+	judged := c.judge(a, now)
 	var passed uint64
 	for _, audited := range a.Logs {
 		passed += audited.Intact()

@@ -55,8 +55,7 @@ func (s *fleetSite) serve(roster fleet.Roster) {
 		Conn: natstest.Dial(s.t, natstest.Access(s.node)), Audit: new(fleet.Audit), Save: func() error { return nil },
 		Spool: spool, Poll: s.poll,
 	}
-	judge := func(a *fleet.Audit) []fleet.Finding { return a.Findings(roster, false, time.Now()) }
-	s.start(ListenFleet(0, Fleet{Name: "cluster", Mirror: mirror, Judge: judge}, Options{}))
+	s.start(ListenFleet(0, Fleet{Name: "cluster", Mirror: mirror, Demands: fleet.Demands{Roster: roster}}, Options{}))
 	for !s.server.live.status().Ready {
 		s.must(s.server.fleet.standing().Trouble)
 		time.Sleep(s.poll)

@@ -20,8 +20,9 @@ type detail struct {
 	Effects  []effectLine
 	// Call is the decision that a result or a use of a secret belongs to.
 	Call uint64
-	// Approve is the command for a hold that still waits.
+	// Approve is the command for a hold that still waits. With Review, it is a reviewer's.
 	Approve string
+	Review  bool
 	Answer  *query.Answer
 	// Partial is set where the result of a call may be among events that are missing.
 	Partial bool
@@ -71,7 +72,9 @@ func (s *Server) detail(ctx context.Context, f *frame, seq uint64) (*detail, err
 		if answer, ok := x.Answer(id, seq); ok {
 			d.Answer = &answer
 		} else if hold := x.State.Queue.Holds[id]; hold != nil && f.Now.Before(hold.Expires) {
-			d.Approve = s.command("queue", "approve", id)
+			if d.Approve, d.Review = s.command("queue", "approve", id), hold.Review; d.Review {
+				d.Approve = query.Command("", "fleet", "approve", id)
+			}
 		}
 	})
 	state, err := history.StateAt(ctx, m, seq)

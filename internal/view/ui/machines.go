@@ -8,10 +8,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/internal/team"
+	"github.com/fwlog/fwlog/internal/view/query"
 )
 
 // A machineLine is how one log of a fleet stands, or one that should be there.
@@ -19,40 +22,68 @@ type machineLine struct {
 	fleet.Finding
 	// ID is that of its [machine], and URL its page. One that has no log has no page.
 	ID, URL string
-	// Quiet is set if it has not been heard from for too long.
+	// Quiet is set if it has been silent for too long, and no admin has acknowledged that.
 	Quiet bool
-	// Drift is how it differs from a machine that enforces and has recorded all.
-	// Notes are what else there is to know.
-	Drift, Notes []string
+	// Alerts name its other drift that stands, and Notes what else there is to know.
+	Alerts, Notes []string
 }
 
-func newMachineLine(f fleet.Finding) machineLine {
-	const day = 24 * 60 * 60
+// lonelySilence is when a machine is shown as silent if it has no team, and so no
+// heartbeat, and no limit is demanded.
+const lonelySilence = 24 * time.Hour
+
+// driftLabels are for kinds whose own name says too little in a list.
+var driftLabels = map[fleet.DriftKind]string{
+	fleet.NewLog: "new log", fleet.Stale: "old policy", fleet.Shadowed: "shadow mode", fleet.Unhooked: "hooks off",
+	fleet.ApproverReset: "approver reset", fleet.Left: "left the team",
+}
+
+func newMachineLine(f fleet.Finding, demands fleet.Demands) machineLine {
 	line := machineLine{Finding: f, ID: logID(f.Name, f.Origin)}
-	if f.Mode != "" {
+	if f.Mode != "" { // Only a log has one.
 		line.URL = link("/record", "log", line.ID)
+	}
+	line.Quiet = demands.MaxSilence == 0 && f.Role == "" && len(f.Successors) == 0 && time.Duration(f.Silent)*time.Second > lonelySilence
+	for _, drift := range f.Drift {
+		switch label := cmp.Or(driftLabels[drift.Kind], string(drift.Kind)); {
+		case drift.Acknowledged != nil:
+			line.Notes = append(line.Notes, label+", acknowledged")
+		case drift.Kind == fleet.Silent:
+			line.Quiet = true
+		default:
+			line.Alerts = append(line.Alerts, label)
+		}
 	}
 	add := func(list *[]string, applies bool, text string) {
 		if applies {
 			*list = append(*list, text)
 		}
 	}
-	line.Quiet = len(f.Successors) == 0 && (f.Heard.IsZero() || f.Silent > day)
-	add(&line.Drift, f.Mode == fleet.Shadow, "not enforcing")
-	add(&line.Drift, f.Left, "removed the remote")
-	add(&line.Drift, f.Gaps > 0, term.Count(f.Gaps, "gap"))
-	add(&line.Drift, f.ApproverResets > 0, term.Count(f.ApproverResets, "approver reset"))
+	add(&line.Alerts, f.Left && f.Role == "", "removed the remote")
+	add(&line.Notes, f.Gaps > 0, term.Count(f.Gaps, "gap"))
+	add(&line.Notes, f.Stops > 0, term.Count(f.Stops, "stop")+" in force")
+	add(&line.Notes, f.Waiting > 0, term.Number(f.Waiting)+" for review")
+	add(&line.Notes, f.Retired, "retired")
+	add(&line.Notes, f.Job != "", term.Truncate("job "+f.Job, 40))
 	add(&line.Notes, f.Predecessor != "", "a successor")
 	add(&line.Notes, len(f.Successors) > 0, "succeeded")
 	add(&line.Notes, f.Withheld > 0, "details withheld")
 	return line
 }
 
-// Failing reports whether `fwlog fleet verify` fails it.
-func (l machineLine) Failing() bool { return l.Result != fleet.OK }
+// Failing reports whether its log is broken, missing or not the one that it should be.
+func (l machineLine) Failing() bool { return l.Result != fleet.OK && l.Result != fleet.Drifting }
 
-// Drifting reports whether it has any drift.
-func (l machineLine) Drifting() bool { return len(l.Drift) > 0 }
+// Drifting reports whether it has drift, other than silence, that no admin has acknowledged.
+func (l machineLine) Drifting() bool { return len(l.Alerts) > 0 }
+
+// Acknowledge returns the command by which an admin accepts its drift, if there is any.
+func (l machineLine) Acknowledge() string {
+	if l.Role == "" || !l.Quiet && !l.Drifting() {
+		return ""
+	}
+	return query.Command("", "team", "acknowledge", l.Origin, "--reason", "WHY")
+}
 
 // Urgency orders a list, and is 0 for a machine that needs no attention.
 func (l machineLine) Urgency() int {
@@ -79,21 +110,25 @@ type fleetStanding struct {
 	Failing, Drifting, Quiet int
 	// Trouble is that of [fleet.Observer].
 	Trouble error
+	// Requests wait for a reviewer, and Desk reads and answers them. Without a team
+	// there are none, and the desk has no Seat.
+	Requests []team.Waiting
+	Desk     team.Desk
 
 	byID map[string]*machineLine
 	// digest changes when any verdict does.
 	digest uint32
 }
 
-func newFleetStanding(findings []fleet.Finding) *fleetStanding {
-	s := &fleetStanding{byID: make(map[string]*machineLine, len(findings))}
-	for _, finding := range findings {
-		s.Lines = append(s.Lines, newMachineLine(finding))
+func (f Fleet) judge(a *fleet.Audit, now time.Time) *fleetStanding {
+	s := &fleetStanding{Requests: a.Waiting(), Desk: a.Desk(f.Mirror.Conn), byID: make(map[string]*machineLine)}
+	for _, finding := range a.Findings(f.Demands, now) {
+		s.Lines = append(s.Lines, newMachineLine(finding, f.Demands))
 	}
 	slices.SortStableFunc(s.Lines, func(a, b machineLine) int { return cmp.Or(b.Urgency()-a.Urgency(), cmp.Compare(a.Name, b.Name)) })
 	for i, line := range s.Lines {
 		s.byID[line.ID] = &s.Lines[i]
-		s.digest = crc32.Update(s.digest, crc32.IEEETable, fmt.Append(nil, line.ID, line.Result, line.Quiet, line.Drift))
+		s.digest = crc32.Update(s.digest, crc32.IEEETable, fmt.Append(nil, line.ID, line.Result, line.Quiet, line.Alerts, line.Notes))
 	}
 	count := func(has func(machineLine) bool) int { return len(pickLines(s.Lines, has)) }
 	s.Failing, s.Drifting, s.Quiet = count(machineStates["failing"]), count(machineStates["drifting"]), count(machineStates["silent"])
@@ -158,7 +193,7 @@ func (s *Server) machines(r *http.Request, f *frame) (view, error) {
 	}
 	text := strings.ToLower(strings.TrimSpace(v.Text))
 	v.Lines = pickLines(f.Fleet.Lines, func(l machineLine) bool {
-		return inState(l) && strings.Contains(strings.ToLower(l.Name+" "+l.Machine+" "+l.Origin), text)
+		return inState(l) && strings.Contains(strings.ToLower(l.Name+" "+l.Machine+" "+l.Origin+" "+l.Job), text)
 	})
 	v.More = max(len(v.Lines)-most, 0)
 	v.Lines = v.Lines[:len(v.Lines)-v.More]

@@ -31,6 +31,9 @@ type stateView struct {
 	Shadow      bool
 	PausedUntil time.Time
 	Approver    bool
+	// Team is the policy of the machine's team, and TeamStop is set if the team is behind Stopped.
+	Team     projections.Policy
+	TeamStop bool
 }
 
 // A meter shows how much of one budget is gone.
@@ -53,12 +56,13 @@ func (m meter) Tone() string {
 }
 
 func newStateView(m *machine, state *projections.State, id string, now time.Time) *stateView {
-	v := &stateView{Log: m, Policy: state.Policy, Approver: state.Authority.Enrolled()}
+	v := &stateView{Log: m, Policy: state.Policy, Team: state.Team.Policy, Approver: state.Authority.Enrolled()}
 	if state.Pause.Contains(now) {
 		v.PausedUntil = state.Pause.Until
 	}
 	session := state.Session(id)
 	v.Stopped, _ = state.Stopped(session)
+	_, v.TeamStop = state.TeamStop(session)
 	// A policy that this version cannot read leaves the limits unknown.
 	inForce, err := new(policy.Resolver).InForce(state, events.Facts{})
 	v.Shadow = err == nil && inForce.Own.Shadow()
