@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/fwlog/fwlog/events"
@@ -36,16 +35,13 @@ func (a *app) printTeamsPart(team *teamsPart) {
 	if team == nil {
 		return
 	}
-	text := fmt.Sprintf("The team's policy, revision %d, from event %d:\n\n%s\n", team.Revision, team.Seq, term.EscapeLines(team.Text, "  "))
-	text += "Nothing on this machine goes below these:\n\n"
+	a.printf("\n# The team's policy, revision %d, from event %d:\n#\n", team.Revision, team.Seq)
+	a.printf("%s\n#\n", term.EscapeLines(strings.TrimSpace(team.Text), "#   "))
+	a.printf("# Nothing on this machine goes below these:\n#\n")
 	for _, floor := range team.Floor {
-		text += fmt.Sprintf("  %s: %s\n", floor.ID, floor)
+		a.printf("#   %s: %s\n", floor.ID, floor)
 	}
 	if team.Enforces {
-		text += "\nShadow mode and pauses have no effect.\n"
-	}
-	a.printf("\n")
-	for line := range strings.Lines(text) {
-		a.printf("%s\n", strings.TrimSpace("# "+line))
+		a.printf("#\n# Shadow mode and pauses have no effect.\n")
 	}
 }

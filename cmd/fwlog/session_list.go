@@ -169,7 +169,7 @@ func describeTraffic(state *projections.State, s replay.Summary) (lines []string
 	if err != nil {
 		return []string{"unknown, as this fwlog cannot read the policy in force"}
 	}
-	budget := inForce.Own.Budget(s.Untrusted)
+	budget := inForce.Budget(s.Untrusted)
 	of := func(limit int64, format func(int64) string) string {
 		if limit == policy.Unlimited {
 			return ""

@@ -66,7 +66,7 @@ func (s destinationSet) covers(inner destination) bool {
 }
 
 func (s pathSet) covers(inner string) bool {
-	return !slices.ContainsFunc(alternatives(inner), func(one string) bool {
+	return slices.Contains(s, inner) || !slices.ContainsFunc(alternatives(inner), func(one string) bool {
 		return !slices.ContainsFunc(s, func(glob string) bool { return globCovers(glob, one) })
 	})
 }
@@ -97,10 +97,17 @@ func isInWorkspace(glob string) bool {
 func globCovers(outer, inner string) bool {
 	outerBase, outerRest := anyRoots.anchor(outer)
 	innerBase, innerRest := anyRoots.anchor(inner)
-	if outer == inner || isUnder(innerBase, outerBase) && (outerRest == "" || outerRest == "." || outerRest == "**" || outerRest == "**/**") {
+	if outer == inner || isUnder(innerBase, outerBase) && (outerRest == "" || outerRest == "." || outerRest == "**") {
 		return true
 	}
+	if (pathSet{inner}).has(innerBase, anyRoots) && !(pathSet{outer}).has(innerBase, anyRoots) {
+		return false // a lone * also matches the folder that it starts from
+	}
 	names := func(glob string) []string {
+		// A last ** takes in the folder itself, unless that is named with a wildcard.
+		if folder, ok := strings.CutSuffix(glob, "/**"); ok && !strings.ContainsAny(folder, "*?[{") {
+			glob = folder
+		}
 		return slices.DeleteFunc(strings.Split(glob, "/"), func(name string) bool { return name == "" || name == "." })
 	}
 	return outerBase == innerBase && !strings.ContainsAny(outerRest+innerRest, `\`) && !slices.ContainsFunc(alternatives(innerRest), func(one string) bool {
@@ -132,9 +139,13 @@ func namesCover(outer, inner []string) bool {
 	switch {
 	case len(outer) == 0:
 		return true
+	case len(inner) == 0:
+		return false
+	case outer[0] == "**" && len(outer) == 1:
+		return slices.ContainsFunc(inner, func(name string) bool { return name != "**" })
 	case outer[0] == "**":
-		return namesCover(outer[1:], inner) || len(inner) > 0 && namesCover(outer, inner[1:])
-	case len(inner) == 0 || inner[0] == "**" || strings.ContainsAny(outer[0]+inner[0], "{}"):
+		return namesCover(outer[1:], inner) || namesCover(outer, inner[1:])
+	case inner[0] == "**" || strings.ContainsAny(outer[0]+inner[0], "{}"):
 		return false
 	}
 	const special = "?["

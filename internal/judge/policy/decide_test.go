@@ -402,7 +402,12 @@ func BenchmarkDecide(b *testing.B) {
 	call := Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: events.Facts{Effects: []events.Effect{
 		command("go test", "go test ./..."), reads("/home/u/app/go.mod"), writes("/tmp/out"), get("pkg.go.dev"),
 	}}}
-	for b.Loop() {
-		Decide(Layers{Own: w.policy}, &w.state, call)
+	team := mustParseTeam(b, "team.lock = true\nreview.rules = 'sudo'\nhosts.deny = 'paste.example'")
+	for name, layers := range map[string]Layers{"alone": {Own: w.policy}, "in a team": team.Layers(w.policy)} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Decide(layers, &w.state, call)
+			}
+		})
 	}
 }

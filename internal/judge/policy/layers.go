@@ -27,6 +27,14 @@ func (l Layers) Enforced(state *projections.State, now time.Time) bool {
 	return l.Team.Enforces() || !l.Own.shadow && !state.Pause.Contains(now)
 }
 
+// Budget returns the person's budget for a kind of session, as far as the team lets it stand.
+func (l Layers) Budget(untrusted bool) Budget {
+	if l.Team == nil {
+		return l.Own.Budget(untrusted)
+	}
+	return l.Own.Budget(untrusted).within(l.Team.floor.Budget(untrusted))
+}
+
 // ExcusesHiddenText reports whether hidden text leaves a session clean by the person's
 // own choice, and not by the team's.
 func (l Layers) ExcusesHiddenText() bool {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -241,7 +242,9 @@ func checkWithin[P any](t *testing.T, d dice, parse func(string) (P, error), wit
 	}
 }
 
-const pairs, scenesForEach = 100, 100
+const scenesForEach = 100
+
+var pairs = map[bool]int{false: 60, true: 1500}[fwtest.Full()]
 
 func TestAPolicyThatIsWithinIsNeverMilder(t *testing.T) {
 	t.Parallel()

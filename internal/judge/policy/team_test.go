@@ -157,6 +157,9 @@ func TestATeamBindsTheBudgetsThatItSets(t *testing.T) {
 	member(t, "budgets.untrusted.host_bytes = 100", own).meets("allow", unshown("a.example", 8<<20)).
 		untrusted().meets("allow", unshown("b.example", 60)).clear().meets("allow", unshown("b.example", 30)).
 		meets("ask over-budget (team)", unshown("b.example", 30))
+	if got, want := member(t, "budgets.clean.requests = 5", "budgets.clean = {requests = 9, host_bytes = '1 GiB'}").inForce().Budget(false), (Budget{1 << 30, Unlimited, 5}); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
 	w := member(t, "budgets.untrusted.total_bytes = 100", own).untrusted().clear().meets("allow", unshown("a.example", 60))
 	w.meets("ask over-budget (team)", unshown("b.example", 60)).ran(1)
 	w.meets("allow", unshown("c.example", 60))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -77,13 +78,13 @@ func (t *Team) Within(boundary *Team) Findings {
 
 // loosest returns a member's policy that loosens all that it can.
 func loosest() *Policy {
-	text := "mode = 'shadow'\n[rules]\n"
+	lines := []string{"mode = 'shadow'", "[rules]"}
 	for _, rule := range catalogue {
 		if !rule.Fixed {
-			text += rule.ID + " = 'allow'\n"
+			lines = append(lines, rule.ID+" = 'allow'")
 		}
 	}
-	return read(text, byPerson).Policy
+	return read(strings.Join(lines, "\n"), byPerson).Policy
 }
 
 // A comparison gathers the findings on two policies.

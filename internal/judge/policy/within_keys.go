@@ -228,7 +228,9 @@ func compareDestinations(c *comparison) {
 	}
 }
 
-func notInBoundary(item any) string { return fmt.Sprintf("%q is not covered by the boundary's", item) }
+func notInBoundary(item any) string {
+	return fmt.Sprintf("%q is not covered by the boundary's list", item)
+}
 
 // compareWaivers compares a list of names that are exceptions to some rules. With no
 // rules, the list always matters.

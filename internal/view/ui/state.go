@@ -78,7 +78,7 @@ func newStateView(m *machine, state *projections.State, id string, now time.Time
 		}
 	}
 	if err == nil {
-		v.Meters, v.MoreMeters = meters(session, inForce.Own.Budget(session.Untrusted.Active()), now)
+		v.Meters, v.MoreMeters = meters(session, inForce.Budget(session.Untrusted.Active()), now)
 	}
 	return v
 }
