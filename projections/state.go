@@ -167,7 +167,7 @@ func (s *State) applyLeaf(ev *events.Event) {
 	case ev.Type == events.TypeApproverReset:
 		s.applyReset(ev)
 	case ev.Type == events.TypePasskeyRemove:
-		s.Queue.voidApprovalsBy(ev.Passkey)
+		s.voidLostPasskeys()
 	case ev.Type == events.TypeAllowRemove && ev.Detail == nil:
 		s.Allowances = nil // it may have been any of them
 	case ev.Critical && !ev.Type.Known() && !ev.Type.IsExternal() && s.Unknown.IsZero():

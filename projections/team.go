@@ -33,6 +33,7 @@ func (s *State) applyTeam(ev *events.Event) {
 		s.Team = Team{}
 	case events.TypeTeamReviewers:
 		s.Team.ReviewersOrder = ev.Signature
+		s.voidLostPasskeys()
 	case events.TypeTeamPolicy:
 		s.Team.Policy, s.Team.PolicyOrder = Policy{Seq: ev.Seq, Hash: ev.Policy}, ev.Signature
 		if policy, ok := ev.Detail.(*events.TeamPolicy); ok {
@@ -55,7 +56,7 @@ func (s *State) applyReview(ev *events.Event) {
 	s.noteAnswer(ev, action, Answer{Approved: approved, Reason: order.Reason})
 	if approved {
 		s.Queue.approve(ev, &events.Approval{Action: action, Rules: order.Rules, Expires: order.Expires})
-		s.Queue.Approvals[id].Reviewer = order.By
+		s.Queue.Approvals[id].Reviewer, s.Queue.Approvals[id].Passkey = order.By, signer.CredentialOf(ev.Signature)
 	} else {
 		s.Queue.reject(ev, &events.Rejection{Action: action, Reason: order.Reason})
 	}

@@ -27,10 +27,26 @@ func byPasskey(leaf *events.Leaf) bool {
 		(leaf.Type == events.TypeRejection || leaf.Type == events.TypeSessionStop) && IsAsserted(leaf.Signature)
 }
 
-// PasskeyOf returns the enrolled passkey that leaf's signature names. It checks nothing.
-func (a *Authority) PasskeyOf(leaf events.Leaf) (events.Passkey, bool) {
-	_, assertion, _ := splitAsserted(leaf.Signature)
-	return findPasskey(a.Passkeys, assertion.Credential)
+// CredentialOf returns the credential that a passkey's token names, and nil for a JWS.
+// It checks nothing.
+func CredentialOf(token string) []byte {
+	_, assertion, _ := splitAsserted(token)
+	return assertion.Credential
+}
+
+// HasPasskey reports whether a credential is enrolled: for one of the team's reviewers,
+// or with no name for the approver.
+func (a *Authority) HasPasskey(reviewer string, credential []byte) bool {
+	keys := a.Passkeys
+	if reviewer != "" {
+		i := slices.IndexFunc(a.Team.Reviewers, func(r events.Reviewer) bool { return r.Name == reviewer })
+		if i < 0 {
+			return false
+		}
+		keys = a.Team.Reviewers[i].Passkeys
+	}
+	_, found := findPasskey(keys, credential)
+	return found
 }
 
 func findPasskey(keys []events.Passkey, credential []byte) (events.Passkey, bool) {
@@ -50,7 +66,7 @@ func (a *Authority) checkPasskeyChange(leaf *events.Leaf) error {
 	if leaf.Passkey == nil || len(leaf.Passkey.Credential) == 0 {
 		return errors.New("the event names no passkey")
 	}
-	if _, enrolled := findPasskey(a.Passkeys, leaf.Passkey.Credential); enrolled && leaf.Type == events.TypePasskeyAdd {
+	if leaf.Type == events.TypePasskeyAdd && a.HasPasskey("", leaf.Passkey.Credential) {
 		return errors.New("the passkey is already enrolled")
 	}
 	return nil

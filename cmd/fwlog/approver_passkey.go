@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver"
+	"github.com/fwlog/fwlog/internal/approver/desk"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/view/ui"
 	"github.com/fwlog/fwlog/internal/view/ui/door"
@@ -105,8 +106,16 @@ func (a *app) addPasskey(ctx context.Context, p *approver.Person, name string, f
 // A passkeyRow is a line of a list of passkeys.
 type passkeyRow struct {
 	ID     string `json:"id"`
+	Person string `json:"person"`
 	Name   string `json:"name"`
 	Origin string `json:"origin"`
+}
+
+func passkeyRows(person string, keys []events.Passkey) (rows []passkeyRow) {
+	for _, key := range keys {
+		rows = append(rows, passkeyRow{key.ID(), person, key.Name, key.Origin})
+	}
+	return rows
 }
 
 func (a *app) passkeyListCommand() *cobra.Command {
@@ -121,18 +130,18 @@ func (a *app) passkeyListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.listPasskeys(state.Authority.Passkeys, asJSON)
+			return a.listPasskeys(passkeyRows(desk.Approver, state.Authority.Passkeys), asJSON, "fwlog approver passkey add")
 		},
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func (a *app) listPasskeys(keys []events.Passkey, asJSON bool) error {
-	table := term.NewTable("ID", "NAME", "WORKS AT")
-	for _, key := range keys {
-		if table.Add(key.ID(), key.Name, key.Origin); asJSON {
-			if err := writeJSON(a.stdout, passkeyRow{key.ID(), key.Name, key.Origin}); err != nil {
+func (a *app) listPasskeys(rows []passkeyRow, asJSON bool, add string) error {
+	table := term.NewTable("ID", "PERSON", "NAME", "WORKS AT")
+	for _, row := range rows {
+		if table.Add(row.ID, row.Person, row.Name, row.Origin); asJSON {
+			if err := writeJSON(a.stdout, row); err != nil {
 				return err
 			}
 		}
@@ -140,8 +149,8 @@ func (a *app) listPasskeys(keys []events.Passkey, asJSON bool) error {
 	switch {
 	case asJSON:
 		return nil
-	case len(keys) == 0:
-		a.notef("no passkey is enrolled, so the dashboard is read-only; 'fwlog approver passkey add' pairs one")
+	case len(rows) == 0:
+		a.notef("no passkey is enrolled, so the dashboard is read-only; '%s' pairs one", add)
 		return nil
 	}
 	return table.Write(a.stdout, term.Detect(a.stdout))

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/internal/view/ui"
 	"github.com/fwlog/fwlog/internal/view/ui/door"
 )
@@ -25,8 +28,13 @@ stands, sessions and search across machines, what waits, and what interrupts.
 
 It reads the stream once, keeps what it has verified in the temporary folder, and
 then follows. It listens on 127.0.0.1 and prints its address, which holds a token:
-whoever has that can read all the logs until the dashboard is stopped with Ctrl-C.`,
+whoever has that can read all the logs until the dashboard is stopped with Ctrl-C.
+
+In a team, reviewers answer and stop here with the passkeys of 'fwlog team passkey add'.
+With --public-url there is no token: signing in takes a passkey, and an auditor sees
+no details.`,
 		Example: `  fwlog fleet ui    as a team's admin, reviewer or auditor
+  fwlog fleet ui --public-url https://fleet.example
   fwlog fleet ui --server tls://n1.example --nkey auditor.nk
   fwlog fleet ui --roster machines.txt --port 7411`,
 		Args: cobra.NoArgs,
@@ -40,6 +48,12 @@ whoever has that can read all the logs until the dashboard is stopped with Ctrl-
 				return err
 			}
 			defer au.conn.Close()
+			var keys []events.Passkey
+			if au.Seat != nil {
+				keys = cmp.Or(au.Membership.Member(au.Seat.Name), new(team.Member)).Passkeys
+			} else if site.public != "" {
+				return usagef("--public-url needs a team, whose members have the passkeys to sign in with; see 'fwlog team --help'")
+			}
 			spool, err := fleet.NewSpool()
 			if err != nil {
 				return withCode(exitUnchecked, err)
@@ -47,7 +61,7 @@ whoever has that can read all the logs until the dashboard is stopped with Ctrl-
 			defer spool.Close()
 			mirror := &fleet.Mirror{Conn: au.conn, Audit: au.Audit, Save: au.save, Spool: spool, Poll: time.Second}
 			shown := ui.Fleet{Name: remote.DefaultName(au.URLs[0]), Mirror: mirror, Demands: demands}
-			return a.serveDashboard(cmd, &site, 0, func(port uint16, site door.Site) (*ui.Server, error) {
+			return a.serveDashboard(cmd, &site, keys, func(port uint16, site door.Site) (*ui.Server, error) {
 				return ui.ListenFleet(port, shown, ui.Options{Site: site})
 			})
 		},

@@ -19,7 +19,7 @@ func (a *app) teamCommand() *cobra.Command {
 	cmd := group("team", "Found a team, invite and join it, and publish its policy",
 		"  fwlog team init acme --nodes n1.example,n2.example,n3.example\n  fwlog team invite ana-laptop --team acme\n  fwlog team join ana-laptop"+invitationSuffix,
 		a.teamInitCommand(), a.teamInviteCommand(), a.teamListCommand(), a.teamRetireCommand(),
-		a.teamPublishCommand(), a.teamBoundaryCommand(), a.teamAcknowledgeCommand(),
+		a.teamPublishCommand(), a.teamBoundaryCommand(), a.teamAcknowledgeCommand(), a.teamPasskeyCommand(),
 		a.teamJoinCommand(), a.teamHeartbeatCommand(), a.teamFinishCommand(), a.teamLeaveCommand())
 	cmd.Long = `A team's machines copy their logs to its NATS cluster, and take from there its signed
 policy, its reviewers' answers and its stops. 'fwlog fleet' is for auditors and reviewers.`

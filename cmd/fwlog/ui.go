@@ -1,12 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/view/ui"
@@ -41,7 +41,7 @@ signs each approval, rejection and stop.`,
 			if from.bundle == "" {
 				opts.Dir, _ = a.home() // its log has just been opened
 			}
-			return a.serveDashboard(cmd, &site, passkeyPort(cmd.Context(), opts.Dir), func(port uint16, site door.Site) (*ui.Server, error) {
+			return a.serveDashboard(cmd, &site, homePasskeys(cmd.Context(), opts.Dir), func(port uint16, site door.Site) (*ui.Server, error) {
 				opts.Site = site
 				return ui.Listen(port, log, opts)
 			})
@@ -53,22 +53,19 @@ signs each approval, rejection and stop.`,
 	return cmd
 }
 
-// passkeyPort returns the port of localhost at which the newest such passkey works, or 0.
-func passkeyPort(ctx context.Context, dir home.Dir) (port uint16) {
+// homePasskeys returns those that can be learnt quickly, to choose a port by.
+func homePasskeys(ctx context.Context, dir home.Dir) []events.Passkey {
 	if dir == "" {
-		return 0
+		return nil
 	}
 	// A long log with no snapshot, or a damaged one, must not keep the dashboard from starting.
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	state, err := store.State(ctx, dir)
 	if err != nil {
-		return 0
+		return nil
 	}
-	for _, key := range state.Authority.Passkeys {
-		port = cmp.Or(door.LocalPort(key.Origin), port)
-	}
-	return port
+	return state.Authority.Passkeys
 }
 
 // openDashboardLog is openSource for a reader that shows faults, and so opens a

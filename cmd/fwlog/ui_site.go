@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/internal/sys/textfile"
 	"github.com/fwlog/fwlog/internal/view/ui"
 	"github.com/fwlog/fwlog/internal/view/ui/door"
 )
@@ -56,8 +59,11 @@ func (f *siteFlags) site() (door.Site, error) {
 	case f.public == "":
 		return site, usagef("--https-cert needs --public-url, the address that the certificate is for")
 	}
-	certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
-	if err != nil {
+	const most = 1 << 20
+	chain, chainErr := textfile.ReadFile(f.cert, most)
+	key, keyErr := textfile.ReadFile(f.key, most)
+	certificate, err := tls.X509KeyPair([]byte(chain), []byte(key))
+	if err := cmp.Or(chainErr, keyErr, err); err != nil {
 		return site, usagef("--https-cert and --https-key must be a certificate and its key, as PEM: %w", err)
 	}
 	site.Certificate = &certificate
@@ -65,16 +71,18 @@ func (f *siteFlags) site() (door.Site, error) {
 }
 
 // serveDashboard runs the dashboard that listen makes, until the command is stopped.
-// usual is the port at which passkeys work on this machine, or 0.
-func (a *app) serveDashboard(cmd *cobra.Command, f *siteFlags, usual uint16, listen func(uint16, door.Site) (*ui.Server, error)) error {
+// Unless told otherwise, it takes the port of the newest of keys that is for localhost.
+func (a *app) serveDashboard(cmd *cobra.Command, f *siteFlags, keys []events.Passkey, listen func(uint16, door.Site) (*ui.Server, error)) error {
 	site, err := f.site()
 	if err != nil {
 		return err
 	}
-	site.PasskeyPort = usual
+	for _, key := range keys {
+		site.PasskeyPort = cmp.Or(door.LocalPort(key.Origin), site.PasskeyPort)
+	}
 	port, chosen := f.port, cmd.Flags().Changed("port")
 	if !chosen {
-		if port = usual; site.Origin != "" {
+		if port = site.PasskeyPort; site.Origin != "" {
 			port = door.DefaultPort
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver/queue"
 	"github.com/fwlog/fwlog/internal/judge/redact"
+	"github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/signer"
 )
 
@@ -25,8 +26,8 @@ import (
 type Desk interface {
 	// Keys returns the passkeys that are enrolled now.
 	Keys(ctx context.Context) ([]Key, error)
-	// Case returns all that there is to show of a hold that waits in a log.
-	Case(ctx context.Context, log, hold string) (*Case, error)
+	// Case returns all that there is to show person of a hold that waits in a log.
+	Case(ctx context.Context, person string, from Source, hold string) (*Case, error)
 	// Draft returns the terms of an act by person. c is its case, and nil for a stop.
 	Draft(ctx context.Context, person string, act Act, c *Case) (*Draft, error)
 }
@@ -51,11 +52,16 @@ const (
 	Stop    Verb = "stop"
 )
 
+// A Source names a log among a fleet's. A home has but one, and ignores it.
+type Source struct {
+	Machine string `json:"machine"`
+	Origin  string `json:"origin"`
+}
+
 // An Act is what a person asks for with a button.
 type Act struct {
 	Verb Verb `json:"verb"`
-	// Log is the origin of the log that holds the session or the hold.
-	Log     string `json:"log"`
+	Source
 	Session string `json:"session"`
 	Hold    string `json:"hold"`
 	// Shown is the [Case.Digest] of the hold as the page showed it.
@@ -68,13 +74,15 @@ type Case struct {
 	queue.Item
 	// Always is the allowance that would let such calls through, if there is one.
 	Always *events.AllowAdd `json:"always"`
+	// Request is set if it waits for a team's reviewers.
+	Request *team.Waiting `json:"request"`
 	// Barred says why this person cannot approve it, if they cannot.
 	Barred string `json:"-"`
 }
 
 // Digest changes with whatever a yes would cover, and not with a mere further attempt.
 func (c *Case) Digest() string {
-	covered := Case{Item: c.Item}
+	covered := Case{Item: c.Item, Request: c.Request}
 	covered.Seq, covered.Attempts, covered.Expires = 0, 0, time.Time{}
 	if c.Always != nil {
 		covered.Always = &events.AllowAdd{Workspace: c.Always.Workspace, Grants: c.Always.Grants}
@@ -97,7 +105,7 @@ func Prepare(ctx context.Context, d Desk, person string, act Act) (*Draft, error
 		return nil, err
 	}
 	act.Reason = redact.Text(act.Reason)
-	c, err := Check(ctx, d, act)
+	c, err := Check(ctx, d, person, act)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +116,7 @@ func Prepare(ctx context.Context, d Desk, person string, act Act) (*Draft, error
 }
 
 // Check returns the case that an act answers, unless that has changed or been settled.
-func Check(ctx context.Context, d Desk, act Act) (*Case, error) {
+func Check(ctx context.Context, d Desk, person string, act Act) (*Case, error) {
 	switch act.Verb {
 	case Stop:
 		return nil, nil
@@ -116,7 +124,7 @@ func Check(ctx context.Context, d Desk, act Act) (*Case, error) {
 	default:
 		return nil, fmt.Errorf("there is no such act as %q", act.Verb)
 	}
-	c, err := d.Case(ctx, act.Log, act.Hold)
+	c, err := d.Case(ctx, person, act.Source, act.Hold)
 	switch {
 	case err != nil || act.Verb == Reject:
 		return c, err

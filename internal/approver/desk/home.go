@@ -14,6 +14,9 @@ import (
 	"github.com/fwlog/fwlog/signer"
 )
 
+// Approver is the person of a home's passkeys.
+const Approver = "approver"
+
 // Home is the [Desk] of one machine's own approver.
 type Home struct {
 	Dir home.Dir
@@ -28,7 +31,7 @@ func (h Home) Keys(ctx context.Context) (keys []Key, err error) {
 	h.Update(ctx)
 	err = h.Read(func(state *projections.State) error {
 		for _, key := range state.Authority.Passkeys {
-			keys = append(keys, Key{key, "approver", true})
+			keys = append(keys, Key{key, Approver, true})
 		}
 		return nil
 	})
@@ -36,7 +39,7 @@ func (h Home) Keys(ctx context.Context) (keys []Key, err error) {
 }
 
 // Case implements [Desk].
-func (h Home) Case(_ context.Context, _, id string) (*Case, error) {
+func (h Home) Case(_ context.Context, _ string, _ Source, id string) (*Case, error) {
 	var hold projections.Hold
 	err := h.Read(func(state *projections.State) error {
 		found, err := queue.Find(&state.Queue, id, time.Now())
@@ -54,7 +57,7 @@ func (h Home) Case(_ context.Context, _, id string) (*Case, error) {
 	}
 	c := new(Case)
 	if hold.Review {
-		c.Barred = "Only one of the team's reviewers can approve this."
+		c.Barred = "only one of the team's reviewers can approve this"
 	}
 	err = h.Read(func(state *projections.State) (err error) {
 		c.Always, _ = new(policy.Resolver).Needs(state, attempt) // without one, it is not offered

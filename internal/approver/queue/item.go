@@ -40,7 +40,7 @@ type Item struct {
 
 // NewItem describes hold. decision is its latest attempt, the event hold.Seq.
 func NewItem(state *projections.State, hold *projections.Hold, decision events.Event) (Item, error) {
-	link := Link(state.Authority.Passkeys, hold.ID)
+	link := linkTo(hold, &state.Authority)
 	if withheld, ok := decision.Detail.(*events.Withheld); ok && withheld.Content == hold.Action {
 		return Item{Hold: *hold, Command: withheld.Name, Findings: withheld.Findings, Link: link}, nil
 	}

@@ -21,7 +21,7 @@ type Dossier struct {
 func (it *Item) Dossier(salt events.Digest) Dossier {
 	d := Dossier{Salt: salt, Item: *it, Cut: it.facts.Cut}
 	d.Item.Narrow()
-	d.Item.Seq, d.Item.Attempts, d.Item.Expires = 0, 0, time.Time{}
+	d.Item.Seq, d.Item.Attempts, d.Item.Expires, d.Item.Link = 0, 0, time.Time{}, ""
 	for _, e := range it.facts.Effects {
 		d.Effects = append(d.Effects, events.Effect{Kind: e.Kind, By: e.By})
 	}

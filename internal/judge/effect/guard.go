@@ -49,6 +49,7 @@ var guardPrograms = []program{
 		{names: "vault", valued: vaultOptions, does: tampersIfVerb, verbs: []program{{names: "list ls"}}},
 		{names: "session queue allow policy approver remote witness fleet team", does: tampersIfVerb, verbs: []program{
 			{names: "list show status check verify tail"},
+			{names: "passkey", does: tampersIfVerb, verbs: []program{{names: "list"}}},
 		}},
 		{names: "run", valued: "-e --env --env-file --ticket --passphrase-file --allow-host --allow-write", front: true, does: runWithSecrets},
 		taskVerbs,

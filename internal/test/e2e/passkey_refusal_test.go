@@ -91,12 +91,14 @@ func (c caller) finish(code int, path string, begun, signed ceremony, by passkey
 	c.want(code, "POST", path+"/finish", body, pieces...)
 }
 
+func (c caller) maySignIn() bool {
+	_, page := c.send("GET", "/", nil)
+	return strings.Contains(page, "Sign in with a passkey")
+}
+
 func (c caller) signIn(by passkeytest.Authenticator) ceremony {
 	c.t.Helper()
-	fwtest.Eventually(c.t, "the passkeys have been read", func() bool {
-		_, page := c.send("GET", "/", nil)
-		return strings.Contains(page, "Sign in with a passkey")
-	})
+	fwtest.Eventually(c.t, "the passkeys have been read", c.maySignIn)
 	begun := c.begin("/door/sign-in", desk.Act{})
 	c.finish(http.StatusOK, "/door/sign-in", begun, begun, by)
 	return begun
@@ -109,7 +111,7 @@ func (c caller) approval(hold string) desk.Act {
 	field := func(name string) string {
 		return regexp.MustCompile(`name="` + name + `" value="([^"]*)"`).FindStringSubmatch(page)[1]
 	}
-	return desk.Act{Verb: desk.Approve, Log: field("log"), Hold: field("hold"), Shown: field("shown")}
+	return desk.Act{Verb: desk.Approve, Source: desk.Source{Machine: field("machine"), Origin: field("origin")}, Hold: field("hold"), Shown: field("shown")}
 }
 
 func TestWhatApprovesNothingAtADashboard(t *testing.T) {

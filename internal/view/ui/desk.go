@@ -7,9 +7,18 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver/desk"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
+
+// teamDesk returns the desk of the team whose cluster is being watched.
+func teamDesk(c *cluster) desk.Team {
+	return func() (team.Desk, []team.Waiting) {
+		standing := c.standing()
+		return standing.Desk, standing.Requests
+	}
+}
 
 // homeDesk returns the desk of the home whose log is being watched.
 func homeDesk(dir home.Dir, live watcher) desk.Home {

@@ -66,9 +66,7 @@ func (s *Server) frame(name string, r *http.Request) *frame {
 		f.Caveats = []string{"your role sees no details, so searches miss them, and the state of sessions is not known"}
 	}
 	if status.Ready {
-		for _, m := range f.logs {
-			m.read(func(x *query.Index) { f.Waiting += len(x.State.Queue.Pending(f.Now)) })
-		}
+		f.Waiting = len(f.pending())
 	}
 	if s.fleet == nil {
 		f.focus(f.logs[0])

@@ -79,8 +79,6 @@ type Options struct {
 	Dir home.Dir
 	// Site says where it is served.
 	Site door.Site
-	// Desk takes the answers. A dashboard with a Dir has that home's.
-	Desk desk.Desk
 }
 
 // A Server is a dashboard that has its address.
@@ -88,6 +86,7 @@ type Server struct {
 	opts      Options
 	listener  net.Listener
 	gate      gate
+	desk      desk.Desk // nil for a bundle, and for a fleet that is no team
 	live      watcher
 	fleet     *cluster // the same as live, or nil in the dashboard of one log
 	inquiries inquiries
@@ -104,11 +103,15 @@ func listen(port uint16, live watcher, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Dir != "" {
-		opts.Desk = homeDesk(opts.Dir, live)
+	s := &Server{opts: opts, listener: listener, live: live}
+	switch s.fleet, _ = live.(*cluster); {
+	case s.fleet != nil && s.fleet.Mirror.Audit.Seat != nil:
+		s.desk = teamDesk(s.fleet)
+	case opts.Dir != "":
+		s.desk = homeDesk(opts.Dir, live)
 	}
-	fleet, _ := live.(*cluster)
-	return &Server{opts: opts, listener: listener, gate: newGate(listener.Addr(), opts.Desk, opts.Site), live: live, fleet: fleet}, nil
+	s.gate = newGate(listener.Addr(), s.desk, opts.Site)
+	return s, nil
 }
 
 // Addr returns the address on which it listens.

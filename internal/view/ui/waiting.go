@@ -4,8 +4,10 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver/desk"
 	"github.com/fwlog/fwlog/internal/approver/queue"
+	"github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -28,56 +30,109 @@ type pendingHold struct {
 	Reasons         []reason
 	Approve, Reject string
 	// Case is set if the visitor can answer it here, Open leads to where they can,
-	// and Problem says what keeps them from it. Log is the origin of its log.
-	Case               *desk.Case
-	Log, Open, Problem string
+	// and Problem says what keeps them from it.
+	Case          *desk.Case
+	Open, Problem string
+}
+
+// pending returns what waits in every log, with no more of each row than its log.
+func (f *frame) pending() (all []pendingHold) {
+	requests := make(map[string][]team.Waiting)
+	if f.Fleet != nil {
+		for _, w := range f.Fleet.Requests {
+			requests[logID(w.Machine, w.Origin)] = append(requests[logID(w.Machine, w.Origin)], w)
+		}
+	}
+	for _, m := range f.logs {
+		add := func(hold projections.Hold) { all = append(all, pendingHold{Hold: hold, Row: row{Log: m}}) }
+		m.read(func(x *query.Index) {
+			for _, hold := range x.State.Queue.Pending(f.Now) {
+				add(*hold)
+			}
+			// Without details no hold is known, but a request for review is in a leaf.
+			for _, w := range requests[m.ID] {
+				if id := events.HoldID(w.Session, w.Action); x.State.Queue.Holds[id] == nil {
+					add(projections.Hold{ID: id, Session: w.Session, Agent: w.Agent, Seq: w.Seq, First: w.Time, Review: true})
+				}
+			}
+		})
+	}
+	return all
 }
 
 func (s *Server) waiting(r *http.Request, f *frame) (view, error) {
-	// A case reads files and git's objects, so a long list has them for its first few alone.
+	// A case reads files or asks the cluster, so a long list has them for its first few alone.
 	const most, mostCases = 100, 10
 	if !f.Status.Ready {
 		return nil, nil
 	}
-	only := r.FormValue("hold")
-	v := &waitingView{Review: s.command("queue", "review"), One: only != ""}
-	for _, m := range f.logs {
-		m.read(func(x *query.Index) {
-			for _, hold := range x.State.Queue.Pending(f.Now) {
-				if only == "" || hold.ID == only {
-					v.Holds = append(v.Holds, pendingHold{Hold: *hold, Row: row{Log: m}, Words: queue.WordsFor(hold.Content)})
-				}
-			}
-			if m == f.Log && !x.State.Authority.Enrolled() {
+	only, acts := r.FormValue("hold"), len(f.Visitor.Signers) > 0
+	v := &waitingView{Holds: f.pending(), Review: s.command("queue", "review"), One: only != ""}
+	v.Holds = slices.DeleteFunc(v.Holds, func(hold pendingHold) bool { return v.One && hold.ID != only })
+	slices.SortStableFunc(v.Holds, func(a, b pendingHold) int { return a.First.Compare(b.First) })
+	// Where there are buttons the oldest comes first, so that a new hold cannot slide under a finger.
+	if !acts {
+		slices.Reverse(v.Holds)
+	}
+	if f.Fleet != nil {
+		v.Holds = reviewsFirst(v.Holds)
+	} else {
+		f.Log.read(func(x *query.Index) {
+			if !x.State.Authority.Enrolled() {
 				v.Enrol = s.command("approver", "init")
 			}
 		})
 	}
-	slices.SortStableFunc(v.Holds, func(a, b pendingHold) int { return a.First.Compare(b.First) })
 	v.More = max(len(v.Holds)-most, 0)
-	v.Holds = v.Holds[v.More:]
-	// Where there are buttons the oldest comes first, so that a new hold cannot slide under a finger.
-	if len(f.Visitor.Signers) == 0 {
-		slices.Reverse(v.Holds)
-	}
+	v.Holds = v.Holds[:len(v.Holds)-v.More]
 	for i := range v.Holds {
 		hold := &v.Holds[i]
-		m := hold.Row.Log
-		var err error
-		if hold.Row, err = m.row(hold.Seq); err != nil {
+		if err := s.describeHold(hold); err != nil {
 			return nil, err
 		}
-		hold.Full, hold.Reasons = query.Describe(hold.Row.Event), m.reasons(hold.Row.Event)
-		hold.Approve, hold.Reject = s.command("queue", "approve", hold.ID), s.command("queue", "reject", hold.ID)
-		switch hold.Log = m.Head().Origin; {
-		case len(f.Visitor.Signers) == 0:
+		switch {
+		case !acts, f.Fleet != nil && !hold.Review:
 		case i >= mostCases:
 			hold.Open = link("/waiting", "hold", hold.ID)
 		default:
-			if hold.Case, err = s.opts.Desk.Case(r.Context(), hold.Log, hold.ID); err != nil {
-				hold.Case, hold.Problem = nil, err.Error()
+			from := desk.Source{Machine: hold.Row.Log.Name, Origin: hold.Row.Log.Head().Origin}
+			if c, err := s.desk.Case(r.Context(), f.Visitor.Signers[0].Person, from, hold.ID); err != nil {
+				hold.Problem = err.Error()
+			} else {
+				hold.Case = c
 			}
 		}
 	}
 	return v, nil
+}
+
+func reviewsFirst(holds []pendingHold) []pendingHold {
+	var reviews, others []pendingHold
+	for _, hold := range holds {
+		if hold.Review {
+			reviews = append(reviews, hold)
+		} else {
+			others = append(others, hold)
+		}
+	}
+	return append(reviews, others...)
+}
+
+func (s *Server) describeHold(hold *pendingHold) (err error) {
+	m := hold.Row.Log
+	if hold.Row, err = m.row(hold.Seq); err != nil {
+		return err
+	}
+	hold.Words, hold.Reasons = queue.WordsFor(hold.Content), m.reasons(hold.Row.Event)
+	if hold.Row.Type != events.TypeReviewRequest {
+		hold.Full = query.Describe(hold.Row.Event)
+	}
+	hold.Approve, hold.Reject = s.command("queue", "approve", hold.ID), s.command("queue", "reject", hold.ID)
+	if hold.Review {
+		hold.Approve = query.Command("", "fleet", "approve", hold.ID)
+	}
+	if hold.Review && s.fleet != nil {
+		hold.Reject = query.Command("", "fleet", "reject", hold.ID)
+	}
+	return nil
 }

@@ -48,7 +48,7 @@ func (d *Door) finishAct(_ http.ResponseWriter, r *http.Request, answer response
 		return "", errTooLate
 	}
 	// Somebody else may have answered while the browser's prompt was open.
-	if _, err := desk.Check(r.Context(), d.desk, begun.Act); err != nil {
+	if _, err := desk.Check(r.Context(), d.desk, begun.person, begun.Act); err != nil {
 		return "", err
 	}
 	return begun.draft.Submit(r.Context(), begun.draft.Terms.Asserted(answer.Assertion))
