@@ -52,7 +52,7 @@ func newWorkplace(t *testing.T) *workplace {
 				}
 			}
 		}
-		if _, err := replay.Check(log, "", func(d replay.Difference) error { return fmt.Errorf("%+v", d) }); err != nil {
+		if _, err := replay.Check(replay.Log{Events: log}, "", func(d replay.Difference) error { return fmt.Errorf("%+v", d) }); err != nil {
 			t.Errorf("a replay differs: %v", err)
 		}
 	})
