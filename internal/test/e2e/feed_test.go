@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -52,6 +51,7 @@ func wantFed(t *testing.T, lines string, from, to uint64) {
 }
 
 func TestFeedingALog(t *testing.T) {
+	fwtest.Long(t, "it runs fwlog twenty times, and follows the log")
 	r := newRecord(t)
 	size := func() uint64 { return uint64(len(r.Events())) }
 	fwtest.Contains(t, r.Want(3, "feed", "--cursor", "c").Stderr, "no log")
@@ -128,6 +128,44 @@ func TestAFeedGoesThroughARecovery(t *testing.T) {
 	wantFed(t, skipped.Stdout, 0, uint64(len(r.Events())))
 }
 
+func TestAFeedPassesNoPrunedEventInSilence(t *testing.T) {
+	fwtest.Long(t, "a prune and an erasure each restart the writer")
+	r := newRecord(t)
+	s := r.Start()
+	r.Must("feed", "--cursor", "behind")
+	s.Shell("ls early")
+	cut := uint64(len(r.Events()))
+	r.Must("feed", "--cursor", "level")
+	out := orPanic(os.Create(filepath.Join(r.Home, "out")))
+	defer out.Close()
+	following := r.Command("fwlog", "feed", "--cursor", "live", "-f")
+	following.Stdout = out
+	r.ok(following.Start())
+	t.Cleanup(func() { _ = following.Process.Kill() })
+	call := func(command string) {
+		s.Shell(command)
+		fwtest.Eventually(t, "the feed gives "+command, func() bool { return strings.Contains(string(r.read(out.Name())), command) })
+	}
+	call("ls kept")
+	r.Must("prune", "--to", fmt.Sprint(cut-1), "--archive", filepath.Join(r.Home, "archive"))
+	call("ls regretted")
+	r.Must("erase", lastCall(r.User), "--reason", "a test")
+	call("ls late")
+	r.ok(following.Process.Signal(os.Interrupt), following.Wait())
+	r.StopDaemon()
+	size := cut + uint64(strings.Count(r.Must("tail", "--all", "--json"), "\n"))
+	wantFed(t, string(r.read(out.Name()))+r.Must("feed", "--cursor", "live"), 0, size)
+
+	fwtest.Contains(t, r.Want(1, "feed", "--cursor", "behind").Stderr, "were pruned", "--skip-lost")
+	for flags, notice := range map[string]bool{"behind --skip-lost": true, "new": true, "level": false} {
+		said := r.Want(0, append([]string{"feed", "--cursor"}, strings.Fields(flags)...)...)
+		wantFed(t, said.Stdout, cut, size)
+		if strings.Contains(said.Stderr, "were pruned") != notice || strings.Contains(said.Stdout, "regretted") || !strings.Contains(said.Stdout, `"erased":true`) {
+			t.Errorf("with %s, got %+v", flags, said)
+		}
+	}
+}
+
 func (r record) origin() string {
 	origin, _, _ := strings.Cut(r.Must("log", "key"), "+")
 	return origin
@@ -166,9 +204,8 @@ func TestFeedingAFleet(t *testing.T) {
 	following := auditor.Terminal("fleet", "feed", "--cursor", "c", "-f", "--exec", `echo "$FWLOG_EVENT_MACHINE $FWLOG_EVENT_SUMMARY"`)
 	say(ana, "live")
 	following.Expect("ana notice: live")
-	node.Signal(syscall.SIGTERM)
-	following.Expect("trying again")
 	node.Kill()
+	following.Expect("trying again")
 	node.Start()
 	say(bob, "later")
 	following.Expect("bob notice: later")

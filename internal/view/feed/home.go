@@ -58,6 +58,9 @@ func OpenHome(dir home.Dir, cursor Cursor, fromNow bool, filter *query.Filter, r
 		h.at = Position{head.Origin, head.Size, head.Root}
 	default:
 		h.at = Position{Origin: head.Origin, Next: live.Pruned()}
+		if caveat := query.PrunedCaveat(live); caveat != "" {
+			report.Notef("%s", caveat)
+		}
 	}
 	return h, nil
 }
