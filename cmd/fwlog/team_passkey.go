@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -75,6 +76,12 @@ func (a *app) addTeamPasskey(ctx context.Context, o *team.Office, who, name stri
 		return err
 	}
 	err = o.Change(ctx, func(m *team.Membership) error {
+		// A browser chooses the credential's id, by which a sign-in is told whose it is.
+		for _, member := range m.Members {
+			if slices.ContainsFunc(member.Passkeys, func(other events.Passkey) bool { return bytes.Equal(other.Credential, key.Credential) }) {
+				return fmt.Errorf("that passkey is %s's already", member.Name)
+			}
+		}
 		m.Member(person.Name).Passkeys = append(slices.Clip(person.Passkeys), key)
 		return nil
 	})

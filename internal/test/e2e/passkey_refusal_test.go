@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-webauthn/webauthn/protocol"
+	"github.com/oklog/ulid/v2"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver/desk"
@@ -23,6 +24,7 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/internal/test/passkeytest"
+	"github.com/fwlog/fwlog/ledger"
 )
 
 // A caller does what a dashboard's script does, and what it would not.
@@ -96,6 +98,11 @@ func (c caller) maySignIn() bool {
 	return strings.Contains(page, "Sign in with a passkey")
 }
 
+func (c caller) signedOut() bool {
+	code, _ := c.send("GET", "/version", nil)
+	return code == http.StatusUnauthorized
+}
+
 func (c caller) signIn(by passkeytest.Authenticator) ceremony {
 	c.t.Helper()
 	fwtest.Eventually(c.t, "the passkeys have been read", c.maySignIn)
@@ -159,17 +166,39 @@ func TestWhatApprovesNothingAtADashboard(t *testing.T) {
 	u.s.Shell("npm publish").Want(fwtest.Allowed)
 	u.hold("npm publish")
 	c.finish(refused, "/act", one, one, phone, "already done")
-	// Nor does the daemon take the dashboard's word for an assertion.
-	replay, err := events.NewDraft(events.Leaf{Session: u.s.ID}, u.Events(events.TypePasskeyApproval)[0].Detail)
-	u.check(err)
-	replay.Leaf.Signature = u.Events(events.TypePasskeyApproval)[0].Signature
-	if _, err := client.Submit(t.Context(), home.Dir(u.Data), replay); err == nil {
-		t.Error("the daemon recorded a replayed assertion")
+	u.Must("verify")
+
+	// Nor does the daemon take the dashboard's word for an assertion, or verify the daemon's.
+	replay := u.copyOf(u.Events(events.TypePasskeyApproval)[0].Seq)
+	if _, err := client.Submit(t.Context(), home.Dir(u.Data), replay); err == nil || !strings.Contains(err.Error(), "already used") {
+		t.Errorf("a replayed assertion: %v", err)
 	}
+	u.StopDaemon()
+	writer, err := ledger.Open(t.Context(), u.Data, ledger.Options{})
+	u.check(err)
+	_, err = writer.Append(t.Context(), replay)
+	orFatal(t, err, writer.Close())
+	fwtest.Contains(t, u.Want(1, "verify", "--json").Stdout, "passkey.approval", "already used")
 	u.hold("npm publish")
 
 	u.Must("approver", "passkey", "remove", "phone")
-	c.want(outside, "GET", "/waiting", nil)
+	fwtest.Eventually(t, "the sign-in has ended with its passkey", c.signedOut)
+}
+
+// copyOf returns an event of the log as a draft, with a new id.
+func (u approvalsUser) copyOf(seq uint64) (draft events.Draft) {
+	u.t.Helper()
+	log, err := ledger.OpenReader(u.Data)
+	u.check(err)
+	defer log.Close()
+	for record, err := range log.Records(seq, seq+1) {
+		u.check(err)
+		draft.Detail = slices.Clone(record.Detail)
+		draft.Leaf, err = events.ParseLeaf(record.Leaf)
+		u.check(err)
+	}
+	draft.Leaf.ID = ulid.Make()
+	return draft
 }
 
 func TestASignInExpires(t *testing.T) {
@@ -188,8 +217,5 @@ func TestASignInExpires(t *testing.T) {
 	c.client.Jar, _ = cookiejar.New(nil)
 	c.client.Jar.SetCookies(site, stolen)
 	c.want(http.StatusOK, "GET", "/version", nil)
-	fwtest.Eventually(t, "the sign-in has ended", func() bool {
-		code, _ := c.send("GET", "/version", nil)
-		return code == http.StatusUnauthorized
-	})
+	fwtest.Eventually(t, "the sign-in has ended", c.signedOut)
 }

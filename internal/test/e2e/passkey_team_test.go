@@ -27,9 +27,9 @@ type reviewedTeam struct {
 	flags   []string
 }
 
-func newReviewedTeam(t *testing.T, nodes int) reviewedTeam {
+func newReviewedTeam(t *testing.T, nodes int, initFlags ...string) reviewedTeam {
 	t.Parallel()
-	r := reviewedTeam{Founded: natstest.Found(t, nodes), t: t}
+	r := reviewedTeam{Founded: natstest.Found(t, nodes, initFlags...), t: t}
 	r.Invite("rita", "--role", "reviewer")
 	r.Invite("otto", "--role", "auditor")
 	r.Publish("[review]\nrules = [\"send\"]\n")
@@ -58,7 +58,7 @@ func (r reviewedTeam) hold(command string) queue.Item {
 
 func TestAReviewersPhoneApprovesOnAnotherMachine(t *testing.T) {
 	fwtest.Long(t, "a browser and three nodes are slow to start")
-	r := newReviewedTeam(t, 3)
+	r := newReviewedTeam(t, 3, "--withhold-details")
 	b := newPhone(t)
 	b.pair(r.Admin.Terminal("team", "passkey", "add", "rita", "phone", "--public-url", r.address).Expect("passphrase").Type(natstest.Passphrase))
 	fwtest.Contains(t, r.Admin.Must("team", "passkey", "list"), "rita", "phone", r.address)

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
@@ -61,8 +62,7 @@ func (f *frame) pending() (all []pendingHold) {
 }
 
 func (s *Server) waiting(r *http.Request, f *frame) (view, error) {
-	// A case reads files or asks the cluster, so a long list has them for its first few alone.
-	const most, mostCases = 100, 10
+	const most = 100
 	if !f.Status.Ready {
 		return nil, nil
 	}
@@ -86,24 +86,44 @@ func (s *Server) waiting(r *http.Request, f *frame) (view, error) {
 	v.More = max(len(v.Holds)-most, 0)
 	v.Holds = v.Holds[:len(v.Holds)-v.More]
 	for i := range v.Holds {
-		hold := &v.Holds[i]
-		if err := s.describeHold(hold); err != nil {
+		if err := s.describeHold(&v.Holds[i]); err != nil {
 			return nil, err
 		}
-		switch {
-		case !acts, f.Fleet != nil && !hold.Review:
-		case i >= mostCases:
-			hold.Open = link("/waiting", "hold", hold.ID)
-		default:
-			from := desk.Source{Machine: hold.Row.Log.Name, Origin: hold.Row.Log.Head().Origin}
-			if c, err := s.desk.Case(r.Context(), f.Visitor.Signers[0].Person, from, hold.ID); err != nil {
-				hold.Problem = err.Error()
-			} else {
-				hold.Case = c
-			}
-		}
+	}
+	if acts {
+		s.addCases(r.Context(), f, v.Holds)
 	}
 	return v, nil
+}
+
+// addCases adds to holds what the visitor needs in order to answer them.
+func (s *Server) addCases(ctx context.Context, f *frame, holds []pendingHold) {
+	// A case reads files or asks the cluster, so a long list has them for its first few
+	// alone, and a cluster that is out of reach must not hold the page up.
+	const most = 10
+	ctx, cancel := context.WithTimeout(ctx, 4*patience)
+	defer cancel()
+	for i := range holds {
+		hold := &holds[i]
+		if f.Fleet != nil && !hold.Review {
+			continue
+		}
+		if i >= most {
+			hold.Open = link("/waiting", "hold", hold.ID)
+			continue
+		}
+		from := desk.Source{Machine: hold.Row.Log.Name, Origin: hold.Row.Log.Head().Origin}
+		c, err := s.desk.Case(ctx, f.Visitor.Signers[0].Person, from, hold.ID)
+		if err != nil {
+			hold.Problem = err.Error()
+		} else {
+			hold.Case = c
+		}
+		// What is missing comes with no event, so have the script fetch the page again.
+		if err != nil || c.ID == "" || c.Partial() {
+			f.Version = "incomplete"
+		}
+	}
 }
 
 func reviewsFirst(holds []pendingHold) []pendingHold {

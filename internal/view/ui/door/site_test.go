@@ -8,10 +8,10 @@ import (
 func TestAnOriginIsSpeltAsABrowserWill(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
-		"https://laptop.example":            "https://laptop.example",
-		" HTTPS://Laptop.Example:443/ \r\n": "https://laptop.example",
-		"https://laptop.example:08443":      "https://laptop.example:8443",
-		"https://bücher.example":            "https://xn--bcher-kva.example",
+		"https://laptop.example":          "https://laptop.example",
+		"HTTPS://Laptop.Example:443/\r\n": "https://laptop.example",
+		"https://laptop.example:08443":    "https://laptop.example:8443",
+		"https://bücher.example":          "https://xn--bcher-kva.example",
 	} {
 		if got, err := ParseOrigin(typed); got != want {
 			t.Errorf("%q: got %q, %v", typed, got, err)

@@ -52,6 +52,7 @@ async function act(button) {
   const form = button.closest("form");
   const outcome = await sign("/act", { ...Object.fromEntries(new FormData(form)), verb: button.dataset.verb });
   form.closest("details")?.removeAttribute("open");
+  document.body.dataset.version = "answered"; // an answer to another machine is no event yet
   const notice = byID("notice");
   notice.textContent = outcome;
   setTimeout(() => notice.textContent === outcome && (notice.textContent = ""), 8000);
