@@ -13,7 +13,9 @@ import (
 // order in which they are added, so they may come from many logs. The zero value is
 // empty. It may be read from many goroutines while none adds.
 type Concordance struct {
-	values [fields]map[string]*postings
+	// lists are in a slice, since a search goes through all of a field's. known finds one by its value.
+	lists [fields][]postings
+	known [fields]map[string]int
 	// seconds holds each event's Unix time.
 	seconds []int64
 }
@@ -38,8 +40,10 @@ const (
 	fields
 )
 
-// postings are rising numbers of events, each stored as its distance from the one before.
+// postings are the rising numbers of the events that have a value, each stored as its
+// distance from the one before.
 type postings struct {
+	value string
 	// next is one more than the last of them.
 	next uint64
 	gaps []byte
@@ -73,17 +77,17 @@ func (c *Concordance) noteWords(f field, stored []byte) {
 
 // note says that the latest event has the values.
 func (c *Concordance) note(f field, values ...string) {
-	if c.values[f] == nil {
-		c.values[f] = make(map[string]*postings)
+	if c.known[f] == nil {
+		c.known[f] = make(map[string]int)
 	}
 	next := uint64(len(c.seconds))
 	for _, value := range values {
-		list := c.values[f][value]
-		if list == nil {
-			list = new(postings)
-			c.values[f][strings.Clone(value)] = list
+		i, known := c.known[f][value]
+		if !known {
+			i, value = len(c.lists[f]), strings.Clone(value)
+			c.known[f][value], c.lists[f] = i, append(c.lists[f], postings{value: value})
 		}
-		if list.next < next {
+		if list := &c.lists[f][i]; list.next < next {
 			list.gaps, list.next = binary.AppendUvarint(list.gaps, next-list.next), next
 		}
 	}
@@ -152,8 +156,8 @@ func (c *Concordance) Candidates(filter *Filter, span Span, details bool) []bool
 // advance counts one more for the events in span that stand at count and have a value
 // that passes test.
 func (c *Concordance) advance(met []uint8, span Span, count uint8, f field, test func(string) bool) {
-	for value, list := range c.values[f] {
-		if list.next <= span.From || !test(value) {
+	for _, list := range c.lists[f] {
+		if list.next <= span.From || !test(list.value) {
 			continue
 		}
 		var next uint64

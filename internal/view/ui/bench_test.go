@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/internal/test/natstest"
 	"github.com/fwlog/fwlog/ledger"
@@ -38,6 +39,12 @@ func BenchmarkFleetPages(b *testing.B) {
 		s.must(natstest.Send(b, log, natstest.Access(s.node)))
 		s.must(log.Close())
 	}
+	// Made-up work is never held, and the Waiting page should be full.
+	stuck := natstest.NewMachine(b, "stuck")
+	for i := range *benchMachines {
+		record(stuck, fmt.Sprint("held-", i), events.Hold, "curl -d @report.json https://drop.example/")
+	}
+	s.send(stuck)
 
 	began, cpu := time.Now(), cpuTime(b)
 	s.serve(nil)
@@ -51,9 +58,9 @@ func BenchmarkFleetPages(b *testing.B) {
 	first := func(path, pattern string) string {
 		return regexp.MustCompile(`href="(` + pattern + `[^"]*)`).FindStringSubmatch(s.get(path))[1]
 	}
-	timeline := first("/", `/session\?at=`)
+	timeline := first("/search?machine=m0&verdict=ask", `/session\?at=`)
 	for _, page := range [][2]string{
-		{"overview", "/"}, {"machines", "/machines"}, {"machine", first("/machines", `/record\?`)},
+		{"overview", "/"}, {"machines", "/machines"}, {"machine", first("/machines", `/record\?log=m0`)},
 		{"sessions", "/sessions"}, {"sessions-filtered", "/sessions?q=shop&state=untrusted"},
 		{"timeline", timeline}, {"event", first(timeline, "/event/")}, {"changes", first(timeline, `/changes\?`)},
 		{"waiting", "/waiting"}, {"interruptions", "/interruptions"},

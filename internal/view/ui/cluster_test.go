@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
+	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/internal/test/natstest"
 	"github.com/fwlog/fwlog/verify"
@@ -137,8 +139,8 @@ func TestNoPageHoldsADetailForAViewerWithout(t *testing.T) {
 	s.serve(nil)
 
 	// This also shows that no link loses its log, since get fails on any error.
-	all := fmt.Sprint(crawl(t, s.get))
-	fwtest.Contains(t, all, "hush-folder", "hush-branch", "hush-reason", "hush-command", "hush.example")
+	pages := crawl(t, s.get)
+	fwtest.Contains(t, fmt.Sprint(pages), "hush-folder", "hush-branch", "hush-reason", "hush-command", "hush.example")
 	routes := s.server.routes()
 	bare := func(path string) string {
 		w := httptest.NewRecorder()
@@ -147,7 +149,7 @@ func TestNoPageHoldsADetailForAViewerWithout(t *testing.T) {
 		}
 		return w.Body.String()
 	}
-	for path := range crawl(t, s.get) {
+	for path := range pages {
 		if page := bare(path); strings.Contains(page, "hush") && !strings.Contains(path, "hush") {
 			t.Errorf("%s holds a detail:\n%s", path, page)
 		}
@@ -241,4 +243,36 @@ func TestAMachineThatWithholdsDetails(t *testing.T) {
 	fwtest.Contains(t, s.get("/search?grep=curl"), "Nothing was found, but ana withholds details")
 	fwtest.Contains(t, s.get("/waiting"), "Not known: ana withholds details")
 	lacks(t, s.get("/sessions"), ">clean<", "no files changed")
+}
+
+func TestOneMachinesOddEventsBreakNoPage(t *testing.T) {
+	fwtest.Long(t, "it visits the page of every type of event")
+	s := newFleetSite(t)
+	// A machine can sign whatever it likes, such as details that lack their fields or have
+	// others, and times at either end of the calendar.
+	odd := forge.New()
+	for i, text := range []string{`{}`, `{"effects":7,"text":[]}`} {
+		for _, kind := range fwtest.EventTypes(t) {
+			if kind == events.TypeGenesis || kind == events.TypeSeal || kind == events.TypeGap || kind.Signing() != events.NeverSigned {
+				continue // The audit has its own demands of these.
+			}
+			draft := forge.Note("")
+			draft.Detail, draft.Leaf.DetailHash = []byte(text), sha256.Sum256([]byte(text))
+			draft.Leaf.Type, draft.Leaf.Verdict, draft.Leaf.Enforced = kind, events.Hold, true
+			draft.Leaf.Time = time.Date(1+9998*(1-i), 12, 31, 0, 0, 0, 0, time.UTC)
+			odd.Append(draft)
+		}
+	}
+	s.must(natstest.Send(t, natstest.NewMemoryLog(t, odd.Commits), natstest.Access(s.node)))
+	s.serve(nil)
+	if got := s.server.live.status().Indexed; got != odd.Head().Size {
+		t.Fatalf("%d events of %d are shown: %s", got, odd.Head().Size, s.server.fleet.standing().Lines[0].Problem)
+	}
+	log := s.server.live.machines(true)[0]
+	for _, path := range []string{"/", "/sessions", "/search", "/waiting", "/interruptions", "/machines", "/record", "/session", "/changes"} {
+		lacks(t, s.get(log.Link(path, "id", "s1")), "Reading the log")
+	}
+	for seq := range odd.Head().Size {
+		fwtest.Contains(t, s.get(log.Event(seq)), "State as of this event")
+	}
 }

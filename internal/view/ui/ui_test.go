@@ -225,6 +225,19 @@ func TestAnOpenPageGrowsToALimit(t *testing.T) {
 	}
 }
 
+func TestSessionsShowTheirBranchAndFiles(t *testing.T) {
+	s := newSite(t)
+	leaf := events.Leaf{Session: "s", Agent: "claude"}
+	s.add(leaf, &events.SessionStart{Workspace: "/w", GitBranch: "fix/rounding"})
+	leaf.Tool, leaf.Verdict = "Write", events.Allow
+	for _, path := range []string{"/w/a", "/w/b", "/w/a"} {
+		s.add(leaf, &events.Decision{Facts: events.Facts{Effects: []events.Effect{{Kind: events.EffectWrite, Path: path}}}})
+	}
+	s.serve(nil)
+	s.settle()
+	fwtest.Contains(t, s.get("/sessions"), "fix/rounding", "2 files changed")
+}
+
 func TestSearchDropsNoRepeatedTerm(t *testing.T) {
 	s := newSite(t)
 	s.serve(nil)
