@@ -296,7 +296,7 @@ func TestReadersOutliveAPruneAndAnErasure(t *testing.T) {
 			}
 		})
 	}
-	for i := range 4 * (1 + 4/stride(5)) {
+	for i := range 20 / stride(10) {
 		prune(t, l, heads[2*i].Head.Size)
 		ok(t, l.Erase(t.Context(), erasure(t, h, uint64(550+i))))
 	}
@@ -318,4 +318,26 @@ func TestADamagedPrunedLogIsRecovered(t *testing.T) {
 	if before := verified(t, h).Predecessor; before.Keys[0] != key || before.Head != string(intact.Head().Note) || !home(done.Evidence).has(cutFile) {
 		t.Errorf("the successor follows %+v", before)
 	}
+}
+
+func FuzzCutFile(f *testing.F) {
+	commit, err := forge.New().Commits[0].Encode()
+	ok(f, err)
+	kept := append(be.AppendUint32(nil, uint32(len(commit))), commit...)
+	f.Add(append(cutHeader{Cut: events.Cut{Before: 1}, Message: 2, KeptBytes: int64(len(kept))}.line(), kept...))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		header, rest, err := parseCutHeader(file)
+		if err != nil {
+			return
+		}
+		again := header.line()
+		commits, err := remains{kept: rest}.commits()
+		for _, commit := range commits {
+			data, _ := commit.Encode()
+			again = append(be.AppendUint32(again, uint32(len(data))), data...)
+		}
+		if err == nil && !bytes.Equal(again, file) {
+			t.Errorf("%q is read as %q", file, again)
+		}
+	})
 }

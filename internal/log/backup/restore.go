@@ -84,7 +84,7 @@ func (b *Backup) check(ctx context.Context, size int64, key string) (err error) 
 	}
 	// A bundle is held to the details that its selection promises.
 	if b.Log.Copy || b.Log.Selection != (events.Selection{From: cut.Before}) {
-		return errors.New("its log is not a home's export of all events")
+		return errors.New("its log is not a home's export of all events, with their details")
 	}
 	return nil
 }

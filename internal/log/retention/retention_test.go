@@ -124,12 +124,9 @@ func (m *machine) prune(wanted uint64) error {
 	return m.Prune(ctx, plan, m.draft(events.Leaf{Cut: plan.Cut()}, &where))
 }
 
-func (m *machine) verify(archives ...string) (*audit.Result, error) {
+func (m *machine) verify(archives string) (*audit.Result, error) {
 	r := must(audit.Home(m.t.Context(), m.Home, audit.Demands{}))
-	if len(archives) == 0 || r.Fault != nil {
-		return r, nil
-	}
-	return r, r.CheckArchives(m.t.Context(), m.Home, archives)
+	return r, r.CheckArchives(m.t.Context(), m.Home, []string{archives})
 }
 
 func encoded(state *projections.State) string {
@@ -139,12 +136,12 @@ func encoded(state *projections.State) string {
 
 // lasting is what no prune may change.
 func lasting(s *projections.State) string {
-	text := fmt.Sprintln(s.Marks, s.Vault.Bindings, s.Authority.Key, s.Policy)
+	text := fmt.Appendln(nil, s.Marks, s.Vault.Bindings, string(s.Authority.Key), s.Policy)
 	for _, id := range s.SessionIDs() {
 		session := s.Session(id)
-		text += fmt.Sprintln(id, session.Untrusted, session.Sensitive, session.SecretSources)
+		text = fmt.Appendln(text, id, session.Untrusted, session.Sensitive, session.SecretSources)
 	}
-	return text
+	return string(text)
 }
 
 func TestTheStateIsTheSameAfterAPruneAtAnyPoint(t *testing.T) {

@@ -1,6 +1,7 @@
 package sequencer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
+
+var errNeedsRoom = fmt.Errorf("%w, and a prune or an erasure needs some room of its own; free some space on its disk first", ledger.ErrUnwritable)
 
 // Prune is [ledger.Ledger.Prune] in the sequencer's turn.
 func (s *Sequencer) Prune(ctx context.Context, plan *ledger.Pruning, draft events.Draft) error {
@@ -38,7 +41,7 @@ func (s *Sequencer) Erase(ctx context.Context, draft events.Draft, removeFiles f
 func (s *Sequencer) rewrite(draft events.Draft, change func() error) (err error) {
 	s.withTurn(func() {
 		if s.lookAtFiles(); !s.writable() {
-			err = errors.Join(ledger.ErrUnwritable, s.broken)
+			err = cmp.Or(s.broken, errNeedsRoom)
 			return
 		}
 		s.book.Read(func(state *projections.State) {
