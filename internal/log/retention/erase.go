@@ -102,6 +102,9 @@ func (h Home) copiesOf(erased []events.Event) (copies []string) {
 		copies = append(copies, fmt.Sprintf("the remote %s %s them", name, holds))
 	}
 	for _, ev := range erased {
+		if d, ok := ev.Detail.(*events.Decision); ok && d.Review {
+			copies = append(copies, fmt.Sprintf("the team's reviewers may have been sent a preview of event %d", ev.Seq))
+		}
 		if session := h.State.Session(ev.Session); session != nil && session.Transcript != "" {
 			if line := "the agent's own transcript may hold the text: " + session.Transcript; !slices.Contains(copies, line) {
 				copies = append(copies, line)
@@ -113,7 +116,7 @@ func (h Home) copiesOf(erased []events.Event) (copies []string) {
 			copies = append(copies, "the evidence in "+h.Dir.Path(folder)+", which fwlog never changes, may hold the text")
 		}
 	}
-	return append(copies, "so does any export, backup or feed of the log that was made since, of which fwlog keeps no list")
+	return append(copies, "any export, backup or feed that was made since may hold them; fwlog keeps no list of those")
 }
 
 // RemoveFiles deletes what a home keeps of events beside its log: the previews of
