@@ -117,12 +117,11 @@ func (e Effect) standIn() Effect {
 
 func (t Taint) standIn(seq uint64) Taint {
 	// Each erased secret counts as another source, which ends the session's yeses.
-	words := fmt.Sprintf("what event %d read, which was erased", seq)
-	if t.Untrusted != "" {
-		t.Untrusted = words
+	reword := func(words string) string {
+		if words == "" {
+			return ""
+		}
+		return fmt.Sprintf("what event %d read, which was erased", seq)
 	}
-	if t.Sensitive != "" {
-		t.Sensitive = words
-	}
-	return t
+	return Taint{Untrusted: reword(t.Untrusted), Sensitive: reword(t.Sensitive), Excused: reword(t.Excused)}
 }

@@ -96,7 +96,7 @@ func TestAnErasureNeverLoosens(t *testing.T) {
 			// These are words, which an erasure is there to remove.
 			cmpopts.IgnoreFields(projections.Cause{}, "What"), cmpopts.IgnoreFields(projections.Hold{}, "What"),
 			// These are compared below.
-			cmpopts.IgnoreFields(projections.Session{}, append(granted, "SecretSources", "UntrustedBytes")...),
+			cmpopts.IgnoreFields(projections.Session{}, append(granted, "SecretSources", "UntrustedBytes", "ExcusedBytes")...),
 			cmpopts.IgnoreFields(projections.Traffic{}, "Clean", "Untrusted"), cmpopts.IgnoreFields(events.Approval{}, "Grants"),
 		}
 		if diff := cmp.Diff(&g.live, erased, options) + cmp.Diff(g.live.Sessions(), erased.Sessions(), options); diff != "" {
@@ -113,7 +113,8 @@ func TestAnErasureNeverLoosens(t *testing.T) {
 			wantAmong(t, is.Links, was.Links)
 			wantAmong(t, is.Temp, was.Temp)
 			wantAmong(t, was.Runs, is.Runs)
-			if is.UntrustedBytes < was.UntrustedBytes || len(is.SecretSources) < len(was.SecretSources) || len(is.Open) != len(was.Open) {
+			if is.UntrustedBytes < was.UntrustedBytes || is.ExcusedBytes < was.ExcusedBytes ||
+				len(is.SecretSources) < len(was.SecretSources) || len(is.Open) != len(was.Open) {
 				t.Fatalf("%+v became %+v", was, is)
 			}
 			for to := range was.Traffic {
