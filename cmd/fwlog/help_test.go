@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,32 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 			t.Errorf("'%s' needs a summary and an example", cmd.CommandPath())
 		}
 		checkCommandLines(t, "the help of "+cmd.CommandPath(), cmd.Example)
+	}
+}
+
+func TestTheHelpIsOneScreenAndNamesEveryCommand(t *testing.T) {
+	a := new(app)
+	root := a.rootCommand()
+	var help strings.Builder
+	root.SetOut(&help)
+	root.SetArgs([]string{"--help"})
+	if err := root.Execute(); err != nil {
+		t.Fatal(err)
+	}
+	lines := slices.Collect(strings.Lines(help.String()))
+	if len(lines) > 23 { // the 24th is the shell's prompt
+		t.Errorf("the help has %d lines:\n%s", len(lines), &help)
+	}
+	for _, line := range lines {
+		if len(line) > 80+len("\n") {
+			t.Errorf("this line is wider than 80 columns: %s", line)
+		}
+	}
+	for _, cmd := range append(root.Commands(), a.logCommands()...) {
+		listed := regexp.MustCompile(`(  |, |also |'fwlog )` + cmd.Name() + `\b`)
+		if !cmd.Hidden && !listed.MatchString(help.String()) {
+			t.Errorf("'%s' is under no job", cmd.Name())
+		}
 	}
 }
 
