@@ -136,7 +136,7 @@ func TestDemoLeavesNothingBehind(t *testing.T) {
 	}
 
 	r := u.Exec(u.Command(alone, "demo"), "")
-	fwtest.Contains(t, r.Stdout, "failed", "taints", "ask", "deny", "refused", "verified", "was changed")
+	fwtest.Contains(t, r.Stdout, "failed", "taints", "ask", "deny", "refused", "notes.md is back: Round the total", "verified", "was changed")
 	if r.Code != 0 || left() != nil {
 		t.Errorf("exit %d, leaving %v\n%s", r.Code, left(), r.Stderr)
 	}

@@ -21,8 +21,9 @@ import (
 	"github.com/fwlog/fwlog/verify"
 )
 
-// Run plays a session through the daemon, shows and verifies its log, and then
-// has a changed copy caught. It leaves nothing behind.
+// Run plays a session through the daemon, undoes a deletion, contains a script,
+// verifies the log, and then has a changed copy caught. It leaves nothing behind.
+// It runs this program again for the undo and the sandbox, so that must be fwlog.
 func Run(ctx context.Context, w io.Writer, screen term.Screen) error {
 	root, err := os.MkdirTemp("", "fwlog-demo-")
 	if err != nil {
@@ -61,17 +62,19 @@ func (d *demo) run(ctx context.Context, root string) error {
 	if err != nil {
 		return err
 	}
-	if err := withDaemon(ctx, agent.log, agent.play); err != nil {
-		return err
-	}
-
-	d.step("A scripted agent fixes a test, and reads a web page that tells it what to do (fwlog tail)")
-	key, err := d.timeline(ctx, agent.log)
+	var key string
+	err = withDaemon(ctx, agent.log, func(ctx context.Context) (err error) {
+		if key, err = d.session(ctx, agent); err != nil {
+			return err
+		}
+		if err := d.undo(ctx, agent); err != nil {
+			return err
+		}
+		return d.contain(ctx, agent)
+	})
 	if err != nil {
 		return err
 	}
-	d.step("None of those commands was really run. Of the last one, the agent was told:")
-	d.say(term.Plain, agent.lastRefusal)
 
 	d.step("The record is whole (fwlog verify)")
 	report, err := ledger.Verify(ctx, string(agent.log), verify.Options{Key: key})
@@ -90,13 +93,14 @@ func (d *demo) run(ctx context.Context, root string) error {
 	return nil
 }
 
-// withDaemon runs the daemon in this process, so that it cannot outlive it.
+// withDaemon runs the daemon in this process, so that it cannot outlive it. The daemon
+// outlasts an interrupt until use has returned, or a command would start another.
 func withDaemon(ctx context.Context, dir home.Dir, use func(context.Context) error) error {
-	ctx, stop := context.WithCancel(ctx)
+	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	ready := make(chan struct{})
-	group.Go(func() error { return daemon.Run(ctx, daemon.Options{Home: dir, Ready: func() { close(ready) }}) })
+	group.Go(func() error { return daemon.Run(lasting, daemon.Options{Home: dir, Ready: func() { close(ready) }}) })
 	group.Go(func() error {
 		defer stop()
 		select {
@@ -109,15 +113,24 @@ func withDaemon(ctx context.Context, dir home.Dir, use func(context.Context) err
 	return group.Wait()
 }
 
-func (d *demo) timeline(ctx context.Context, dir home.Dir) (key string, err error) {
-	log, err := ledger.OpenReader(string(dir))
+// session plays the agent's script, shows its timeline, and returns the log's key.
+func (d *demo) session(ctx context.Context, agent *agent) (key string, err error) {
+	if err := agent.play(ctx); err != nil {
+		return "", err
+	}
+	log, err := ledger.OpenReader(string(agent.log))
 	if err != nil {
 		return "", err
 	}
 	defer log.Close()
+	d.step("A scripted agent fixes a test, and reads a web page that tells it what to do (fwlog tail)")
 	rows := query.All(ctx, log, &query.Filter{Brief: true}, query.Span{To: log.Head().Size})
-	_, err = query.NewPrinter(&d.out, d.screen, query.Lines).PrintAll(rows)
-	return log.Key(), err
+	if _, err := query.NewPrinter(&d.out, d.screen, query.Lines).PrintAll(rows); err != nil {
+		return "", err
+	}
+	d.step("None of those commands was really run. Of the last one, the agent was told:")
+	d.say(term.Plain, agent.lastRefusal)
+	return log.Key(), nil
 }
 
 // tamper changes one byte in a copy of the home, and returns what verify finds.
