@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,11 +16,7 @@ var readmeTyping = map[string]func(*fwtest.Terminal){
 	"fwlog install": func(tty *fwtest.Terminal) {
 		tty.Expect("[y/N]").Type("y").Expect("passphrase").Type(approvalsPhrase).Expect("again").Type(approvalsPhrase)
 	},
-	"fwlog ui": func(tty *fwtest.Terminal) { tty.Expect("Ctrl-C").Type("\x03") },
 }
-
-// This test is part of the first, and the sandbox's long tests run the second.
-var readmeRunElsewhere = []string{"go test ./...", "fwlog run --sandbox -- claude"}
 
 func TestTheReadmesCommandsRun(t *testing.T) {
 	t.Parallel()
@@ -52,7 +47,7 @@ func TestTheReadmesCommandsRun(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(readme, -1) {
 		for line := range strings.Lines(string(block[1])) {
 			line, _, _ = strings.Cut(line, "#")
-			if line = strings.TrimSpace(line); slices.Contains(readmeRunElsewhere, line) {
+			if line = strings.TrimSpace(line); line == "go test ./..." { // which runs this test
 				continue
 			}
 			cmd := u.Command("/bin/sh", "-c", "exec "+line)
