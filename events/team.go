@@ -18,6 +18,9 @@ func (t Type) ConcernsTeam() bool {
 type TeamLeaf struct {
 	// Member is who the machine joins as, in a team.join.
 	Member *Member `json:"member,omitzero"`
+	// Stops are those that a successor log carries over, in its team.join. They
+	// tighten, so they need no signature.
+	Stops []Order `json:"stops,omitempty"`
 	// By and Revision repeat those of the [Order] that the leaf's signature holds.
 	By       string `json:"by,omitzero"`
 	Revision uint64 `json:"revision,omitzero"`
@@ -70,8 +73,8 @@ type Order struct {
 	// Revision rises with each team.reviewers, and with each team.policy.
 	Revision  uint64     `json:"revision,omitzero"`
 	Reviewers []Reviewer `json:"reviewers,omitempty"`
-	// Ended names the stops that were ended by reviewers who have since retired, and
-	// whose own word a new machine would therefore not take.
+	// Ended has the [Order.StopName] of each stop that was ended by a reviewer who has
+	// since retired, and whose own word a new machine would therefore not take.
 	Ended []string `json:"ended,omitempty"`
 	// Policy is the hash of the policy's text.
 	Policy Hash `json:"policy,omitzero"`
@@ -92,6 +95,13 @@ type Order struct {
 	// Stop is the random name of a stop, in it and in the resume that ends it.
 	Stop string `json:"stop,omitzero"`
 }
+
+// StopName is what a stop and its resume have in common. It has the machine in it, so
+// that a resume for the whole fleet, which any reviewer may sign, ends no other stop.
+func (o Order) StopName() string { return o.Machine + "/" + o.Stop }
+
+// SameStop reports whether two orders are about one stop.
+func (o Order) SameStop(other Order) bool { return o.StopName() == other.StopName() }
 
 // A Pulse is what a heartbeat says of its machine.
 type Pulse struct {

@@ -44,6 +44,11 @@ func (s *State) Stopped(session *Session) (Cause, bool) {
 	if stop, stopped := s.TeamStop(session); stopped {
 		return Cause{stop.Seq, stop.Time, strings.TrimSuffix("by the team's reviewer "+stop.By+": "+stop.Reason, ": ")}, true
 	}
+	return s.OwnStop(session)
+}
+
+// OwnStop is [State.Stopped] without the team's stops.
+func (s *State) OwnStop(session *Session) (Cause, bool) {
 	stop, resume := s.Switch.Stop, s.Switch.Resume
 	if session = s.RunOf(session); session != nil {
 		resume = max(resume, session.Switch.Resume)

@@ -25,7 +25,7 @@ func (g generator) forTeam(leaf *events.Leaf, typ events.Type) {
 		*leaf, _ = teamtest.Join()
 	case events.TypeTeamLeave:
 		for _, inForce := range team.Stops {
-			g.add(teamtest.Sign(events.Order{Type: events.TypeTeamResume, By: stop.By, Stop: inForce.ID}), &events.TeamResume{})
+			g.add(teamtest.Sign(events.Order{Type: events.TypeTeamResume, By: stop.By, Stop: inForce.Stop}), &events.TeamResume{})
 		}
 	case events.TypeTeamReviewers:
 		*leaf, _ = teamtest.Reviewers(team.ReviewersRevision + 1)
@@ -149,6 +149,9 @@ func TestOnlyAReviewerEndsATeamsStop(t *testing.T) {
 
 	_ = h.refuses("leaving", events.Leaf{}, &events.TeamLeave{})
 	resume := events.Order{Type: events.TypeTeamResume, By: teamtest.Owner, Stop: stop.Stop}
+	h.add(teamtest.Sign(resume), &events.TeamResume{})
+	expect(h, "after the owner's resume, passed off as for the whole fleet", stopped(), true)
+	resume.Machine = teamtest.Machine
 	_ = h.refuses("the owner's resume", teamtest.Sign(resume), &events.TeamResume{})
 	resume.By = teamtest.Reviewer
 	h.add(teamtest.Sign(resume), &events.TeamResume{})

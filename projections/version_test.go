@@ -21,7 +21,7 @@ var foldDigests = map[int]string{
 	1: "497cbebd926ae6b8",
 	2: "8ce200ee56aa3169",
 	3: "2a8fdf2bce168fd6",
-	4: "f4d26e78bdadeeaa",
+	4: "9f9a124bcf052e35",
 }
 
 func TestAChangedFoldHasANewVersion(t *testing.T) {

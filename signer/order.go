@@ -56,15 +56,17 @@ func VerifyOrder(team ed25519.PublicKey, reviewers []events.Reviewer, token stri
 	if !bytes.Equal(claimed.Team, team) {
 		return events.Order{}, errors.New("the order is another team's")
 	}
-	if claimed.Type == events.TypeTeamReviewers || claimed.Type == events.TypeTeamPolicy {
-		return VerifyJWS[events.Order](team, orderType, token)
+	// The team's key also signs a stop again, when its reviewer retires.
+	order, err := VerifyJWS[events.Order](team, orderType, token)
+	if claimed.Type == events.TypeTeamReviewers || claimed.Type == events.TypeTeamPolicy || claimed.Type == events.TypeTeamStop && err == nil {
+		return order, err
 	}
 	i := slices.IndexFunc(reviewers, func(r events.Reviewer) bool { return r.Name == claimed.By })
 	if i < 0 {
 		return events.Order{}, fmt.Errorf("%q is not one of the team's reviewers", claimed.By)
 	}
 	if IsAsserted(token) {
-		order, _, err := VerifyAsserted[events.Order](reviewers[i].Passkeys, orderType, token)
+		order, _, err = VerifyAsserted[events.Order](reviewers[i].Passkeys, orderType, token)
 		return order, err
 	}
 	return VerifyJWS[events.Order](reviewers[i].Key, orderType, token)

@@ -44,16 +44,10 @@ type Request struct {
 	Rules   []string  `json:"rules"`
 }
 
-// A Stop is a reviewer's kill switch that is in force.
+// A Stop is a reviewer's kill switch that is in force, and the event that recorded it.
 type Stop struct {
-	ID   string    `json:"id"`
-	Seq  uint64    `json:"seq"`
-	Time time.Time `json:"time"`
-	// Machine and Session are empty for all.
-	Machine string `json:"machine,omitzero"`
-	Session string `json:"session,omitzero"`
-	By      string `json:"by"`
-	Reason  string `json:"reason,omitzero"`
+	events.Order
+	Seq uint64 `json:"seq"`
 }
 
 // Joined reports whether the log belongs to a team.
@@ -64,7 +58,7 @@ func (t *Team) admit(leaf *events.Leaf, origin string) (err error) {
 	next := *t
 	switch {
 	case leaf.Type == events.TypeTeamJoin:
-		err = next.join(leaf.Team)
+		err = next.join(leaf)
 	case !t.Joined():
 		err = errors.New("the log has joined no team")
 	case leaf.Type == events.TypeHeartbeat:
@@ -91,14 +85,18 @@ func pinnedTeam(leaf *events.Leaf) []byte {
 }
 
 // join keeps the revisions and stops when the same member joins again.
-func (t *Team) join(leaf *events.TeamLeaf) error {
-	switch {
-	case leaf == nil || leaf.Member == nil || len(leaf.Member.Team) != ed25519.PublicKeySize || leaf.Member.Name == "":
+func (t *Team) join(leaf *events.Leaf) error {
+	if len(pinnedTeam(leaf)) != ed25519.PublicKeySize || leaf.Team.Member.Name == "" {
 		return errors.New("the event names no team's key and member")
-	case t.Joined() && (!bytes.Equal(t.Team, leaf.Member.Team) || t.Name != leaf.Member.Name):
+	}
+	member := *leaf.Team.Member
+	if t.Joined() && (!bytes.Equal(t.Team, member.Team) || t.Name != member.Name) {
 		return fmt.Errorf("the log has already joined a team, as %q", t.Name)
 	}
-	t.Member = *leaf.Member
+	t.Member = member
+	for _, order := range leaf.Team.Stops {
+		_ = t.stop(leaf.Seq, order) // one that is outdated changes nothing
+	}
 	return nil
 }
 
@@ -132,7 +130,8 @@ func (t *Team) obey(leaf *events.Leaf, origin string) error {
 	}
 	want := OrderLeaf(order, leaf.Signature)
 	switch {
-	case leaf.Type != order.Type || leaf.Team == nil || *leaf.Team != *want.Team || leaf.Policy != want.Policy || leaf.Session != want.Session:
+	case leaf.Type != order.Type || leaf.Team == nil || leaf.Team.By != order.By || leaf.Team.Revision != order.Revision ||
+		leaf.Policy != want.Policy || leaf.Session != want.Session:
 		return errors.New("the event is not the one that was signed")
 	case order.Machine != "" && order.Machine != t.Name:
 		return fmt.Errorf("the order is for another machine, %q", order.Machine)
@@ -145,7 +144,7 @@ func (t *Team) obey(leaf *events.Leaf, origin string) error {
 	case events.TypeTeamPolicy:
 		return raise(&t.PolicyRevision, order.Revision)
 	case events.TypeTeamStop:
-		return t.stop(leaf, order)
+		return t.stop(leaf.Seq, order)
 	case events.TypeTeamResume:
 		return t.resume(order)
 	default:
@@ -161,29 +160,27 @@ func raise(inForce *uint64, revision uint64) error {
 	return nil
 }
 
-func (t *Team) stop(leaf *events.Leaf, order events.Order) error {
-	if slices.Contains(t.Resumed, order.Stop) || slices.ContainsFunc(t.Stops, func(s Stop) bool { return s.ID == order.Stop }) {
+func (t *Team) stop(seq uint64, order events.Order) error {
+	if slices.Contains(t.Resumed, order.StopName()) || slices.ContainsFunc(t.Stops, func(s Stop) bool { return s.SameStop(order) }) {
 		return fmt.Errorf("%w: the stop is in force, or has been ended", ErrOutdated)
 	}
-	t.Stops = append(slices.Clip(t.Stops), Stop{order.Stop, leaf.Seq, leaf.Time, order.Machine, order.Session, order.By, order.Reason})
+	t.Stops = append(slices.Clip(t.Stops), Stop{order, seq})
 	return nil
 }
 
 func (t *Team) resume(order events.Order) error {
-	// A stop of the whole fleet is any reviewer's to end.
-	i := slices.IndexFunc(t.Stops, func(s Stop) bool { return s.ID == order.Stop })
 	switch {
-	case slices.Contains(t.Resumed, order.Stop):
+	case slices.Contains(t.Resumed, order.StopName()):
 		return fmt.Errorf("%w: the stop has been ended", ErrOutdated)
-	case t.isOwn(order.By) && (order.Machine != "" || i >= 0 && t.Stops[i].Machine != ""):
+	case order.Machine != "" && t.isOwn(order.By): // a stop of the whole fleet is any reviewer's to end
 		return fmt.Errorf("%s cannot end a stop of their own machine", order.By)
 	}
-	t.end(order.Stop)
+	t.end(order.StopName())
 	return nil
 }
 
 func (t *Team) end(stops ...string) {
-	t.Stops = slices.DeleteFunc(slices.Clone(t.Stops), func(s Stop) bool { return slices.Contains(stops, s.ID) })
+	t.Stops = slices.DeleteFunc(slices.Clone(t.Stops), func(s Stop) bool { return slices.Contains(stops, s.StopName()) })
 	t.Resumed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Resumed, stops))))
 }
 

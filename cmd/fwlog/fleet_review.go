@@ -52,6 +52,11 @@ call does is encrypted to the reviewers, so an auditor sees only its machine and
 				return err
 			}
 			defer au.conn.Close()
+			for _, log := range au.Logs {
+				if log.Fault() != nil && log.Intact() > 0 {
+					a.notef("what waits on %s is not known, since its copy does not verify", log.Name())
+				}
+			}
 			waiting := au.Waiting()
 			if len(args) > 0 {
 				w, err := au.FindWaiting(args[0])

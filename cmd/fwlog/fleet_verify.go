@@ -104,7 +104,7 @@ func (a *app) reportFleet(findings []fleet.Finding, lossy error, checked uint64,
 	var size, sealed uint64
 	for _, f := range findings {
 		size, sealed = size+f.Size, sealed+f.Sealed
-		if f.Result != fleet.OK {
+		if f.Result.Fails() {
 			failed++
 		}
 		line := term.Escape(f.Name)
@@ -116,12 +116,14 @@ func (a *app) reportFleet(findings []fleet.Finding, lossy error, checked uint64,
 			if err := writeJSON(a.stdout, f); err != nil {
 				return err
 			}
-		case f.Result != fleet.OK:
+		case f.Result == fleet.Excused:
+			a.printf("%s %s is damaged, and an admin has acknowledged that: %s\n", screen.Paint(term.Yellow, "note:"), line, term.Escape(f.Problem))
+		case f.Result.Fails():
 			a.printf("%s %s is %s: %s\n", screen.Paint(term.Red, "FAILED:"), line, f.Result, term.Escape(f.Problem))
 		case f.Gaps+f.ApproverResets > 0:
 			a.printf("%s %s has %s and %s\n", screen.Paint(term.Yellow, "note:"), line, term.Count(f.Gaps, "gap"), term.Count(f.ApproverResets, "approver reset"))
 		}
-		if kinds := openDrift(f.Summary); kinds != "" && f.Result == fleet.OK && !asJSON {
+		if kinds := openDrift(f.Summary); kinds != "" && !f.Result.Fails() && !asJSON {
 			a.printf("%s %s has drift that this check allows: %s\n", screen.Paint(term.Yellow, "note:"), line, kinds)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/fwlog/fwlog/internal/offsite"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/team"
 	"github.com/fwlog/fwlog/projections"
 )
 
@@ -136,6 +137,9 @@ func (a *app) removeRemote(ctx context.Context, args []string, force bool) error
 		return err
 	}
 	name := picked.Remote.Name
+	if name == team.RemoteName && state.Authority.Team.Joined() {
+		return errors.New("that is the cluster of this machine's team; 'fwlog team leave' takes it out of both")
+	}
 	r := state.Offsite.Remotes[name]
 	if r == nil {
 		a.printf("forgot %s, which this log never named\n", name)

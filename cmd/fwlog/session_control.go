@@ -159,6 +159,9 @@ func (a *app) resumeSession(ctx context.Context, p *approver.Person, args []stri
 	if stop, byTeam := p.Shown.TeamStop(session); byTeam {
 		return fmt.Errorf("the team's reviewer %s stopped that, in event %d; only a reviewer can undo it, with 'fwlog fleet resume'", stop.By, stop.Seq)
 	}
+	if stops := len(p.Shown.Authority.Team.Stops); stops > 0 && session == nil {
+		a.notef("this leaves %s of the team's, which only a reviewer can undo", term.Count(stops, "stop"))
+	}
 	stop := latestStop(p.Shown, session)
 	if stop.IsZero() {
 		a.printf("there is no stop to undo for %s\n", name)
@@ -192,10 +195,10 @@ func (a *app) resumeSession(ctx context.Context, p *approver.Person, args []stri
 // latestStop returns the stop in force for session, or for nil the latest in
 // force for any.
 func latestStop(state *projections.State, session *projections.Session) projections.Cause {
-	latest, _ := state.Stopped(session)
+	latest, _ := state.OwnStop(session)
 	if session == nil {
 		for _, session := range state.Sessions() {
-			if stop, _ := state.Stopped(session); stop.Seq > latest.Seq {
+			if stop, _ := state.OwnStop(session); stop.Seq > latest.Seq {
 				latest = stop
 			}
 		}

@@ -25,7 +25,7 @@ func (a *app) teamAcknowledgeCommand() *cobra.Command {
 		Aliases: []string{"ack"},
 		Short:   "Accept the drift that machines show now, so that 'fleet verify' passes them",
 		Long: `Sign that a machine's present drift is accounted for. A later drift of the same kind
-counts again. Acknowledged silence lasts until the machine next sends something.
+counts again. Acknowledged silence lasts until the next heartbeat.
 
 The kinds are ` + driftKindList() + ".",
 		Example: "  fwlog team acknowledge ben-laptop --kind silent --reason \"on leave until May\"",

@@ -59,7 +59,7 @@ only keeps the credentials. Joining again is harmless, and puts back what is mis
 	cmd.Flags().StringVar(&opts.job, "job", "", "for a pool, the `name` of the job (default from the CI system's variables)")
 	cmd.Flags().BoolVar(&opts.reviewOnly, "review-only", false, "for a reviewer or an admin, do not record this machine")
 	cmd.Flags().BoolVar(&opts.noTimer, "no-timer", false, "set no timer; run 'fwlog team heartbeat' yourself")
-	opts.passphraseFlag.add(cmd, "a reviewer's new")
+	opts.add(cmd, "a reviewer's new")
 	return cmd
 }
 
@@ -83,6 +83,9 @@ func (a *app) join(ctx context.Context, in *team.Invitation, opts joinOptions) e
 	if err != nil {
 		return err
 	}
+	if err := in.CheckAdmitted(ctx); err != nil {
+		return err
+	}
 	if in.Role.Audits() {
 		if err := a.takeSeat(ctx, dir, in, opts.passphraseFlag); err != nil {
 			return err
@@ -99,6 +102,9 @@ func (a *app) join(ctx context.Context, in *team.Invitation, opts joinOptions) e
 }
 
 func (a *app) takeSeat(ctx context.Context, dir home.Dir, in *team.Invitation, secret passphraseFlag) (err error) {
+	if err := in.Succeed(team.SeatIn(dir)); err != nil {
+		return err
+	}
 	var passphrase string
 	if in.Seed != nil {
 		passphrase, err = a.passphrase(ctx, secret, func(t *approver.Terminal) (string, error) {

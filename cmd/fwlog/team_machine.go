@@ -66,6 +66,9 @@ func (a *app) heartbeat(ctx context.Context) error {
 		return err
 	}
 	unreached, err := team.BeatMethod.Call(ctx, dir, health.HookStates(site, state))
+	if copied := state.Offsite.Remotes[team.RemoteName]; err == nil && (copied == nil || copied.Removed != 0 || !copied.Diverged.IsZero()) {
+		return errors.New("this log is no longer copied to the team; see 'fwlog remote status'")
+	}
 	if err == nil && unreached == "" {
 		unreached, err = offsite.SyncRemote(ctx, dir, team.RemoteName, briefWait)
 	}

@@ -98,10 +98,8 @@ func (a *app) vetPolicy(ctx context.Context, path string, parsed *policy.Team, m
 		return fmt.Errorf("%w; --no-replay publishes without reading the logs", err)
 	}
 	defer au.conn.Close()
-	if len(au.Logs) == 0 {
-		return nil
-	}
 	var total replay.Comparison
+	replayed := 0
 	for _, log := range au.Logs {
 		comparison, err := replay.CompareTeam(replay.Log{Events: log.Events(ctx, au.conn)}, parsed, func(replay.Difference) error { return nil })
 		if err != nil {
@@ -109,11 +107,15 @@ func (a *app) vetPolicy(ctx context.Context, path string, parsed *policy.Team, m
 			continue
 		}
 		total.Add(comparison)
+		replayed++
+	}
+	if replayed == 0 {
+		return ctx.Err()
 	}
 	if total.Withheld > 0 {
 		a.notef("%s could not be judged again, for want of details", term.Count(total.Withheld, "call"))
 	}
-	a.printf("over the past calls in %s:\n", term.Count(len(au.Logs), "log"))
+	a.printf("over the past calls in %s:\n", term.Count(replayed, "log"))
 	return errors.Join(ctx.Err(), a.printComparison(total))
 }
 

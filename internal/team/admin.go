@@ -267,10 +267,6 @@ func (o *Office) Invite(ctx context.Context, members []Member) (invitations []*I
 // Retire shuts members out of the cluster, and takes them off the list of reviewers.
 func (o *Office) Retire(ctx context.Context, names []string) error {
 	return o.Change(ctx, func(m *Membership) error {
-		_, resumes, err := Desk{o.Seat, o.boards, o.Current}.switches(ctx)
-		if err != nil {
-			return err
-		}
 		var retired []Member
 		for _, name := range names {
 			member := m.Member(name)
@@ -281,10 +277,8 @@ func (o *Office) Retire(ctx context.Context, names []string) error {
 				member.Retired = events.Stamp(time.Now())
 			}
 			retired = append(retired, *member)
-			for _, resume := range resumes {
-				if resume.By == member.Name {
-					m.Ended = append(m.Ended, resume.Stop)
-				}
+			if err := o.takeOverSwitches(ctx, m, member.Name); err != nil {
+				return err
 			}
 		}
 		if !slices.ContainsFunc(m.Members, func(member Member) bool { return member.Active() && member.Role == Admin }) {
@@ -292,6 +286,32 @@ func (o *Office) Retire(ctx context.Context, names []string) error {
 		}
 		return o.pushAccounts(ctx, retired)
 	})
+}
+
+// takeOverSwitches puts the team's key behind the stops and resumes of a reviewer who is
+// about to retire, since a machine that has yet to record them will not take their word.
+func (o *Office) takeOverSwitches(ctx context.Context, m *Membership, reviewer string) error {
+	desk := Desk{o.Seat, o.boards, o.Current}
+	for post, err := range o.boards.Posts(ctx, switchSubject, 0) {
+		if err != nil {
+			return fmt.Errorf("read the team's stops: %w", err)
+		}
+		switch order, ok := desk.verified(post); {
+		case !ok || order.By != reviewer:
+		case order.Type == events.TypeTeamResume:
+			m.Ended = append(m.Ended, order.StopName())
+		case order.Type == events.TypeTeamStop:
+			token, err := signer.SignOrder(o.key.private, order)
+			// The same order gives the same token, which this loop meets again.
+			if again := signed(token, ""); err == nil && again != Signed(post.Data) {
+				err = o.boards.Post(ctx, switchSubject, []byte(again))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Publish makes text the next revision of the team's policy.
@@ -303,12 +323,14 @@ func (o *Office) Publish(ctx context.Context, text string) error {
 	})
 }
 
-// Acknowledge records acknowledgements, each in place of any earlier one of its log and kind.
+// Acknowledge records acknowledgements, each in place of any earlier one of the same drift.
 func (o *Office) Acknowledge(ctx context.Context, acknowledgements []Acknowledgement) error {
 	return o.Change(ctx, func(m *Membership) error {
 		for _, a := range acknowledgements {
 			a.By, a.Time = o.Name, events.Stamp(time.Now())
-			m.Acknowledged = append(slices.DeleteFunc(m.Acknowledged, func(old Acknowledgement) bool { return old.Origin == a.Origin && old.Kind == a.Kind }), a)
+			m.Acknowledged = append(slices.DeleteFunc(m.Acknowledged, func(old Acknowledgement) bool {
+				return old.Origin == a.Origin && old.Kind == a.Kind && old.Mark == a.Mark
+			}), a)
 		}
 		return nil
 	})

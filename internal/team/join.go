@@ -3,6 +3,7 @@ package team
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/offsite/remote"
@@ -71,6 +74,19 @@ func (in *Invitation) checkJoinable(state *projections.State) error {
 		return fmt.Errorf("this home has joined a team already, as %s; first run 'fwlog team leave'", joined.Name)
 	case !joined.Joined() && old != nil && old.Removed == 0 && !slices.Equal(old.URLs, in.URLs):
 		return fmt.Errorf("this home copies its log to another cluster under the name %s; first run 'fwlog remote remove %[1]s'", RemoteName)
+	}
+	return nil
+}
+
+// CheckAdmitted returns an error if the cluster refuses the invitation's credentials. A
+// cluster that is out of reach refuses nothing.
+func (in *Invitation) CheckAdmitted(ctx context.Context) error {
+	conn, err := remote.Dial(ctx, remote.Access{RemoteAdd: events.RemoteAdd{URLs: in.URLs}, CredsText: in.Creds, CAText: in.CA})
+	if err == nil {
+		conn.Close()
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		return fmt.Errorf("the team's cluster refuses this invitation, as it does once %s is retired; ask an admin for a new one", in.Name)
 	}
 	return nil
 }

@@ -101,29 +101,21 @@ func (d Desk) Reviews(ctx context.Context, waiting []Waiting) ([]Review, error) 
 }
 
 // Stops returns the stops that no reviewer has ended, the oldest first.
-func (d Desk) Stops(ctx context.Context) ([]events.Order, error) {
-	stops, resumes, err := d.switches(ctx)
-	return slices.DeleteFunc(stops, func(stop events.Order) bool {
-		return slices.Contains(d.Membership.Ended, stop.Stop) || slices.ContainsFunc(resumes, func(r events.Order) bool { return r.Stop == stop.Stop })
-	}), err
-}
-
-func (d Desk) switches(ctx context.Context) (stops, resumes []events.Order, err error) {
+func (d Desk) Stops(ctx context.Context) (stops []events.Order, err error) {
+	ended := slices.Clone(d.Membership.Ended)
 	for post, err := range d.Conn.Posts(ctx, switchSubject, 0) {
 		if err != nil {
-			return nil, nil, fmt.Errorf("read the team's stops: %w", err)
+			return nil, fmt.Errorf("read the team's stops: %w", err)
 		}
-		// A stop outlasts its reviewer on the machines that have recorded it, so it is
-		// listed whoever signed it. Only a resume has to be believed.
-		if order, err := Signed(post.Data).Order(); err == nil && order.Type == events.TypeTeamStop {
-			if !slices.ContainsFunc(stops, func(s events.Order) bool { return s.Stop == order.Stop && s.Machine == order.Machine }) {
-				stops = append(stops, order)
-			}
-		} else if order, ok := d.verified(post); ok && order.Type == events.TypeTeamResume {
-			resumes = append(resumes, order)
+		switch order, ok := d.verified(post); {
+		case !ok:
+		case order.Type == events.TypeTeamResume:
+			ended = append(ended, order.StopName())
+		case order.Type == events.TypeTeamStop && !slices.ContainsFunc(stops, order.SameStop):
+			stops = append(stops, order)
 		}
 	}
-	return stops, resumes, nil
+	return slices.DeleteFunc(stops, func(stop events.Order) bool { return slices.Contains(ended, stop.StopName()) }), nil
 }
 
 func (d Desk) verified(post remote.Post) (events.Order, bool) {

@@ -142,6 +142,22 @@ func OpenSeat(dir string) (*Seat, error) {
 	return &Seat{Invitation: *in, Dir: dir}, err
 }
 
+// Succeed prepares the invitation to replace the seat in dir, if there is one. That must
+// be the same person's, since its key may be their only copy.
+func (in *Invitation) Succeed(dir string) error {
+	old, err := OpenSeat(dir)
+	switch {
+	case errors.Is(err, ErrNoSeat):
+		return nil
+	case err != nil:
+		return err
+	case !in.IsOf(events.Member{Team: old.Team, Name: old.Name}):
+		return fmt.Errorf("this home has the keys of the %s %s; to join as another, first move %s away, and pass it with --team from then on", old.Role, old.Name, dir)
+	}
+	_, in.Membership, err = NewestMembership(in.Team, in.Membership, old.Membership)
+	return err
+}
+
 // Seat makes a person's seat in dir, with a reviewer's key under passphrase.
 func (in *Invitation) Seat(dir, passphrase string) (seat *Seat, err error) {
 	seat = &Seat{Invitation: *in, Dir: dir}

@@ -440,12 +440,12 @@ var catalogue = []Rule{
 	},
 	{
 		ID: RuleStopped, Verdicts: alwaysDeny, Fixed: true,
-		Reason:  "comes after the person stopped the session",
+		Reason:  "comes after the session was stopped",
 		Instead: "end your turn, and say what is left to do",
 	},
 	{
 		ID: RuleRejected, Verdicts: alwaysDeny, Fixed: true,
-		Reason:  "was turned down by the person",
+		Reason:  "was turned down when it was held",
 		Instead: "do not try it again in another form; carry on without it",
 	},
 	{

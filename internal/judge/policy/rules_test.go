@@ -180,7 +180,7 @@ becomes hold. [policy.md](policy.md) says what makes a session untrusted and how
 		{"Asked about in a clean session, denied in an untrusted one", askOrDeny, false},
 		{"Always asked about", alwaysAsk, false},
 		{"Asked about under a [task contract](tasks.md), and no policy can lift them", alwaysAsk, true},
-		{"Held in an unattended session, with `hold_unasked = true`", alwaysHold, false},
+		{"Held for an approval: in a sandbox, or in an unattended session with `hold_unasked = true`", alwaysHold, false},
 		{"Always held for an approval, and no policy can change the verdict", alwaysHold, true},
 		{"Always denied", alwaysDeny, false},
 		{"Always denied, and no policy can change the verdict", alwaysDeny, true},

@@ -66,6 +66,7 @@ type Team struct {
 	Member  events.Member    `json:"member"`
 	Cluster events.RemoteAdd `json:"cluster"`
 	Orders  team.Orders      `json:"orders"`
+	Stops   []events.Order   `json:"stops,omitempty"`
 }
 
 // From takes the kit of a state.
@@ -90,7 +91,10 @@ func From(state *projections.State) Kit {
 		}
 	}
 	if joined := &state.Authority.Team; joined.Joined() {
-		kit.Team = &Team{joined.Member, state.Team.Cluster, team.OrdersIn(state)}
+		kit.Team = &Team{Member: joined.Member, Cluster: state.Team.Cluster, Orders: team.OrdersIn(state)}
+		for _, stop := range joined.Stops {
+			kit.Team.Stops = append(kit.Team.Stops, stop.Order)
+		}
 	}
 	kit.Pins = trustedPins(state)
 	for _, workspace := range slices.Sorted(maps.Keys(state.Tasks)) {
@@ -98,12 +102,12 @@ func From(state *projections.State) Kit {
 			kit.Tasks = append(kit.Tasks, task.TaskStart)
 		}
 	}
-	if _, stopped := state.Stopped(nil); stopped {
+	if _, stopped := state.OwnStop(nil); stopped {
 		kit.Stopped = []string{""}
 		return kit
 	}
 	for _, id := range state.EverStopped {
-		if _, stopped := state.Stopped(state.Session(id)); stopped {
+		if _, stopped := state.OwnStop(state.Session(id)); stopped {
 			kit.Stopped = append(kit.Stopped, id)
 		}
 	}
@@ -158,7 +162,7 @@ func (k Kit) Drafts() ([]events.Draft, error) {
 		add(events.Leaf{}, &witness)
 	}
 	if k.Team != nil {
-		add(events.Leaf{Team: &events.TeamLeaf{Member: &k.Team.Member}}, &events.TeamJoin{Cluster: k.Team.Cluster})
+		add(events.Leaf{Team: &events.TeamLeaf{Member: &k.Team.Member, Stops: k.Team.Stops}}, &events.TeamJoin{Cluster: k.Team.Cluster})
 		orders, err := k.Team.Orders.Drafts()
 		drafts, errs = append(drafts, orders...), append(errs, err)
 	}

@@ -18,6 +18,7 @@ type DriftKind string
 
 // The kinds of drift.
 const (
+	Damaged       DriftKind = "damaged"  // its copy is lost, or does not verify
 	Diverged      DriftKind = "diverged" // its log is no longer the one that its copy began as
 	NewLog        DriftKind = "new-log"  // it has begun another log, after losing or deleting its home
 	Silent        DriftKind = "silent"
@@ -32,7 +33,7 @@ const (
 
 // DriftKinds lists them all, the gravest first.
 func DriftKinds() []DriftKind {
-	return []DriftKind{Diverged, NewLog, Left, Uninstalled, Unhooked, Paused, Shadowed, ApproverReset, Stale, Silent}
+	return []DriftKind{Damaged, Diverged, NewLog, Left, Uninstalled, Unhooked, Paused, Shadowed, ApproverReset, Stale, Silent}
 }
 
 // A Drift stands until an admin acknowledges it. Only silence and staleness also end by themselves.
@@ -74,7 +75,7 @@ func (d Demands) fails(drift Drift) bool {
 		return false
 	}
 	switch drift.Kind {
-	case Diverged, NewLog:
+	case Damaged, Diverged, NewLog:
 		return true
 	case Silent:
 		return d.MaxSilence > 0
@@ -121,64 +122,110 @@ func (a *Audit) senders() map[string]*sender {
 }
 
 // drifts lists those of a log. s describes the log, and from is who sent it.
-func (a *Audit) drifts(log *Log, s *Summary, from *sender, maxSilence time.Duration, now time.Time) (drifts []Drift) {
-	member := a.member(log)
-	if member != nil && !member.Active() {
-		return nil
+func (a *Audit) drifts(log *Log, s *Summary, from *sender, maxSilence time.Duration, now time.Time) []Drift {
+	d := drifting{log: log, summary: s, from: from, member: a.member(log), now: now}
+	if result, problem := log.damage(); result != OK && d.member != nil {
+		mark := log.Intact()
+		if unsigned := log.State.Report.BadSignatures; log.Fault() == nil {
+			mark = unsigned[len(unsigned)-1].Seq // such a log goes on growing
+		}
+		d.add(Damaged, mark, "%s", problem)
 	}
-	add := func(kind DriftKind, mark uint64, format string, args ...any) {
-		drifts = append(drifts, Drift{Kind: kind, Mark: mark, Text: fmt.Sprintf(format, args...)})
+	if log.Intact() > 0 && (d.member == nil || d.member.Active()) {
+		d.findLapses()
+		d.findSilence(maxSilence)
+		if d.member != nil {
+			d.findStraying(a.Seat.Team, a.Membership.Policy)
+		}
 	}
-	for kind, lapse := range log.Trail.Lapses {
-		add(kind, lapse.Seq, "%s (event %d, %s)", lapse.What, lapse.Seq, term.Ago(lapse.Time, now))
+	if d.member != nil {
+		d.markAcknowledged(a.Membership.Acknowledged)
 	}
-	for _, alarm := range slices.Backward(from.alarms) {
-		if alarm.Origin == log.Origin {
-			add(Diverged, uint64(max(alarm.Time.UnixMicro(), 0)), "it found %s that its log is not the one that it had copied, as after a rollback", term.Ago(alarm.Time, now))
+	kinds := DriftKinds()
+	slices.SortFunc(d.found, func(x, y Drift) int { return slices.Index(kinds, x.Kind) - slices.Index(kinds, y.Kind) })
+	return d.found
+}
+
+// drifting finds the drift of one log. member is nil outside a team.
+type drifting struct {
+	log     *Log
+	summary *Summary
+	from    *sender
+	member  *team.Member
+	now     time.Time
+	found   []Drift
+}
+
+func (d *drifting) add(kind DriftKind, mark uint64, format string, args ...any) {
+	d.found = append(d.found, Drift{Kind: kind, Mark: mark, Text: fmt.Sprintf(format, args...)})
+}
+
+func markOf(t time.Time) uint64 { return uint64(max(t.UnixMicro(), 0)) }
+
+func (d *drifting) isRunner() bool { return d.member != nil && d.member.Role == team.Pool }
+
+// hasEnded reports whether the log has no more to say: it is a runner's that ends in a
+// seal, or another has taken its place.
+func (d *drifting) hasEnded() bool {
+	s := d.summary
+	if d.isRunner() {
+		return s.Sealed > 0 && s.Sealed == s.Size-1
+	}
+	return len(s.Successors) > 0 || d.log.Sender != remote.Self && d.log != d.from.latest
+}
+
+func (d *drifting) findLapses() {
+	for kind, lapse := range d.log.Trail.Lapses {
+		d.add(kind, lapse.Seq, "%s (event %d, %s)", lapse.What, lapse.Seq, term.Ago(lapse.Time, d.now))
+	}
+	for _, alarm := range slices.Backward(d.from.alarms) {
+		if alarm.Origin == d.log.Origin {
+			d.add(Diverged, markOf(alarm.Time), "it found %s that its log is not the one that it had copied, as after a rollback", term.Ago(alarm.Time, d.now))
 			break
 		}
 	}
-
-	// A runner that ended with a seal, and a log that another has replaced, have no more to say.
-	pool := member != nil && member.Role == team.Pool
-	ended := len(s.Successors) > 0 || log.Sender != remote.Self && log != from.latest
-	if pool {
-		ended = s.Sealed > 0 && s.Sealed == s.Size-1
-	}
-	if member != nil {
-		maxSilence = cmp.Or(maxSilence, usualSilence)
-	}
-	if silence := now.Sub(log.Heard); !ended && maxSilence > 0 && silence > maxSilence {
-		if pool {
-			add(Silent, s.Size, "it ended without a seal, or has sent nothing for %s", term.Duration(silence))
-		} else {
-			add(Silent, s.Size, "it has sent nothing for %s", term.Duration(silence))
-		}
-	}
-
-	if member != nil {
-		joined, policy := &log.State.Authority.Team, a.Membership.Policy
-		if (!bytes.Equal(joined.Team, a.Seat.Team) || joined.Name != log.Sender) && log.Trail.Lapses[Left].Seq == 0 {
-			add(Left, 0, "its log has not joined this team as %s", log.Sender)
-		}
-		if joined.PolicyRevision < policy.Number && (!ended || pool && log.Began.After(policy.Time)) {
-			add(Stale, policy.Number, "it has revision %d of the team's policy, and the latest is %d", joined.PolicyRevision, policy.Number)
-		}
-		if !pool && log != from.first {
-			add(NewLog, 0, "it has begun this log in place of %s", from.first.Origin)
-		}
-		a.markAcknowledged(log, drifts)
-	}
-	kinds := DriftKinds()
-	slices.SortFunc(drifts, func(x, y Drift) int { return slices.Index(kinds, x.Kind) - slices.Index(kinds, y.Kind) })
-	return drifts
 }
 
-func (a *Audit) markAcknowledged(log *Log, drifts []Drift) {
-	for i, drift := range drifts {
-		for _, ack := range a.Membership.Acknowledged {
-			if ack.Origin == log.Origin && ack.Kind == string(drift.Kind) && ack.Mark == drift.Mark {
-				drifts[i].Acknowledged = &ack
+func (d *drifting) findSilence(limit time.Duration) {
+	since, text := d.log.Heard, "it has sent nothing for %s"
+	switch {
+	case d.isRunner():
+		text = "it ended without a seal, or has sent nothing for %s"
+	case d.member != nil:
+		// Calls through one agent say nothing of another's hooks, so only a heartbeat counts.
+		since, text = d.log.Beat, "it has sent no heartbeat for %s"
+	}
+	if d.member != nil {
+		limit = cmp.Or(limit, usualSilence)
+	}
+	if silence := d.now.Sub(since); limit > 0 && silence > limit && !d.hasEnded() {
+		d.add(Silent, markOf(since), text, term.Duration(silence))
+	}
+}
+
+// findStraying holds a member's log against the team with that key and policy.
+func (d *drifting) findStraying(key []byte, policy team.Policy) {
+	log, joined := d.log, &d.log.State.Authority.Team
+	switch {
+	case log.Trail.Lapses[Left].Seq != 0 && !joined.Joined():
+	case !bytes.Equal(joined.Team, key) || joined.Name != log.Sender:
+		d.add(Left, 0, "its log has not joined this team as %s", log.Sender)
+	case log.Left:
+		d.add(Left, d.summary.Size, "it removed a remote, and has sent nothing since")
+	}
+	if joined.PolicyRevision < policy.Number && (!d.hasEnded() || d.isRunner() && log.Began.After(policy.Time)) {
+		d.add(Stale, policy.Number, "it has revision %d of the team's policy, and the latest is %d", joined.PolicyRevision, policy.Number)
+	}
+	if !d.isRunner() && log != d.from.first {
+		d.add(NewLog, 0, "it has begun this log in place of %s", d.from.first.Origin)
+	}
+}
+
+func (d *drifting) markAcknowledged(all []team.Acknowledgement) {
+	for i, drift := range d.found {
+		for _, ack := range all {
+			if ack.Origin == d.log.Origin && ack.Kind == string(drift.Kind) && ack.Mark == drift.Mark {
+				d.found[i].Acknowledged = &ack
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,16 +13,34 @@ import (
 // A Result is the verdict on one log.
 type Result string
 
-// The results. All but OK fail a check.
+// The results. All but OK and Excused fail a check.
 const (
 	OK         Result = "ok"
-	Broken     Result = "broken"     // its copy fails verification
-	Incomplete Result = "incomplete" // it has a gap, which fails a strict check
-	Missing    Result = "missing"    // it was seen before or is on the roster, and is not there
-	Extra      Result = "extra"      // it is not on the roster
-	Rekeyed    Result = "re-keyed"   // a known machine, under a key that is not its own
-	Drifting   Result = "drifting"   // it has a drift that the check does not allow
+	Broken     Result = "broken"       // its copy fails verification
+	Incomplete Result = "incomplete"   // it has a gap, which fails a strict check
+	Missing    Result = "missing"      // it was seen before or is on the roster, and is not there
+	Extra      Result = "extra"        // it is not on the roster
+	Rekeyed    Result = "re-keyed"     // a known machine, under a key that is not its own
+	Drifting   Result = "drifting"     // it has a drift that the check does not allow
+	Excused    Result = "acknowledged" // it is broken or missing, and a team's admin has accounted for that
 )
+
+// Fails reports whether the result fails a check.
+func (r Result) Fails() bool { return r != OK && r != Excused }
+
+// damage says what is wrong with the copy itself, if anything is.
+func (l *Log) damage() (Result, string) {
+	switch fault, unsigned := l.Fault(), l.State.Report.BadSignatures; {
+	case fault != nil && l.Broken == nil && fault.Intact == 0:
+		return Missing, fault.Error()
+	case fault != nil:
+		return Broken, fault.Error()
+	case len(unsigned) > 0:
+		bad := unsigned[0]
+		return Broken, fmt.Sprintf("event %d (%s) has no good signature of the approver: %s", bad.Seq, bad.Type, bad.Reason)
+	}
+	return OK, ""
+}
 
 // A Finding is the verdict on a log that is there, or should be.
 type Finding struct {
@@ -46,22 +65,17 @@ func (a *Audit) Findings(demands Demands, now time.Time) (findings []Finding) {
 		log := a.Logs[i]
 		present[log.Key] = true
 		finding := Finding{Summary: summary}
-		switch fault := log.Fault(); {
-		case fault != nil && log.Broken == nil && fault.Intact == 0:
-			finding.Result, finding.Problem = Missing, fault.Error()
-		case fault != nil:
-			finding.Result, finding.Problem = Broken, fault.Error()
-		case summary.BadSignatures > 0:
-			bad := log.State.Report.BadSignatures[0]
-			finding.Result = Broken
-			finding.Problem = fmt.Sprintf("event %d (%s) has no good signature of the approver: %s", bad.Seq, bad.Type, bad.Reason)
+		switch finding.Result, finding.Problem = log.damage(); {
+		case slices.ContainsFunc(summary.Drift, func(d Drift) bool { return d.Kind == Damaged && d.Acknowledged != nil }):
+			finding.Result = Excused
+		case finding.Result != OK:
 		case demands.Strict && summary.Gaps > 0:
 			finding.Result = Incomplete
 			finding.Problem = fmt.Sprintf("event %d is a gap, and --strict allows none", log.State.Report.Gaps[0].Seq)
 		default:
 			finding.Result, finding.Problem = identify(log)
 		}
-		if problem := demands.unmet(summary.Drift); finding.Result == OK && problem != "" {
+		if problem := demands.unmet(summary.Drift); !finding.Result.Fails() && problem != "" {
 			finding.Result, finding.Problem = Drifting, problem
 		}
 		if finding.Result == Rekeyed {

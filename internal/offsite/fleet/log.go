@@ -38,8 +38,9 @@ type Reading struct {
 	// Through is the last message that passed, and Heard when it arrived.
 	Through uint64    `json:"through"`
 	Heard   time.Time `json:"heard,omitzero"`
-	// Began is when the first arrived.
+	// Began is when the first arrived, and Beat when the last with a heartbeat did, or else Began.
 	Began time.Time `json:"began,omitzero"`
+	Beat  time.Time `json:"beat,omitzero"`
 	// Latest is the latest time that an event claims.
 	Latest time.Time `json:"latest,omitzero"`
 	// Policy and Shadow are as of the last decision or change of policy.
@@ -96,7 +97,7 @@ func (l *Log) add(message remote.Message) (passed uint64) {
 		l.Broken = &verify.Fault{Kind: verify.Malformed, Problem: "the auditor's saved state is damaged (run 'fwlog fleet verify --full'): " + err.Error()}
 		return 0
 	}
-	before := l.checker.Size()
+	before, pulse := l.checker.Size(), l.Trail.Pulse
 	commits, err := message.Commits()
 	if err != nil {
 		err = l.checker.Fail(verify.Malformed, err.Error())
@@ -111,6 +112,9 @@ func (l *Log) add(message remote.Message) (passed uint64) {
 	l.Through, l.Heard = message.Seq, message.Stored.UTC()
 	if before == 0 {
 		l.Began = l.Heard
+	}
+	if l.Trail.Pulse != pulse || before == 0 {
+		l.Beat = l.Heard
 	}
 	return l.checker.Size() - before
 }

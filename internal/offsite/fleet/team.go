@@ -96,8 +96,8 @@ func (a *Audit) Stops(ctx context.Context, conn *remote.Conn) ([]events.Order, e
 			continue
 		}
 		for _, stop := range log.State.Authority.Team.Stops {
-			if !slices.ContainsFunc(stops, func(listed events.Order) bool { return listed.Stop == stop.ID }) {
-				stops = append(stops, events.Order{Stop: stop.ID, By: stop.By, Time: stop.Time, Machine: stop.Machine, Session: stop.Session, Reason: stop.Reason})
+			if !slices.ContainsFunc(stops, stop.SameStop) {
+				stops = append(stops, stop.Order)
 			}
 		}
 	}
@@ -123,17 +123,24 @@ func (a *Audit) FindWaiting(prefix string) (team.Waiting, error) {
 // FindSession returns the one recent session, in any of logs, whose id is or starts
 // with prefix, and its log.
 func FindSession(logs []*Log, prefix string) (in *Log, session string, err error) {
-	count := 0
+	type found struct{ machine, session string }
+	exact, begun := map[found]*Log{}, map[found]*Log{}
 	for _, log := range logs {
 		for _, id := range log.Trail.Sessions {
 			if id == prefix {
-				return log, id, nil
-			}
-			if prefix != "" && (strings.HasPrefix(id, prefix) || query.ShortID(id) == prefix) {
-				in, session, count = log, id, count+1
+				exact[found{log.Sender, id}] = log
+			} else if prefix != "" && (strings.HasPrefix(id, prefix) || query.ShortID(id) == prefix) {
+				begun[found{log.Sender, id}] = log
 			}
 		}
 	}
+	if len(exact) > 0 {
+		begun = exact
+	}
+	for match, log := range begun {
+		in, session = log, match.session
+	}
+	count := len(begun)
 	switch count {
 	case 0:
 		return nil, "", fmt.Errorf("none of the latest sessions is %q; see 'fwlog fleet tail', or stop its whole machine", prefix)

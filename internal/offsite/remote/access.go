@@ -2,6 +2,8 @@ package remote
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -21,8 +23,8 @@ import (
 type Access struct {
 	events.RemoteAdd
 	Login Login
-	// CredsText stands in for a credentials file that must not be written to disk.
-	CredsText string
+	// These stand in for files that are not on disk.
+	CredsText, CAText string
 }
 
 // A Login is a password or a token. It never goes into an event.
@@ -110,6 +112,11 @@ func (a Access) options() ([]nats.Option, error) {
 	}
 	if a.TLSCA != "" {
 		options = append(options, nats.RootCAs(a.TLSCA))
+	}
+	if a.CAText != "" {
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM([]byte(a.CAText)) // with none in it, no server is trusted
+		options = append(options, nats.Secure(&tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}))
 	}
 	if a.TLSCert != "" {
 		options = append(options, nats.ClientCert(a.TLSCert, a.TLSKey))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
-	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/internal/test/natstest"
 )
@@ -23,16 +21,16 @@ func failing(t *testing.T, team *natstest.Founded, flags ...string) string {
 	r := team.Admin.Run(append([]string{"fleet", "verify", "--json", "--require-policy", "--require-enforce"}, flags...)...)
 	var faults []string
 	for _, f := range fleetFindings(t, r) {
-		if f.Result == fleet.OK {
+		if !f.Result.Fails() {
 			continue
 		}
-		fault := fmt.Sprint(f.Name, " ", f.Result)
+		words := []string{f.Name, string(f.Result)}
 		for _, drift := range f.Drift {
 			if drift.Acknowledged == nil {
-				fault += " " + string(drift.Kind)
+				words = append(words, string(drift.Kind))
 			}
 		}
-		faults = append(faults, fault)
+		faults = append(faults, strings.Join(words, " "))
 	}
 	if r.Code != min(len(faults), 1) {
 		t.Fatalf("fleet verify exited %d with %v: %s", r.Code, faults, r.Stderr)
@@ -93,6 +91,8 @@ func TestEachKindOfDriftIsCaughtUntilAcknowledged(t *testing.T) {
 
 	wantFailing(t, team, "laptop drifting silent", "--max-silence", "1ms")
 	team.Do("acknowledge", "laptop", "--kind", "silent")
+	u.Start().Shell("ls") // which is no heartbeat
+	u.Must("remote", "sync")
 	wantFailing(t, team, "", "--max-silence", "1ms")
 	u.Must("team", "heartbeat")
 	wantFailing(t, team, "laptop drifting silent", "--max-silence", "1ms")
@@ -134,7 +134,7 @@ func TestEachKindOfDriftIsCaughtUntilAcknowledged(t *testing.T) {
 	wantFailing(t, team, "laptop drifting left stale")
 	team.Do("retire", "laptop")
 	wantFailing(t, team, "", "--max-silence", "1ms")
-	fwtest.Contains(t, fwtest.New(t).Run("team", "join", invitation, "--no-timer").Stderr, "uthorization")
+	fwtest.Contains(t, fwtest.New(t).Want(1, "team", "join", invitation, "--no-timer").Stderr, "retired")
 }
 
 func TestARollbackAndANewHomeReachTheAuditor(t *testing.T) {

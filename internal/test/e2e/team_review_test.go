@@ -147,10 +147,21 @@ func TestWhoMayAnswerAndStop(t *testing.T) {
 	recorded(t, desktop, events.TypeTeamResume, 2)
 	session.Shell("ls").Want(fwtest.Allowed)
 
-	// A stop stays ended, also for a new machine, when the reviewer who ended it retires.
+	// A reviewer's resumes and stops outlast them, also for a machine that has yet to hear of those.
+	late := founded.Invite("late")
+	cy.Must(natstest.WithPassphrase(cy, "fleet", "stop", "--machine", "late")...)
 	founded.Do("retire", "cy")
 	fwtest.Contains(t, cy.Want(3, "fleet", "list").Stderr, "retired")
-	founded.Join(founded.Invite("late")).Start().Shell("ls").Want(fwtest.Allowed)
+	founded.Join(founded.Invite("later")).Start().Shell("ls").Want(fwtest.Allowed)
+	founded.Join(late).Start().Shell("ls").Want(fwtest.Refused, "cy")
+
+	fwtest.Contains(t, ana.Want(1, "team", "join", founded.Invite("other", "--role", "auditor")).Stderr, "keys of the reviewer ana")
+	fwtest.Contains(t, ana.Want(1, "remote", "remove", "team").Stderr, "team leave")
+	twin := ana.Session()
+	twin.ID = session.ID
+	twin.Shell("ls")
+	ana.Must("remote", "sync")
+	fwtest.Contains(t, admin.Want(1, natstest.WithPassphrase(admin, "fleet", "stop", "--session", session.ID)...).Stderr, "fits 2 sessions")
 	fwtest.Contains(t, admin.Want(1, natstest.WithPassphrase(admin, "team", "retire", "admin")...).Stderr, "without an admin")
 }
 
@@ -170,7 +181,12 @@ func TestPublishHoldsAPolicyAgainstTheBoundaryAndThePast(t *testing.T) {
 	fwtest.Contains(t, founded.Publish("\xef\xbb\xbf"+strings.ReplaceAll(natstest.ReviewedDeploys, "\n", "\r\n")), "revision 1")
 	recorded(t, u, events.TypeTeamPolicy, 1)
 
-	// The team and its policy outlast a damaged log, with no node to ask.
+	// The team, its policy and its stops outlast a damaged log, with no node to ask.
+	stopped := u.Start()
+	stopped.Shell("ls")
+	u.Must("remote", "sync")
+	admin.Must(natstest.WithPassphrase(admin, "fleet", "stop", "--session", stopped.ID)...)
+	recorded(t, u, events.TypeTeamStop, 1)
 	founded.Nodes[0].Kill()
 	u.StopDaemon()
 	if err := os.Remove(filepath.Join(u.Data, "head")); err != nil {
@@ -180,6 +196,8 @@ func TestPublishHoldsAPolicyAgainstTheBoundaryAndThePast(t *testing.T) {
 		t.Fatal(r.Stdout)
 	}
 	u.Start().Shell("make deploy").Want(fwtest.Refused, "reviewer")
+	typing(t, u, 0, nil, "session", "resume", "--all")
+	stopped.Shell("ls").Want(fwtest.Refused, "admin")
 
 	// A cluster that has lost everything is made again from the admin's folder.
 	for _, lost := range []string{"data", "accounts"} {
@@ -191,4 +209,11 @@ func TestPublishHoldsAPolicyAgainstTheBoundaryAndThePast(t *testing.T) {
 	founded.Invite("another")
 	u.Must("team", "heartbeat")
 	waitingFor(t, admin)
+	typing(t, admin, 0, oneSecret, "fleet", "resume", "--machine", "laptop")
+	recorded(t, u, events.TypeTeamResume, 1)
+	stopped.Shell("ls").Want(fwtest.Allowed)
+	founded.Do("retire", "another")
+	wantFailing(t, founded, "laptop missing damaged; laptop drifting new-log")
+	founded.Do("acknowledge", "laptop")
+	fwtest.Contains(t, admin.Must("fleet", "verify"), "an admin has acknowledged that")
 }

@@ -124,9 +124,7 @@ func (e *exam) policy(context.Context) (findings []Finding) {
 	if e.State.Pause.Contains(e.Now) && !team.Enforces() {
 		findings = append(findings, warning("wait, or see 'fwlog pause --help'", "paused until %s: no call is stopped%s", term.Time(e.State.Pause.Until, e.Now), except))
 	}
-	// The check of the team reports a reviewer's stop.
-	_, byTeam := e.State.TeamStop(nil)
-	if _, stopped := e.State.Stopped(nil); stopped && !byTeam {
+	if _, stopped := e.State.OwnStop(nil); stopped {
 		findings = append(findings, warning("run: fwlog session resume --all", "all sessions are stopped, so every call is refused"))
 	}
 	switch {

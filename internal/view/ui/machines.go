@@ -72,7 +72,9 @@ func newMachineLine(f fleet.Finding, demands fleet.Demands) machineLine {
 }
 
 // Failing reports whether its log is broken, missing or not the one that it should be.
-func (l machineLine) Failing() bool { return l.Result != fleet.OK && l.Result != fleet.Drifting }
+func (l machineLine) Failing() bool {
+	return l.Result != fleet.OK && (l.Result != fleet.Drifting || l.Fault != "")
+}
 
 // Drifting reports whether it has drift, other than silence, that no admin has acknowledged.
 func (l machineLine) Drifting() bool { return len(l.Alerts) > 0 }
