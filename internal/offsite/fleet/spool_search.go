@@ -14,6 +14,27 @@ type Search struct {
 	In func(*Replica) bool
 	// Without Details, the answer is as if all were withheld.
 	Details bool
+	// Shortlist is kept from one part of a long search to the next.
+	Shortlist *Shortlist
+}
+
+// A Shortlist is what the index has said of a search. The zero value is empty.
+type Shortlist struct {
+	span query.Span
+	may  []bool
+}
+
+// candidates says of each place in span whether its event may match. s.mu must be held.
+func (s *Spool) candidates(search Search, span query.Span) []bool {
+	list := search.Shortlist
+	if list.span.From <= span.From && span.To <= list.span.To {
+		return list.may[span.From-list.span.From : span.To-list.span.From]
+	}
+	may := s.words.Candidates(search.Filter, span, search.Details)
+	if len(may) > len(list.may) {
+		*list = Shortlist{span, may}
+	}
+	return may
 }
 
 // Find returns the first n matches in a span of places, or with backward the last n.
@@ -28,7 +49,7 @@ func (s *Spool) Find(ctx context.Context, search Search, span query.Span, backwa
 		return page, nil
 	}
 	s.mu.RLock()
-	entries, candidates := s.entries, s.words.Candidates(search.Filter, span, search.Details)
+	entries, candidates := s.entries, s.candidates(search, span)
 	s.mu.RUnlock()
 	var err error
 	// However slow the index was, each call gets further.

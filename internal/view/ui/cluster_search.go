@@ -53,16 +53,17 @@ func (c *cluster) haystack(details bool, names string) (haystack, []*machine, er
 
 func (h fleetHaystack) size() uint64 { return h.end }
 
-func (h fleetHaystack) search(filter *query.Filter) fleet.Search {
-	return fleet.Search{Filter: filter, Details: h.details, In: func(log *fleet.Replica) bool { return h.logs[log] != nil }}
+func (h fleetHaystack) search(q *inquiry) fleet.Search {
+	picked := func(log *fleet.Replica) bool { return h.logs[log] != nil }
+	return fleet.Search{Filter: q.filter, In: picked, Details: h.details, Shortlist: &q.shortlist}
 }
 
-func (h fleetHaystack) before(ctx context.Context, filter *query.Filter, end uint64, n int) (query.Page, error) {
-	return h.spool.Find(ctx, h.search(filter), query.Span{To: end}, true, n)
+func (h fleetHaystack) before(ctx context.Context, q *inquiry, end uint64, n int) (query.Page, error) {
+	return h.spool.Find(ctx, h.search(q), query.Span{To: end}, true, n)
 }
 
-func (h fleetHaystack) after(ctx context.Context, filter *query.Filter, start uint64, n int) (query.Page, error) {
-	return h.spool.Find(ctx, h.search(filter), query.Span{From: start, To: max(start, h.end)}, false, n)
+func (h fleetHaystack) after(ctx context.Context, q *inquiry, start uint64, n int) (query.Page, error) {
+	return h.spool.Find(ctx, h.search(q), query.Span{From: start, To: max(start, h.end)}, false, n)
 }
 
 // rows puts a page in order of time, since a machine that was offline sends its past late.

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"github.com/fwlog/fwlog/internal/test/forge"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/internal/test/natstest"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -177,6 +179,31 @@ func TestFleetPagesReachEveryEventOnce(t *testing.T) {
 	s.walk("/search?grep=step-&from=0", "]", `>step-\w+`, 2*each)
 	s.walk("/search?grep=step-&machine=ben", "[", `>step-\w+`, each)
 	s.walk("/sessions", "[", `id="s-\w+`, 2*each)
+}
+
+func TestASearchThatIsOutOfTimeStillGetsToTheEnd(t *testing.T) {
+	s := newFleetSite(t)
+	const near = 700
+	log := forge.New().Append(forge.Note("the needle"))
+	for range near {
+		log.Append(forge.Note("needle the")) // which the index cannot rule out
+	}
+	s.must(natstest.Send(t, natstest.NewMemoryLog(t, log.Commits), natstest.Access(s.node)))
+	s.serve(nil)
+	src, _, err := s.server.fleet.haystack(true, "")
+	s.must(err)
+	filter, err := query.Terms{Grep: "the needle"}.Filter(time.Now())
+	s.must(err)
+	late, cancel := context.WithDeadline(t.Context(), time.Time{})
+	defer cancel()
+	q, requests := newInquiry("", filter, place{seq: src.size(), atEnd: true}), 0
+	for unfinished := true; unfinished && requests < near; requests++ {
+		_, unfinished, err = q.advance(late, src)
+		s.must(err)
+	}
+	if rows := q.found.Rows; len(rows) != 1 || rows[0].Seq != 1 || requests < 2 || requests == near {
+		t.Errorf("%d requests found %+v", requests, rows)
+	}
 }
 
 func TestMachinesThatFail(t *testing.T) {

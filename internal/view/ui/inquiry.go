@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/view/query"
 )
 
@@ -21,8 +22,8 @@ type haystack interface {
 	// size is one more than the last [query.Row.Place].
 	size() uint64
 	// before and after are as [query.Before] and [query.After].
-	before(ctx context.Context, filter *query.Filter, end uint64, n int) (query.Page, error)
-	after(ctx context.Context, filter *query.Filter, start uint64, n int) (query.Page, error)
+	before(ctx context.Context, q *inquiry, end uint64, n int) (query.Page, error)
+	after(ctx context.Context, q *inquiry, start uint64, n int) (query.Page, error)
 	// rows completes what they found.
 	rows(found ...query.Row) []row
 }
@@ -38,6 +39,7 @@ type inquiry struct {
 	found query.Page
 	// older and newer count the matches that are still wanted on each side.
 	older, newer int
+	shortlist    fleet.Shortlist
 }
 
 func newInquiry(question string, filter *query.Filter, start place) *inquiry {
@@ -71,7 +73,7 @@ func (q *inquiry) advance(ctx context.Context, src haystack) (found query.Page, 
 }
 
 func (q *inquiry) searchOlder(ctx context.Context, src haystack) error {
-	page, err := src.before(ctx, q.filter, q.found.Searched.From, q.older)
+	page, err := src.before(ctx, q, q.found.Searched.From, q.older)
 	q.found.Rows, q.found.Searched.From = slices.Concat(page.Rows, q.found.Rows), page.Searched.From
 	q.older -= len(page.Rows)
 	return err
@@ -80,7 +82,7 @@ func (q *inquiry) searchOlder(ctx context.Context, src haystack) error {
 func (q *inquiry) searchNewer(ctx context.Context, src haystack) error {
 	const atOnce = 10 * grownRows // bounds the memory that a backlog takes
 	end := src.size()
-	page, err := src.after(ctx, q.filter, q.found.Searched.To, min(q.newer, atOnce))
+	page, err := src.after(ctx, q, q.found.Searched.To, min(q.newer, atOnce))
 	q.found.Rows, q.found.Searched.To = slices.Concat(q.found.Rows, page.Rows), page.Searched.To
 	if q.newer -= len(page.Rows); page.Searched.To >= end {
 		q.newer = math.MaxInt // A page that reaches the end of the log grows with it.

@@ -90,12 +90,12 @@ type logHaystack struct {
 
 func (h logHaystack) size() uint64 { return h.Head().Size }
 
-func (h logHaystack) before(ctx context.Context, filter *query.Filter, end uint64, n int) (query.Page, error) {
-	return query.Before(ctx, h.src, filter, end, n)
+func (h logHaystack) before(ctx context.Context, q *inquiry, end uint64, n int) (query.Page, error) {
+	return query.Before(ctx, h.src, q.filter, end, n)
 }
 
-func (h logHaystack) after(ctx context.Context, filter *query.Filter, start uint64, n int) (query.Page, error) {
-	return query.After(ctx, h.src, filter, start, n)
+func (h logHaystack) after(ctx context.Context, q *inquiry, start uint64, n int) (query.Page, error) {
+	return query.After(ctx, h.src, q.filter, start, n)
 }
 
 // narrowed returns the log without the parts in which the index has found no event
