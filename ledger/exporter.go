@@ -22,6 +22,8 @@ import (
 var alwaysExported = []events.Type{
 	events.TypeGenesis, events.TypeSeal, events.TypeGap, events.TypePrune, events.TypeExpiry, events.TypeErase,
 	events.TypeApproverEnrol, events.TypeApproverCarry, events.TypeApproverRotate, events.TypeApproverReset,
+	events.TypePasskeyAdd, events.TypePasskeyRemove,
+	events.TypeTeamJoin, events.TypeTeamLeave, events.TypeTeamReviewers, events.TypeTeamStop, events.TypeTeamResume, events.TypeReviewRequest,
 }
 
 var hashRanges = compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}

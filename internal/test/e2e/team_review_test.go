@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -95,6 +96,10 @@ func TestTheManualLeadsFromNothingToAnApprovedCall(t *testing.T) {
 	ben.StopDaemon()
 	session.Shell("ls").Want(fwtest.Refused, "a leak")
 	ben.Must("replay", "--check")
+	// A part of the log has what it takes to check the orders in it.
+	part, from := filepath.Join(folder, "part.jsonl"), ben.Events(events.TypeTeamApproval)[0].Seq
+	ben.Must("log", "export", "--out", part, "--from", strconv.FormatUint(from, 10))
+	ben.Must("verify", "--bundle", part, "--key", strings.TrimSpace(ben.Must("log", "key")))
 	ben.Must("verify")
 }
 
