@@ -33,5 +33,5 @@ func checkTeamBundle(t *testing.T, c comparison) {
 	bundle := filepath.Join(machine.Home, "log.jsonl")
 	machine.Must("log", "export", "--out", bundle)
 	key := strings.TrimSpace(machine.Must("log", "key"))
-	newUser(t, c.released).Must("log", "verify", "--bundle", bundle, "--key", key, "--strict")
+	newUser(t, c.released).Must("log", "verify", bundle, "--key", key, "--strict")
 }

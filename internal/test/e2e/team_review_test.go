@@ -99,7 +99,7 @@ func TestTheManualLeadsFromNothingToAnApprovedCall(t *testing.T) {
 	// A part of the log has what it takes to check the orders in it.
 	part, from := filepath.Join(folder, "part.jsonl"), ben.Events(events.TypeTeamApproval)[0].Seq
 	ben.Must("log", "export", "--out", part, "--from", strconv.FormatUint(from, 10))
-	ben.Must("verify", "--bundle", part, "--key", strings.TrimSpace(ben.Must("log", "key")))
+	ben.Must("verify", part, "--key", strings.TrimSpace(ben.Must("log", "key")))
 	ben.Must("verify")
 }
 
