@@ -29,7 +29,7 @@ func (l *Ledger) Erase(ctx context.Context, draft events.Draft) error {
 			return err
 		}
 		seq := l.w.head.Size
-		if err := l.carryOut(ctx, draft); err != nil {
+		if err := l.carryOut(ctx, draft, unfinished{}); err != nil {
 			return err
 		}
 		v := &view{home: l.home, head: l.w.head, index: l.w.index}

@@ -11,6 +11,7 @@ import (
 	"github.com/fwlog/fwlog/embeddednats"
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/sys/durable"
+	"github.com/fwlog/fwlog/signer"
 )
 
 // A Pruning is what a home is to keep in place of its oldest events.
@@ -20,6 +21,9 @@ type Pruning struct {
 	// hashes are those of the leaves from the last cut, which is at from, to this one.
 	from   uint64
 	hashes []byte
+	// authority has followed the log up to the event followed.
+	authority signer.Authority
+	followed  uint64
 }
 
 // Cut returns what the leaf of the event that goes with p must hold.
@@ -51,7 +55,28 @@ func (r *Reader) PlanPrune(ctx context.Context, state []byte, voucher *events.Sn
 		return nil, fmt.Errorf("the log cannot be cut at event %d, which must begin a commit after event %d", p.Before, p.from)
 	}
 	p.Kept, p.KeptBytes = sha256.Sum256(p.kept), int64(len(p.kept))
-	return p, nil
+	kept, err := p.commits()
+	for _, commit := range kept {
+		p.admit(commit.Records)
+	}
+	return p, errors.Join(err, p.follow(r))
+}
+
+// follow brings p's authority up to r's head.
+func (p *Pruning) follow(r *Reader) error {
+	return r.each(p.followed, r.Head().Size, func(_ stored, records []events.Record) (bool, error) {
+		p.admit(records)
+		return true, nil
+	})
+}
+
+func (p *Pruning) admit(records []events.Record) {
+	for _, record := range records {
+		if leaf, err := events.ParseLeaf(record.Leaf); err == nil {
+			_ = p.authority.Admit(leaf) // one that does not count changes nothing
+			p.followed = leaf.Seq + 1
+		}
+	}
 }
 
 func (p *Pruning) add(c stored) error {
@@ -78,8 +103,8 @@ func (p *Pruning) add(c stored) error {
 
 // Prune appends draft, a prune event with p's cut, seals it, and then gives up the
 // events before the cut. The caller must have made sure of a copy. Appends wait
-// while it checks the log and restarts the server. A crash leaves the log as it was,
-// or for [Open] to finish. An event that does not count prunes nothing, and is an error.
+// while it checks what is left and restarts the server. A crash leaves the log as it
+// was, or for [Open] to finish. An event that would not count is refused.
 func (l *Ledger) Prune(ctx context.Context, p *Pruning, draft events.Draft) error {
 	if !draft.Leaf.Type.Prunes() || draft.Leaf.Cut != p.Cut() {
 		return errors.New("the event does not vouch for this cut")
@@ -91,17 +116,21 @@ func (l *Ledger) Prune(ctx context.Context, p *Pruning, draft events.Draft) erro
 		if err := errors.Join(checkDraft(&draft), l.w.ready(len(p.hashes)+len(p.kept)+len(p.state)+embeddednats.BlockSize)); err != nil {
 			return err
 		}
-		p.Event = l.w.head.Size
+		p.Event, draft.Leaf.Seq = l.w.head.Size, l.w.head.Size
+		r, err := OpenReader(string(l.home))
+		if err != nil {
+			return err
+		}
+		if err := p.follow(r); err != nil {
+			return err
+		}
+		if err := p.authority.Check(draft.Leaf); err != nil {
+			return fmt.Errorf("the event does not count, so nothing was pruned: %w", err)
+		}
 		if err := l.home.stage(p); err != nil {
 			return unwritable(err)
 		}
-		if err := l.carryOut(ctx, draft); err != nil {
-			return err
-		}
-		if l.w.index.cut.Before != p.Before {
-			return fmt.Errorf("event %d does not count, so nothing was pruned", p.Event)
-		}
-		return nil
+		return l.carryOut(ctx, draft, unfinished{cut: p.cutHeader})
 	})
 }
 
@@ -122,13 +151,15 @@ func (h home) stage(p *Pruning) error {
 	return durable.WriteFile(h.path(stagedFile), slices.Concat(p.line(), p.kept, p.state), fileMode)
 }
 
-// carryOut commits a prune or an erasure, and leaves the rest to a restart. So the
-// files change only as a check of the whole log says, and in the way that they would
-// after a crash.
-func (l *Ledger) carryOut(ctx context.Context, draft events.Draft) error {
+// carryOut commits a prune or an erasure, and makes the changes that are known to
+// follow from it. A restart then checks the log, and makes any others as after a crash.
+func (l *Ledger) carryOut(ctx context.Context, draft events.Draft, known unfinished) error {
 	err := l.w.commitDraft(draft)
+	if l.w.unfinished = known; err == nil && known.any() {
+		err = l.w.finishRetention()
+	}
 	if l.publish(); err != nil {
-		return err
+		return l.w.fail(err) // so that no clean stop hides what is left to do
 	}
 	l.w.failure = ErrUnwritable // until another writer takes over
 	l.w.stop()

@@ -225,7 +225,7 @@ func TestAnUnsignedPruneOrErasureChangesNothing(t *testing.T) {
 	if _, err := l.Append(t.Context(), draft); err == nil {
 		t.Error("a prune event was appended by itself")
 	}
-	if report := verified(t, h); report.Pruned != 0 || len(report.BadSignatures) != 2 || !holdsText(t, h, "call 5;") {
+	if report := verified(t, h); report.Pruned != 0 || len(report.BadSignatures) != 1 || !holdsText(t, h, "call 5;") {
 		t.Errorf("%+v", report)
 	}
 }
