@@ -78,6 +78,7 @@ func TestEveryTypeIsClassedAsSetUpOrNot(t *testing.T) {
 		team.join team.leave team.reviewers team.policy team.approval team.rejection team.stop team.resume`)
 	routine := strings.Fields(`seal snapshot session.start session.end prompt decision result undelivered withheld
 		workspace.scan workspace.drift
+		log.prune log.expire log.erase
 		task.evidence task.attest task.stop
 		review.request review.withdraw heartbeat
 		sandbox.start sandbox.blocked sandbox.traffic sandbox.exit
