@@ -11,6 +11,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
 	"github.com/fwlog/fwlog/internal/test/natstest"
+	"github.com/fwlog/fwlog/internal/test/witnesstest"
 )
 
 const teamNeedsTime = "a team takes real nodes and many key derivations"
@@ -226,4 +227,46 @@ func TestAPoolServesAnyNumberOfRunners(t *testing.T) {
 	team.Nodes[0].Kill()
 	unsealed.Start().Shell("ls").Want(fwtest.Allowed)
 	fwtest.Contains(t, unsealed.Want(3, "team", "finish", "--timeout", "1s").Stderr, "holds only")
+}
+
+func TestJoiningAddsTheWitnessAndTheTimerAndLeavingEndsThat(t *testing.T) {
+	fwtest.Long(t, teamNeedsTime)
+	t.Parallel()
+	u := fwtest.New(t)
+	witness := witnesstest.New(t, u)
+	witness.Start()
+	team := natstest.Found(t, 1, "--witness", witness.URL, "--witness-key", witness.Key)
+	calls := withServiceManager(t, u)
+	u.Must("team", "join", team.Invite("laptop"))
+	witness.Admit()
+	u.Must("witness", "sync")
+	timers := func() []string {
+		systemd, _ := filepath.Glob(filepath.Join(u.Home, ".config/systemd/user/fwlog-heartbeat-*"))
+		launchd, _ := filepath.Glob(filepath.Join(u.Home, "Library/LaunchAgents/fwlog-heartbeat-*"))
+		return append(systemd, launchd...)
+	}
+	if !strings.Contains(calls(), "fwlog-heartbeat-") || len(timers()) == 0 {
+		t.Errorf("the timer's files are %v, and the service manager was told:\n%s", timers(), calls())
+	}
+	before := calls()
+	typing(t, u, 0, nil, "team", "leave")
+	if calls() == before || len(timers()) > 0 {
+		t.Errorf("after leaving, the timer's files are %v, and the service manager was told:\n%s", timers(), calls())
+	}
+}
+
+// withServiceManager gives u a stand-in for the service manager, so that no timer starts
+// on this machine. calls returns what it has been told.
+func withServiceManager(t *testing.T, u *fwtest.User) (calls func() string) {
+	tools := filepath.Join(u.Home, "tools")
+	for _, manager := range []string{"systemctl", "launchctl"} {
+		if err := os.Chmod(u.Write(filepath.Join(tools, manager), "#!/bin/sh\necho \"$@\" >> \"$HOME/calls\"\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	u.Env = append(u.Env, "PATH="+tools+":"+u.Programs+":/usr/bin:/bin")
+	return func() string {
+		told, _ := os.ReadFile(filepath.Join(u.Home, "calls"))
+		return string(told)
+	}
 }

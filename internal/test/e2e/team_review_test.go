@@ -42,6 +42,9 @@ func TestTheManualLeadsFromNothingToAnApprovedCall(t *testing.T) {
 	section := strings.Split(string(page), "\n## ")[1]
 	folder, urls := t.TempDir(), natstest.TeamURLs(t, 3)
 	people := map[string]*fwtest.User{"maria": fwtest.New(t), "ana": fwtest.New(t), "ben": fwtest.New(t)}
+	for _, u := range people {
+		withServiceManager(t, u)
+	}
 	ben := people["ben"]
 	ben.Write(filepath.Join(ben.Home, ".claude", "settings.json"), "{}")
 	var session *fwtest.Session
@@ -60,14 +63,6 @@ func TestTheManualLeadsFromNothingToAnApprovedCall(t *testing.T) {
 		}
 		cmd := u.Command("/bin/sh", "-ec", script)
 		cmd.Dir = folder
-		// The service manager is a stand-in, so that no timer starts on this machine.
-		tools := filepath.Join(u.Home, "tools")
-		for _, manager := range []string{"systemctl", "launchctl"} {
-			if err := os.Chmod(u.Write(filepath.Join(tools, manager), "#!/bin/sh\n"), 0o700); err != nil {
-				t.Fatal(err)
-			}
-		}
-		cmd.Env = append(cmd.Env, "PATH="+tools+":"+u.Programs+":/usr/bin:/bin")
 		r := u.StartOnTerminal(cmd).Answer(map[string]string{"assphrase": natstest.Passphrase, "[y/N]": "n"})
 		if t.Logf("%s:\n%s", block[1], r.Stdout); r.Code != 0 {
 			t.Fatalf("%s failed with %d", script, r.Code)
