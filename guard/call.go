@@ -54,7 +54,7 @@ func (r *Refusal) Unwrap() error { return r.Err }
 // Check judges and records a call of a tool, whose input is a JSON object. The call may
 // run only if there is no error. That is a [*Refusal], unless it could not be judged.
 func (s *Session) Check(ctx context.Context, tool string, input []byte) (*Call, error) {
-	ev := event{Name: "PreToolUse", CallID: rand.Text(), Tool: tool, Kind: s.config.Tools[tool]}
+	ev := event{Name: "PreToolUse", CallID: rand.Text(), Tool: tool, Kind: s.config.Tools[tool], Input: jsontext.Value("{}")}
 	if len(input) > 0 {
 		if ev.Input = bytes.Clone(input); !ev.Input.IsValid(anyBytes) {
 			ev.Input = jsontext.Value(`"not JSON"`) // for the daemon to refuse, so that the attempt is recorded

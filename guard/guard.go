@@ -98,12 +98,12 @@ type event struct {
 	Tool     string         `json:"tool_name,omitzero"`
 	Kind     Kind           `json:"tool_kind,omitzero"`
 	Input    jsontext.Value `json:"tool_input,omitzero"`
-	Response string         `json:"tool_response,omitzero"`
+	Response string         `json:"tool_response"`
 	Failed   bool           `json:"failed,omitzero"`
 
 	Prompt  string `json:"prompt,omitzero"`
 	Source  string `json:"source,omitzero"`
-	Content string `json:"content,omitzero"`
+	Content string `json:"content"`
 }
 
 // A tool's output may be in any encoding.

@@ -53,8 +53,10 @@ func completeGeneric(ev *Event, p *payload, _ Caller) (err error) {
 		ev.Source = string(events.SourceStartup)
 	case judge.BeforeTool:
 		ev.Call, err = genericCall(p, ev.Dir)
+		err = cmp.Or(present("tool_input", p.Input), err)
 	case judge.AfterTool:
-		ev.Call, err = genericCall(p, ev.Dir)
+		ev.Call, _ = genericCall(p, ev.Dir) // It has run, however odd its input.
+		err = present("tool_response", p.Response)
 		if ev.SetResult(p.Response); p.Failed.Kind() == 't' {
 			ev.Status = events.Failed
 		}
@@ -62,9 +64,23 @@ func completeGeneric(ev *Event, p *payload, _ Caller) (err error) {
 		ev.Taint.Untrusted = cmp.Or(strings.TrimSpace(string(p.Source)), "outside content")
 		ev.Call.Kind = effect.MCP // so that no member is skipped for its name
 		ev.SetResult(p.Content)
+		err = present("content", p.Content)
 	}
 	return err
 }
+
+// present refuses an event that lacks the member with its text. A host that has given
+// that another name would take the answer for one about the text.
+func present(name string, member jsontext.Value) error {
+	if member == nil {
+		return errors.New("the payload has no " + name)
+	}
+	return nil
+}
+
+// written are the members with the text that a kind of tool puts in a file. Without
+// them it would be judged as writing nothing.
+var written = map[string][]string{"Write": {"content"}, "Edit": {"old_string", "new_string"}}
 
 // declarations are the kinds of tool that are judged as an MCP server's are.
 var declarations = map[string]effect.Declaration{"reads": effect.Reads, "sends": effect.Sends, "destroys": effect.Destroys}
@@ -82,6 +98,13 @@ func genericCall(p *payload, dir string) (effect.Call, error) {
 		}
 	} else if kind == "harmless" {
 		t = bookkeeping
+	} else if members := written[kind]; members != nil {
+		t = func(call *effect.Call, in *toolInput) {
+			claudeTools[kind](call, in)
+			for _, name := range members {
+				required[string](in, name)
+			}
+		}
 	}
 	call, err := newCall(t, name, p.Input, dir)
 	switch undescribed := p.ToolKind == nil || p.ToolKind.Kind() == 'n' || string(p.ToolKind) == `""`; {

@@ -76,8 +76,9 @@ func Parse(name Name, input []byte, caller Caller) (Event, error) {
 		ev.Status = events.Succeeded
 	}
 	err = from.complete(&ev, p, caller)
-	if ev.Kind == judge.AfterTool {
+	if ev.Kind == judge.AfterTool && name != Generic {
 		// The call has run, however odd its input, and its output still matters.
+		// The generic agent fails only where it has no output to go by.
 		err = nil
 	}
 	return ev, err

@@ -16,9 +16,15 @@ import (
 	"github.com/fwlog/fwlog/internal/sys/textfile"
 )
 
-// AppendMethod redacts another program's events and appends them as one commit. It
-// returns the seq of the first.
-const AppendMethod Method[External, uint64] = "append"
+// AppendMethod redacts another program's events and appends them as one commit.
+const AppendMethod Method[External, Appended] = "append"
+
+// Appended says which events were recorded. They end before the first object that
+// redacting has made too large.
+type Appended struct {
+	First uint64 `json:"first"`
+	Count int    `json:"count"`
+}
 
 // External holds events of another program. It has no leaves: the daemon makes those,
 // so that they can say nothing but a type and a time.
@@ -54,15 +60,22 @@ const maxObjectText = 1 << 20
 // its seq once it is durable. The objects may follow each other, or be in an array.
 // At the first that is refused it stops, having recorded all those before it.
 func Append(ctx context.Context, dir home.Dir, t events.Type, r io.Reader, recorded func(seq uint64) error) error {
+	count := 0
+	refused := func(why error) error {
+		return fmt.Errorf("object %d and any after it were not recorded: %w", count+1, why)
+	}
 	b := &batcher{input: r, commit: func(objects []jsontext.Value) error {
-		first, err := AppendMethod.Call(ctx, dir, External{ID: ulid.Make(), Type: t, Objects: objects})
-		for i := 0; err == nil && i < len(objects); i++ {
-			err = recorded(first + uint64(i))
+		done, err := AppendMethod.Call(ctx, dir, External{ID: ulid.Make(), Type: t, Objects: objects})
+		for i := 0; err == nil && i < done.Count; i++ {
+			err = recorded(done.First + uint64(i))
+		}
+		if count += done.Count; err == nil && done.Count < len(objects) {
+			return refused(fmt.Errorf("once its secrets are redacted, %w", errTooLong))
 		}
 		return err
 	}}
 	dec := jsontext.NewDecoder(textfile.NewReader(bufio.NewReaderSize(b, readAhead)), jsontext.AllowInvalidUTF8(true))
-	for n := 1; ; n++ {
+	for {
 		object, err := nextObject(dec, t)
 		if err == nil {
 			b.pending, b.unparsed = append(b.pending, object), 0
@@ -76,7 +89,7 @@ func Append(ctx context.Context, dir home.Dir, t events.Type, r io.Reader, recor
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("object %d and any after it were not recorded: %w", n, err)
+			return refused(err)
 		}
 	}
 }

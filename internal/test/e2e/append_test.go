@@ -81,6 +81,7 @@ func TestAppendStopsAtWhatItRefuses(t *testing.T) {
 	refused := map[string]string{
 		`password=hunter22`: "not JSON at byte 9", `"text"`: "is a JSON object", `[[{}]]`: "is a JSON object", `{"a":[`: "not JSON", `{"a":"`: "not JSON",
 		`{"a":1,"a":2}`: "named twice", `{"salt":1}`: `"salt"`,
+		`{"a":[` + strings.Repeat(`{"password":"abcdefg1"},`, 2600) + `0]}`: "once its secrets are redacted",
 		`{"a":"` + strings.Repeat("a", events.MaxPart) + `"}`: "65535 bytes", `{"a":"` + strings.Repeat("a", 2<<20): "65535 bytes",
 	}
 	for input, want := range refused {
@@ -127,7 +128,7 @@ func TestAnAppendThatIsSentAgainIsRecordedOnce(t *testing.T) {
 	request := wire.Request{Method: string(client.AppendMethod), Args: [][]byte{fmt.Appendf(nil, `{"id":"%s","type":"x.a","objects":[{},{}]}`, ulid.Make())}}
 	for _, request.Again = range []bool{false, true} {
 		reply, err := wire.Client{Home: home.Dir(u.Data)}.Do(request)
-		if stored := u.Events("x.a"); err != nil || len(stored) != 2 || string(reply.Value(0)) != fmt.Sprint(stored[0].Seq) {
+		if stored := u.Events("x.a"); err != nil || len(stored) != 2 || string(reply.Value(0)) != fmt.Sprintf(`{"first":%d,"count":2}`, stored[0].Seq) {
 			t.Fatalf("got %s, %v, and %d events", reply.Value(0), err, len(stored))
 		}
 	}

@@ -17,7 +17,7 @@ func sendGeneric(u *fwtest.User, event, members string) fwtest.Result {
 	return u.Exec(u.Command("fwhook", "--agent", "generic"), fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s"%s}`, event, members))
 }
 
-const genericSend = `,"tool_name":"mail","tool_kind":"sends"`
+const genericSend = `,"tool_name":"mail","tool_kind":"sends","tool_input":{}`
 
 func TestTheManualsPythonAgentIsGuarded(t *testing.T) {
 	t.Parallel()
@@ -39,15 +39,22 @@ func TestTheManualsPythonAgentIsGuarded(t *testing.T) {
 func TestAGenericAgentAlwaysGetsAVerdictOrAFailure(t *testing.T) {
 	t.Parallel()
 	u := fwtest.New(t)
-	if got := sendGeneric(u, "PreToolUse", `,"tool_name":"a","tool_kind":"harmless"`); got != (fwtest.Result{Stdout: `{"verdict":"allow"}` + "\n"}) {
+	if got := sendGeneric(u, "PreToolUse", `,"tool_name":"a","tool_kind":"harmless","tool_input":{}`); got != (fwtest.Result{Stdout: `{"verdict":"allow"}` + "\n"}) {
 		t.Errorf("a harmless call gave %+v", got)
 	}
+	fwtest.Contains(t, sendGeneric(u, "PostToolUse", `,"tool_name":"a","tool_kind":"harmless","tool_response":null`).Stdout, "allow")
 	// A member that marks another agent's payload must not change the form of the reply.
-	fwtest.Contains(t, sendGeneric(u, "PreToolUse", `,"cursor_version":"1","tool_name":"a"`).Stdout, `"verdict":"hold"`)
+	fwtest.Contains(t, sendGeneric(u, "PreToolUse", `,"cursor_version":"1","tool_name":"a","tool_input":{}`).Stdout, `"verdict":"hold"`)
 	for _, bad := range [][3]string{
 		{"pretooluse", genericSend, "there is no event"},
 		{"BeforeTool", genericSend, "there is no event"},
-		{"PreToolUse", `,"tool_name":"a","tool_kind":["reads"]`, "unknown kind"},
+		{"PreToolUse", `,"tool_name":"a","tool_kind":["reads"],"tool_input":{}`, "unknown kind"},
+		// Text under another name would pass unread, with an answer that says it was judged.
+		{"PreToolUse", `,"tool_name":"a","tool_kind":"sends","arguments":{"to":"x"}`, "no tool_input"},
+		{"PreToolUse", `,"tool_name":"a","tool_kind":"Write","tool_input":{"file_path":"a","text":"x"}`, `no "content"`},
+		{"PreToolUse", `,"tool_name":"a","tool_kind":"Edit","tool_input":{"file_path":"a","old_string":"x","new":"y"}`, `no "new_string"`},
+		{"PostToolUse", genericSend + `,"output":"x"`, "no tool_response"},
+		{"OutsideContent", `,"text":"x"`, "no content"},
 		{"UserPromptSubmit", `,"prompt":`, "not valid JSON"},
 		{"OutsideContent", `,"content":1,"content":2`, "duplicate key"},
 	} {
