@@ -139,6 +139,9 @@ func fleetNotes(s fleet.Summary) term.Cell {
 	if s.Left {
 		notes = append(notes, "removed the remote")
 	}
+	if s.Erasures > 0 {
+		notes = append(notes, term.Count(s.Erasures, "erasure"))
+	}
 	if s.Withheld > 0 {
 		notes = append(notes, "details withheld")
 	}

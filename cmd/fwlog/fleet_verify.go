@@ -123,6 +123,9 @@ func (a *app) reportFleet(findings []fleet.Finding, lossy error, checked uint64,
 		case f.Gaps+f.ApproverResets > 0:
 			a.printf("%s %s has %s and %s\n", screen.Paint(term.Yellow, "note:"), line, term.Count(f.Gaps, "gap"), term.Count(f.ApproverResets, "approver reset"))
 		}
+		if f.Erasures > 0 && !asJSON {
+			a.printf("%s %s has %s; see 'fwlog fleet tail --type log.erase'\n", screen.Paint(term.Yellow, "note:"), line, term.Count(f.Erasures, "erasure"))
+		}
 		if kinds := openDrift(f.Summary); kinds != "" && !f.Result.Fails() && !asJSON {
 			a.printf("%s %s has drift that this check allows: %s\n", screen.Paint(term.Yellow, "note:"), line, kinds)
 		}

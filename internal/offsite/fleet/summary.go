@@ -30,6 +30,7 @@ type Summary struct {
 	Gaps           int `json:"gaps"`
 	ApproverResets int `json:"approver_resets"`
 	BadSignatures  int `json:"bad_signatures"`
+	Erasures       int `json:"erasures,omitzero"`
 	// Policy is zero for the built-in one.
 	Policy events.Hash `json:"policy,omitzero"`
 	Mode   string      `json:"mode,omitzero"`
@@ -94,7 +95,7 @@ func (l *Log) summary(now time.Time) Summary {
 	s := Summary{
 		Name: l.Name(), Machine: l.Machine, Origin: l.Origin, Key: l.Key,
 		Size: r.Size, Sealed: r.Sealed, SealedUntil: r.SealedUntil, Withheld: r.Withheld,
-		Gaps: len(r.Gaps), ApproverResets: len(r.Resets), BadSignatures: len(r.BadSignatures),
+		Gaps: len(r.Gaps), ApproverResets: len(r.Resets), BadSignatures: len(r.BadSignatures), Erasures: len(r.Erasures),
 		Policy: l.Policy, Mode: Enforce, Heard: l.Heard, Left: l.Left,
 		Job: l.Trail.Job, Revision: joined.PolicyRevision, Heartbeat: l.Trail.Pulse, Waiting: len(joined.Requests), Stops: len(joined.Stops),
 	}

@@ -100,6 +100,19 @@ func TestAFeedThatIsKilledRepeatsOneAlertAtMost(t *testing.T) {
 	}
 }
 
+func TestAFullFileIsLeftWithoutHalfALine(t *testing.T) {
+	r := newRecord(t)
+	r.Start().Shell("ls").Ran("")
+	const feed = `"$0" feed --cursor c >> out`
+	run := func(script string) int {
+		return r.Exec(r.Command("sh", "-c", script, filepath.Join(r.Programs, "fwlog")), "").Code
+	}
+	if full, again := run("ulimit -f 1; "+feed), run(feed); full != 1 || again != 0 {
+		t.Fatalf("the feeds exit %d and %d", full, again)
+	}
+	wantFed(t, string(r.read(filepath.Join(r.Project, "out"))), 0, uint64(len(r.Events())))
+}
+
 func TestAFeedGoesThroughARecovery(t *testing.T) {
 	r := newRecord(t)
 	s := r.Start()
@@ -116,7 +129,7 @@ func TestAFeedGoesThroughARecovery(t *testing.T) {
 	r.Must("log", "recover")
 
 	after := r.Want(0, "feed", "--cursor", "c")
-	fwtest.Contains(t, after.Stderr, "has given way")
+	fwtest.Contains(t, after.Stderr, "has given way", fmt.Sprintf("any events that the old one had from %d on are lost", size-1))
 	if seqs := fed(t, after.Stdout); seqs[old][0] != first || len(seqs[old]) != int(size-1-first) || len(seqs[r.origin()]) != len(r.Events()) {
 		t.Errorf("got %v", seqs)
 	}
@@ -178,6 +191,21 @@ func TestEveryReleasesEventsFitTheSchema(t *testing.T) {
 		runTar(t, u, "-xzf", archive)
 		wantFed(t, u.Must("feed", "--cursor", "c"), 0, uint64(len(u.Events())))
 	}
+}
+
+func TestAnAuditorIsShownAnErasure(t *testing.T) {
+	fwtest.Long(t, "it starts a server")
+	r, node := newRecord(t), natstest.Stock(t)
+	r.Env = append(r.Env, "NATS_URL="+node.URL)
+	r.Start().Shell("ls regretted")
+	r.Must("erase", lastCall(r.User), "--reason", "a test")
+	r.Must("remote", "add", node.URL)
+	r.Must("remote", "sync")
+	fwtest.Contains(t, r.Must("fleet", "verify"), "1 erasure")
+	fwtest.Contains(t, r.Must("fleet", "list"), "1 erasure")
+	_, erasures, _ := strings.Cut(r.Must("fleet", "list", "--prometheus"), "\nfwlog_log_erasures{")
+	sample, _, _ := strings.Cut(erasures, "\n")
+	fwtest.Contains(t, sample, `"} 1`)
 }
 
 func TestFeedingAFleet(t *testing.T) {

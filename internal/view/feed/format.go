@@ -38,7 +38,7 @@ func plain(text string) string {
 func summary(row query.Row) string {
 	what := string(row.Type)
 	if row.IsCall() {
-		what = cmp.Or(query.VerdictWord(row.Leaf), what) + " " + row.Tool
+		what = strings.TrimSpace(cmp.Or(query.VerdictWord(row.Leaf), what) + " " + row.Tool)
 	}
 	if len(row.Rules) > 0 {
 		what += " [" + strings.Join(row.Rules, ", ") + "]"
@@ -60,7 +60,7 @@ func severityOf(e events.Event) severity {
 	switch {
 	case query.Alarming(e):
 		return high
-	case e.Enforced && e.Verdict.Stricter(events.Ask):
+	case e.Enforced && e.Verdict.Stricter(events.Ask), e.Type == events.TypeErase:
 		return medium
 	case e.Verdict.Stricter(events.Allow):
 		return low

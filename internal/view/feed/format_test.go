@@ -94,6 +94,8 @@ func TestOCSFSaysWhatHappenedToACall(t *testing.T) {
 		`"Low","message":"(deny) Bash [egress]: ls"`:           decision(t, events.Deny, false, "ls"),
 		`"resources":[{"name":"paste.example","type":"send"}]`: decision(t, events.Deny, true, "ls"),
 		`"status_id":2`:                                        newRow(t, 8, events.Leaf{}, &events.Result{Status: events.Failed}),
+		`"Medium","message":"log.erase`:                        newRow(t, 8, events.Leaf{Erases: []uint64{7}}, &events.Erase{}),
+		`"message":"result: `:                                  newRow(t, 8, events.Leaf{}, &events.Result{}),
 		`"High"`:                                               newRow(t, 8, events.Leaf{Gap: &events.Gap{Lost: 2}}, &events.GapDetail{}),
 	} {
 		line, err := OCSF(row)

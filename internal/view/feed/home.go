@@ -112,7 +112,8 @@ func (h *Home) read(ctx context.Context, yield func(query.Row) bool) error {
 		if more, err := h.readPredecessor(ctx, yield); !more {
 			return err
 		}
-		h.report.Notef("the log %s has given way to %s, and the feed goes on there", h.at.Origin, successor)
+		h.report.Notef("the log %s has given way to %s, and the feed goes on there; any events that the old one had from %d on are lost",
+			h.at.Origin, successor, h.at.Next)
 		h.at = Position{Origin: successor}
 	}
 	_, err = h.readLog(ctx, h.live, yield)

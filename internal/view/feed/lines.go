@@ -1,7 +1,10 @@
 package feed
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
 	"os"
 
 	"github.com/fwlog/fwlog/internal/view/query"
@@ -29,11 +32,26 @@ func (l Lines) Deliver(_ context.Context, rows []query.Row) error {
 		}
 		text = append(append(text, line...), '\n')
 	}
-	if _, err := l.Out.Write(text); err != nil {
-		return err
-	}
-	if info, err := l.Out.Stat(); err != nil || !info.Mode().IsRegular() {
-		return err
+	written, err := l.Out.Write(text)
+	info, statErr := l.Out.Stat()
+	switch {
+	case statErr != nil || !info.Mode().IsRegular():
+		return cmp.Or(err, statErr)
+	case err != nil:
+		return errors.Join(err, l.takeBack(int64(written), info.Size()))
 	}
 	return l.Out.Sync()
+}
+
+// takeBack removes what a failed write has left at the end of a file of the given size.
+// Half a line would otherwise spoil the first event of the next run.
+func (l Lines) takeBack(written, size int64) error {
+	end, err := l.Out.Seek(0, io.SeekCurrent)
+	if err != nil || written == 0 || end != size { // Another program has written since.
+		return err
+	}
+	if _, err := l.Out.Seek(end-written, io.SeekStart); err != nil {
+		return err
+	}
+	return l.Out.Truncate(end - written)
 }

@@ -34,6 +34,7 @@ var logMetrics = []struct {
 	{"gaps", "Gaps in the record.", func(s fleet.Summary) []sample { return count(s.Gaps) }},
 	{"approver_resets", "Times that the approver was replaced without its key.", func(s fleet.Summary) []sample { return count(s.ApproverResets) }},
 	{"bad_signatures", "Events that lack a good signature of the approver.", func(s fleet.Summary) []sample { return count(s.BadSignatures) }},
+	{"erasures", "Times that the details of some events were erased.", func(s fleet.Summary) []sample { return count(s.Erasures) }},
 	{"enforcing", "Whether verdicts are enforced, and not only recorded.", func(s fleet.Summary) []sample { return when(s.Size > 0, flag(s.Mode == fleet.Enforce)) }},
 	{"left", "Whether its last commit removes a remote.", func(s fleet.Summary) []sample { return flag(s.Left) }},
 	{"succeeded", "Whether a successor carries on from it.", func(s fleet.Summary) []sample { return flag(len(s.Successors) > 0) }},
