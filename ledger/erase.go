@@ -154,7 +154,7 @@ func (r *Reader) erased(storedLeaf []byte) (events.Event, error) {
 	if err != nil || !leaf.Erasable() {
 		return events.Event{}, errMismatch
 	}
-	s, v := &r.standIns, r.view.Load()
+	s, v := r.standIns, r.view.Load()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.origin != v.head.Origin {

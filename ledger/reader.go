@@ -26,12 +26,12 @@ type Reader struct {
 	view atomic.Pointer[view]
 	// frozen is set for the intact part of a damaged log.
 	frozen   bool
-	standIns standIns
+	standIns *standIns
 }
 
 // OpenReader opens the log in dir at its latest head.
 func OpenReader(dir string) (*Reader, error) {
-	r := &Reader{home: home(dir)}
+	r := &Reader{home: home(dir), standIns: new(standIns)}
 	if err := r.adopt(r.home.lookAnew(r.home.loadIndex)); err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func OpenIntact(ctx context.Context, dir string) (*Reader, error) {
 			return nil, errMismatch
 		}
 	}
-	r := &Reader{home: h, frozen: true}
+	r := &Reader{home: h, frozen: true, standIns: new(standIns)}
 	r.view.Store(v)
 	return r, nil
 }

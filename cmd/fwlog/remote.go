@@ -75,8 +75,8 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 	if access.Name, err = remote.ChooseName(dir, state, access, name); err != nil {
 		return err
 	}
-	if log, err := a.openLog(); err == nil && log.Pruned() > 0 && state.Offsite.Remotes[access.Name] == nil {
-		return fmt.Errorf("a copy begins at event 0, and events 0-%d were pruned here; nothing was added. A witness can still be added", log.Pruned()-1)
+	if err := a.checkCopyable(state, access.Name); err != nil {
+		return fmt.Errorf("%w; nothing was added. A witness can still be added", err)
 	}
 	unreachable := remote.Probe(ctx, access)
 	if unreachable != nil && !errors.Is(unreachable, remote.ErrUnreachable) {
@@ -109,6 +109,14 @@ func (a *app) addRemote(ctx context.Context, access remote.Access, name string) 
 		return err
 	}
 	return a.showRemotes(ctx, false, access.Name)
+}
+
+// checkCopyable refuses a new remote for a log that no longer holds its beginning.
+func (a *app) checkCopyable(state *projections.State, name string) error {
+	if log, err := a.openLog(); err == nil && log.Pruned() > 0 && state.Offsite.Remotes[name] == nil {
+		return fmt.Errorf("a copy begins at event 0, and events 0-%d were pruned here", log.Pruned()-1)
+	}
+	return nil
 }
 
 func (a *app) remoteRemoveCommand() *cobra.Command {

@@ -135,6 +135,9 @@ func (a *app) joinMachine(ctx context.Context, dir home.Dir, in *team.Invitation
 	if err != nil {
 		return err
 	}
+	if err := a.checkCopyable(state, team.RemoteName); err != nil {
+		return fmt.Errorf("%w; to join with a new log, run 'fwlog daemon stop' and move %s away", err, dir)
+	}
 	drafts, err := in.Join(dir, state, opts.job)
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func (t *Trail) follow(leaf *events.Leaf, unenforced bool) {
 	case leaf.Type == events.TypeDecision:
 		if n := len(t.Sessions); n == 0 || t.Sessions[n-1] != leaf.Session {
 			others := slices.DeleteFunc(slices.Clone(t.Sessions), func(id string) bool { return id == leaf.Session })
-			t.Sessions = append(others[max(0, len(others)+1-maxSessions):], leaf.Session)
+			t.Sessions = slices.Concat(others[max(0, len(others)+1-maxSessions):], []string{leaf.Session})
 		}
 		if !leaf.Enforced && t.Lapses[Paused].Seq+t.Lapses[Shadowed].Seq == 0 {
 			lapse(Shadowed, "a verdict was not enforced")

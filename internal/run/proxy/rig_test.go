@@ -363,11 +363,11 @@ func (r *rig) totals(host string) (totals events.HostTraffic) {
 
 func (r *rig) wantReplay() {
 	all := r.events()
-	audit, err := replay.Check(func(yield func(events.Event, error) bool) {
+	audit, err := replay.Check(replay.Log{Events: func(yield func(events.Event, error) bool) {
 		for i := 0; i < len(all) && yield(all[i], nil); i++ {
 			continue
 		}
-	}, "", func(d replay.Difference) error { return fmt.Errorf("%+v", d) })
+	}}, "", func(d replay.Difference) error { return fmt.Errorf("%+v", d) })
 	if err != nil || audit.Unchecked > 0 {
 		r.t.Errorf("replay: %+v, %v", audit, err)
 	}

@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -82,7 +83,13 @@ func (e *exam) log(ctx context.Context) []Finding {
 	case e.StateErr != nil:
 		return []Finding{failure(inspect, "%v", e.StateErr)}
 	}
-	findings := []Finding{passed("%s verified", term.Count(result.Size, "event"))}
+	findings := []Finding{passed("%s verified", term.Count(result.Size-result.Pruned, "event"))}
+	if result.Pruned > 0 {
+		findings[0].Message += fmt.Sprintf("; the %s before them were pruned", term.Number(result.Pruned))
+	}
+	if erasures := len(result.Erasures); erasures > 0 {
+		findings[0].Message += "; 'fwlog verify' shows its " + term.Count(erasures, "erasure")
+	}
 	if !result.OK {
 		findings[0] = failure("run 'fwlog verify' for the details", "%v", result.Err())
 	}
