@@ -2,7 +2,9 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"time"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver/desk"
@@ -12,12 +14,27 @@ import (
 	"github.com/fwlog/fwlog/projections"
 )
 
-// teamDesk returns the desk of the team whose cluster is being watched.
-func teamDesk(c *cluster) desk.Team {
-	return func() (team.Desk, []team.Waiting) {
+// A teamDesk is the desk of the team whose cluster is being watched.
+type teamDesk struct {
+	desk.Team
+	cluster *cluster
+}
+
+func newTeamDesk(c *cluster) teamDesk {
+	return teamDesk{func() (team.Desk, []team.Waiting) {
 		standing := c.standing()
 		return standing.Desk, standing.Requests
+	}, c}
+}
+
+// Keys refuses to go by an old list of members, which could lack the removal of a passkey.
+// It does ride out an election, or a node's restart.
+func (d teamDesk) Keys(ctx context.Context) ([]desk.Key, error) {
+	const missedPolls = 60
+	if time.Since(d.cluster.standing().heard) > missedPolls*d.cluster.Mirror.Poll {
+		return nil, errors.New("the team's members have not been read lately")
 	}
+	return d.Team.Keys(ctx)
 }
 
 // homeDesk returns the desk of the home whose log is being watched.

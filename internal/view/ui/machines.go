@@ -117,13 +117,15 @@ type fleetStanding struct {
 	Requests []team.Waiting
 	Desk     team.Desk
 
-	byID map[string]*machineLine
+	// heard is when the cluster had last been read to its end, by the wall clock.
+	heard time.Time
+	byID  map[string]*machineLine
 	// digest changes when any verdict does.
 	digest uint32
 }
 
 func (f Fleet) judge(a *fleet.Audit, now time.Time) *fleetStanding {
-	s := &fleetStanding{Requests: a.Waiting(), Desk: a.Desk(f.Mirror.Conn), byID: make(map[string]*machineLine)}
+	s := &fleetStanding{Requests: a.Waiting(), Desk: a.Desk(f.Mirror.Conn), heard: now.Round(0), byID: make(map[string]*machineLine)}
 	for _, finding := range a.Findings(f.Demands, now) {
 		s.Lines = append(s.Lines, newMachineLine(finding, f.Demands))
 	}

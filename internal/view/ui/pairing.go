@@ -18,7 +18,7 @@ func PairLocally(ctx context.Context, port uint16, name string, show func(link s
 		return events.Passkey{}, fmt.Errorf("%w; stop the dashboard there while you pair, or choose another --port", err)
 	}
 	gate := newGate(listener.Addr(), nil, site)
-	server := &http.Server{Handler: gate.guard(http.NotFoundHandler()), ReadHeaderTimeout: headerTimeout}
+	server := &http.Server{Handler: gate.guard(http.NotFoundHandler()), ReadTimeout: requestTimeout}
 	go server.Serve(listener) //nolint:errcheck // a failure shows as one to pair
 	defer func() {
 		// The browser must still get its code, but an idle connection of its must not keep us.

@@ -106,7 +106,7 @@ func listen(port uint16, live watcher, opts Options) (*Server, error) {
 	s := &Server{opts: opts, listener: listener, live: live}
 	switch s.fleet, _ = live.(*cluster); {
 	case s.fleet != nil && s.fleet.Mirror.Audit.Seat != nil:
-		s.desk = teamDesk(s.fleet)
+		s.desk = newTeamDesk(s.fleet)
 	case opts.Dir != "":
 		s.desk = homeDesk(opts.Dir, live)
 	}
@@ -129,16 +129,16 @@ func (s *Server) URL() string {
 	return origin + "/?token=" + s.gate.token
 }
 
-// headerTimeout is how long a visitor may take to begin a request.
-const headerTimeout = 10 * time.Second
+// requestTimeout is how long a visitor may take to send a request. An answer may take longer.
+const requestTimeout = 10 * time.Second
 
 // Serve answers requests until ctx is done.
 func (s *Server) Serve(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	server := &http.Server{
-		Handler:           s.gate.guard(s.routes()),
-		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       2 * time.Minute,
+		Handler:     s.gate.guard(s.routes()),
+		ReadTimeout: requestTimeout,
+		IdleTimeout: 2 * time.Minute,
 		// Each stranger who fails at TLS would cost the terminal a line.
 		ErrorLog:    slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		BaseContext: func(net.Listener) context.Context { return ctx },

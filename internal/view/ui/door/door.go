@@ -32,10 +32,14 @@ type Door struct {
 	sessions *sessions
 	acts     expiring[events.Hash, begunAct]
 	offers   expiring[string, offer]
+	// offering holds a token for each offer that is open.
+	offering chan none
 }
 
 // New returns the door of the dashboard at site.
-func New(d desk.Desk, site Site) *Door { return &Door{desk: d, site: site, sessions: newSessions()} }
+func New(d desk.Desk, site Site) *Door {
+	return &Door{desk: d, site: site, sessions: newSessions(), offering: make(chan none, maxOffers)}
+}
 
 // Open adds to mux the routes for which nobody need have signed in.
 func (d *Door) Open(mux *http.ServeMux) {
@@ -45,7 +49,9 @@ func (d *Door) Open(mux *http.ServeMux) {
 		mux.Handle("POST /door/sign-out", call(d.signOut))
 	}
 	if d.site.Origin != "" {
-		mux.HandleFunc("GET /pair", func(w http.ResponseWriter, _ *http.Request) { page{Pairing: true}.serve(w, http.StatusOK) })
+		mux.HandleFunc("GET /pair", func(w http.ResponseWriter, _ *http.Request) {
+			page{Origin: d.site.Origin, Pairing: true}.serve(w, http.StatusOK)
+		})
 		mux.HandleFunc("POST /door/offer", d.relayOffer)
 		mux.Handle("POST /door/pair/begin", call(d.beginPairing))
 		mux.Handle("POST /door/pair/finish", call(d.finishPairing))
@@ -122,9 +128,12 @@ func (d *Door) WithToken(r *http.Request) *http.Request {
 
 // A page is the one for signing in, or for pairing.
 type page struct {
+	// Origin is the stated address, if there is one.
+	Origin  string
 	Pairing bool
-	// Problem says why nobody can sign in.
-	Problem string
+	// Problem says why nobody can sign in, and Unpaired is set if that is for want of a passkey.
+	Problem  string
+	Unpaired bool
 }
 
 var pageTemplate = template.Must(template.New("page").Parse(pageSource))

@@ -32,6 +32,9 @@ func Pair(ctx context.Context, origin, via, name string, show func(link string) 
 	resp, err := http.DefaultClient.Do(req)
 	if err == nil {
 		defer resp.Body.Close()
+		if resp.StatusCode == http.StatusTooManyRequests {
+			return events.Passkey{}, errManyOffers
+		}
 		if resp.Header.Get("Content-Type") != offerType {
 			err = fmt.Errorf("what is there answers %s", resp.Status)
 		}

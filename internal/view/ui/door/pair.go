@@ -20,6 +20,9 @@ import (
 // PairingLife is how long a pairing's link is good.
 const PairingLife = 5 * time.Minute
 
+// maxOffers bounds what strangers can have the dashboard keep, as anybody may make an offer.
+const maxOffers = 32
+
 // algorithms are those that a passkey may sign with, the preferred first.
 var algorithms = []protocol.CredentialParameter{
 	{Type: protocol.PublicKeyCredentialType, Algorithm: webauthncose.AlgES256},
@@ -42,6 +45,13 @@ func (o offer) challenge() [32]byte { return sha256.Sum256([]byte("fwlog pairing
 
 // relayOffer keeps an offer open for as long as its request lasts, and answers with the passkey.
 func (d *Door) relayOffer(w http.ResponseWriter, r *http.Request) {
+	select {
+	case d.offering <- none{}:
+		defer func() { <-d.offering }()
+	default:
+		http.Error(w, errManyOffers.Error(), http.StatusTooManyRequests)
+		return
+	}
 	var o offer
 	if !decode(w, r, &o) {
 		return
@@ -72,7 +82,10 @@ func (d *Door) relayOffer(w http.ResponseWriter, r *http.Request) {
 
 const offerType = "application/x-ndjson"
 
-var errNoOffer = errors.New("this link has been used, or has expired; make a new one in the terminal")
+var (
+	errNoOffer    = errors.New("this link has been used, or has expired; make a new one in the terminal")
+	errManyOffers = fmt.Errorf("too many pairings are open at that dashboard, which takes %d at once; try again in a few minutes", maxOffers)
+)
 
 // A creation tells a browser what passkey to make.
 type creation struct {

@@ -92,6 +92,8 @@ func (d *Door) finishSignIn(w http.ResponseWriter, r *http.Request, answer respo
 	if !d.sessions.spend(answer.Challenge) {
 		return none{}, errTooLate
 	}
+	// The browser is about to forget any cookie that it had, and could not sign that out.
+	d.sessions.byCookie.take(d.sessionOf(r))
 	cookie := d.cookie(r)
 	cookie.Value, cookie.MaxAge = rand.Text(), int(d.site.SessionLife.Seconds())
 	d.sessions.byCookie.add(cookie.Value, key.ID(), d.site.SessionLife)
@@ -146,7 +148,7 @@ func (d *Door) SignedIn(r *http.Request) (*http.Request, bool) {
 // false, unless a passkey works there.
 func (d *Door) AskToSignIn(w http.ResponseWriter, r *http.Request) bool {
 	keys, _, err := d.keys(r)
-	var p page
+	p := page{Origin: d.site.Origin}
 	switch {
 	case len(keys) > 0:
 	case d.site.Origin == "":
@@ -154,7 +156,7 @@ func (d *Door) AskToSignIn(w http.ResponseWriter, r *http.Request) bool {
 	case err != nil:
 		p.Problem = unreadKeys
 	default:
-		p.Problem = "no passkey is enrolled for this address yet"
+		p.Problem, p.Unpaired = "no passkey is enrolled for this address yet", true
 	}
 	p.serve(w, http.StatusUnauthorized)
 	return true

@@ -64,13 +64,16 @@ const reopen = () => location.replace(location.origin + location.pathname + loca
 const buttons = {
   "#sign-in": () => sign("/door/sign-in").then(reopen),
   "#sign-out": () => post("/door/sign-out").then(reopen),
+  "#again": reopen,
   "#pair": pair,
   "[data-verb]": act,
 };
 
 function explain(error) {
+  const stated = document.querySelector(".door")?.dataset.origin;
+  if (stated && stated !== location.origin) return `this dashboard takes passkeys only at ${stated}`;
   if (!window.PublicKeyCredential) return "this browser has no passkeys";
-  return error.name === "NotAllowedError" ? "no passkey was used" : error.message;
+  return error.name === "NotAllowedError" ? "no passkey was used" : error.message.replace(/\.$/, "");
 }
 
 let busy = false;
