@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/approver"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
@@ -81,10 +82,14 @@ func (a *app) enrol(ctx context.Context, p *approver.Person) error {
 
 func (a *app) rotate(ctx context.Context, p *approver.Person) error {
 	change, err := p.Rotate(ctx)
-	if err == nil {
-		a.printf("approver %s replaced %s in event %d\n", change.ID, change.Replaces, change.Seq)
+	if err != nil {
+		return err
 	}
-	return err
+	a.printf("approver %s replaced %s in event %d\n", change.ID, change.Replaces, change.Seq)
+	if n := len(p.Shown.Authority.Passkeys); n > 0 {
+		a.printf("%s can still approve; if somebody knew the old passphrase, go through 'fwlog approver passkey list'\n", term.Count(n, "passkey"))
+	}
+	return nil
 }
 
 func (a *app) reset(ctx context.Context, p *approver.Person) error {
@@ -99,7 +104,7 @@ func (a *app) approverStatusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "status",
-		Short:   "Show the enrolled key, and any resets",
+		Short:   "Show the enrolled key, and any passkeys and resets",
 		Example: "  fwlog approver status",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -113,7 +118,7 @@ func (a *app) approverStatusCommand() *cobra.Command {
 			}
 			status := approver.StatusOf(dir, state)
 			if !asJSON {
-				a.printApproverStatus(status)
+				a.printApproverStatus(status, state.Authority.Passkeys)
 			} else if err := writeJSON(a.stdout, status); err != nil {
 				return err
 			}
@@ -127,12 +132,15 @@ func (a *app) approverStatusCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printApproverStatus(status approver.Status) {
+func (a *app) printApproverStatus(status approver.Status, passkeys []events.Passkey) {
 	if !status.Enrolled {
 		a.printf("no approver is enrolled; 'fwlog approver init' sets one up\n")
 		return
 	}
 	a.printf("approver  %s, enrolled since event %d\nkey file  %s\n", status.ID, status.Since, term.Escape(status.File))
+	for _, key := range passkeys {
+		a.printf("passkey   %s, at %s\n", term.Escape(key.Name), term.Escape(key.Origin))
+	}
 	for _, reset := range status.Resets {
 		a.printf("%s     in event %d, %s, without the old key's consent\n",
 			term.Detect(a.stdout).Paint(term.Red, "RESET"), reset.Seq, reset.Time.Local().Format(time.DateTime))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/test/fwtest"
+	"github.com/fwlog/fwlog/internal/test/passkeytest"
 )
 
 func TestAPasskeyAnswersOnLoopback(t *testing.T) {
@@ -88,6 +89,7 @@ func TestAPhoneAnswersBehindAReverseProxy(t *testing.T) {
 	b := newPhone(t)
 	b.do(chromedp.Navigate(address))
 	b.await("main", "no passkey is enrolled")
+	b.look("unpaired")
 	used := b.pair(add())
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(used))
 	b.press("#pair")
@@ -100,6 +102,9 @@ func TestAPhoneAnswersBehindAReverseProxy(t *testing.T) {
 		news, _ := os.ReadFile(notified)
 		return strings.Contains(string(news), `"link":"`+link+`"`)
 	})
+	b.do(chromedp.Navigate("http://127.0.0.1:" + port)) // the address that is meant for the proxy
+	b.press("#sign-in")
+	b.await(".problem", "only at "+address)
 	b.signIn(link)
 	b.await("main", "+export PATH=/opt/tools:$PATH")
 	b.look("waiting-phone")
@@ -119,4 +124,16 @@ func TestAPhoneAnswersBehindAReverseProxy(t *testing.T) {
 	b.signIn(address)
 	u.Must("approver", "passkey", "remove", "PHONE")
 	b.await("main", "no passkey is enrolled") // the open page notices by itself
+}
+
+// Whoever knew the old passphrase could have enrolled one.
+func TestARotationNamesThePasskeysThatOutlastIt(t *testing.T) {
+	fwtest.Long(t, "it derives two keys from passphrases")
+	const rotated = "eight quiet herons"
+	u := approvalsEnrolled(t)
+	phone := passkeytest.New("phone", "https://laptop.example")
+	u.submitSigned(events.Leaf{Passkey: &phone.Passkey}, &events.PasskeyAdd{})
+	fwtest.Contains(t, u.Must("approver", "status"), "passkey   phone, at https://laptop.example")
+	tty := u.Terminal("approver", "rotate").Expect("passphrase").Type(approvalsPhrase)
+	u.ended(0, tty.Expect("New passphrase").Type(rotated).Expect("again").Type(rotated), "1 passkey can still approve", "passkey list")
 }
