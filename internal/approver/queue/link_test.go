@@ -32,8 +32,13 @@ func TestALinkLeadsToWhoCanApprove(t *testing.T) {
 
 func TestANotificationWithALinkHasNoDetail(t *testing.T) {
 	t.Parallel()
-	item := Item{Hold: projections.Hold{Agent: "claude", Rules: []string{"send"}}, Command: "npm publish", Link: "https://laptop.example/waiting?hold=3f9a"}
-	if title, body := item.notification(); title != "fwlog holds a call from claude" || body != item.Link {
+	item := Item{Hold: projections.Hold{ID: "3f9a", Agent: "claude", Rules: []string{"send"}}, Command: "npm publish", Link: "https://laptop.example/waiting?hold=3f9a"}
+	// The dashboard may not be running, so the terminal's way is there too.
+	if title, body := item.notification(); title != "fwlog holds a call from claude" || body != item.Link+" or run 'fwlog queue approve 3f9a'" {
 		t.Errorf("got %q and %q", title, body)
+	}
+	item.Review = true
+	if _, body := item.notification(); body != item.Link {
+		t.Errorf("for review, got %q", body)
 	}
 }

@@ -31,18 +31,21 @@ func Notify(ctx context.Context, command []string, item Item) error {
 }
 
 // notification names the rules and not the action, since any user can read a process's arguments.
-// Where there is a link, it has that alone.
+// Where there is a link it names no rule either. It keeps the command, as no dashboard may be running.
 func (it *Item) notification() (title, body string) {
 	title = "fwlog holds a call from " + term.Escape(it.Agent)
-	body = fmt.Sprintf("%s: run 'fwlog queue approve %s'", term.Escape(strings.Join(it.Rules, ", ")), it.ID)
-	if it.Review {
-		body = term.Escape(strings.Join(it.Rules, ", ")) + ": it waits for one of the team's reviewers"
-	}
+	rules, advice := term.Escape(strings.Join(it.Rules, ", "))+": ", fmt.Sprintf("run 'fwlog queue approve %s'", it.ID)
 	if it.Content != "" {
 		title = "fwlog holds a " + term.Escape(it.Title())
-		body = fmt.Sprintf("run 'fwlog queue show %s'", it.ID)
+		rules, advice = "", fmt.Sprintf("run 'fwlog queue show %s'", it.ID)
 	}
-	return title, cmp.Or(it.Link, body)
+	switch {
+	case it.Review:
+		return title, cmp.Or(it.Link, rules+"it waits for one of the team's reviewers")
+	case it.Link != "":
+		return title, it.Link + " or " + advice
+	}
+	return title, rules + advice
 }
 
 // announce runs command with news on its standard input, or else shows title and body on the desktop.
