@@ -223,9 +223,9 @@ func BenchmarkOrders(b *testing.B) {
 	var arrived sync.WaitGroup
 	machines := s.machines(count)
 	for _, m := range machines {
-		_, size := m.synced()
+		seen := 0
 		m.OnCommit(func(state *projections.State) {
-			for ; size < state.Size; size++ {
+			for joined := &state.Authority.Team; seen < int(joined.PolicyRevision)+len(joined.Stops); seen++ {
 				arrived.Done()
 			}
 		})
