@@ -61,6 +61,7 @@ func newMachineLine(f fleet.Finding, demands fleet.Demands) machineLine {
 	}
 	add(&line.Alerts, f.Left && f.Role == "", "removed the remote")
 	add(&line.Notes, f.Gaps > 0, term.Count(f.Gaps, "gap"))
+	add(&line.Notes, f.Erasures > 0, term.Count(f.Erasures, "erasure"))
 	add(&line.Notes, f.Stops > 0, term.Count(f.Stops, "stop")+" in force")
 	add(&line.Notes, f.Waiting > 0, term.Number(f.Waiting)+" for review")
 	add(&line.Notes, f.Retired, "retired")
