@@ -29,11 +29,7 @@ type asking struct {
 // ask brings the log's requests in line with its holds: one for each hold that waits
 // for a reviewer, naming the dossier as it is now.
 func (l *Link) ask() error {
-	l.mu.Lock()
-	retried := l.retried
-	l.retried = map[string]bool{}
-	l.mu.Unlock()
-
+	retried := l.takeRetried()
 	waiting := map[string]time.Time{}
 	var requests []signer.Request
 	l.log.Read(func(state *projections.State) {

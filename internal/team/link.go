@@ -76,6 +76,14 @@ func (l *Link) Held(id string) {
 	l.Wake()
 }
 
+func (l *Link) takeRetried() map[string]bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	retried := l.retried
+	l.retried = map[string]bool{}
+	return retried
+}
+
 // Sync returns once the link has made a round that began after the call.
 func (l *Link) Sync(ctx context.Context) error {
 	done := make(chan error, 1)
@@ -150,6 +158,7 @@ func (l *Link) round(ctx context.Context) error {
 		l.hangUp()
 	}
 	if l.joined = now.team.Joined; l.joined == 0 {
+		l.takeRetried()
 		return nil
 	}
 	// Requests are recorded offline too, and travel with the log.
