@@ -20,17 +20,17 @@ import (
 	"github.com/fwlog/fwlog/verify"
 )
 
-// PrunedDir is the folder in a home that stands in for its pruned events.
-const PrunedDir = storeDir + "/pruned"
+// prunedDir is the folder in a home that stands in for its pruned events.
+const prunedDir = storeDir + "/pruned"
 
-// The files in PrunedDir.
+// The files in prunedDir.
 const (
 	// cutFile is a line with a cutHeader, then the kept commits, then the state.
-	cutFile = PrunedDir + "/cut"
+	cutFile = prunedDir + "/cut"
 	// stagedFile is the next cutFile, until a sealed event vouches for it.
 	stagedFile = cutFile + ".next"
 	// hashesFile has the hash of each pruned leaf, and may go on beyond the cut.
-	hashesFile = PrunedDir + "/hashes"
+	hashesFile = prunedDir + "/hashes"
 
 	maxCutHeader = 512
 	// Each kept commit follows its length.
@@ -234,7 +234,7 @@ func (v *view) checkVoucher() error {
 	return err
 }
 
-// PrunedFiles are the paths in a pruned home of the files in [PrunedDir]. A copy
+// PrunedFiles are the paths in a pruned home of the files in its folder for the cut. A copy
 // that reads them in this order is whole, even if the log is pruned meanwhile.
 func PrunedFiles() []string { return []string{cutFile, hashesFile} }
 
@@ -249,7 +249,7 @@ func (h home) takePruned(from fs.FS) error {
 	if from == nil {
 		return nil
 	}
-	if err := durable.MkdirAll(h.path(PrunedDir), dirMode); err != nil {
+	if err := durable.MkdirAll(h.path(prunedDir), dirMode); err != nil {
 		return unwritable(err)
 	}
 	for _, name := range PrunedFiles() {

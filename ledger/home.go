@@ -144,7 +144,7 @@ func (h home) checkRoom(size int) error {
 
 // sweep removes what killed writers left half made. The caller holds the lock.
 func (h home) sweep() {
-	durable.Sweep(string(h), h.path(keysDir), h.path(cacheDir), h.path(tornDir), h.path(PrunedDir))
+	durable.Sweep(string(h), h.path(keysDir), h.path(cacheDir), h.path(tornDir), h.path(prunedDir))
 	os.RemoveAll(h.path(draftDir))
 }
 

@@ -24,6 +24,9 @@ type Pruning struct {
 	// authority has followed the log up to the event followed.
 	authority signer.Authority
 	followed  uint64
+	// outdated is set by a later erasure, which the state at the cut would not show, and
+	// by a new remote, which is owed the events.
+	outdated bool
 }
 
 // Cut returns what the leaf of the event that goes with p must hold.
@@ -59,7 +62,9 @@ func (r *Reader) PlanPrune(ctx context.Context, state []byte, voucher *events.Sn
 	for _, commit := range kept {
 		p.admit(commit.Records)
 	}
-	return p, errors.Join(err, p.follow(r))
+	err = errors.Join(err, p.follow(r))
+	p.outdated = false
+	return p, err
 }
 
 // follow brings p's authority up to r's head.
@@ -75,6 +80,7 @@ func (p *Pruning) admit(records []events.Record) {
 		if leaf, err := events.ParseLeaf(record.Leaf); err == nil {
 			_ = p.authority.Admit(leaf) // one that does not count changes nothing
 			p.followed = leaf.Seq + 1
+			p.outdated = p.outdated || leaf.Type == events.TypeErase || leaf.Type == events.TypeRemoteAdd
 		}
 	}
 }
@@ -124,6 +130,9 @@ func (l *Ledger) Prune(ctx context.Context, p *Pruning, draft events.Draft) erro
 		if err := p.follow(r); err != nil {
 			return err
 		}
+		if p.outdated {
+			return errors.New("a detail has been erased, or a remote added, since this cut was planned; try again")
+		}
 		if err := p.authority.Check(draft.Leaf); err != nil {
 			return fmt.Errorf("the event does not count, so nothing was pruned: %w", err)
 		}
@@ -136,7 +145,7 @@ func (l *Ledger) Prune(ctx context.Context, p *Pruning, draft events.Draft) erro
 
 // stage writes the files of p where they have no effect yet.
 func (h home) stage(p *Pruning) error {
-	if err := durable.MkdirAll(h.path(PrunedDir), dirMode); err != nil {
+	if err := durable.MkdirAll(h.path(prunedDir), dirMode); err != nil {
 		return err
 	}
 	hashes, err := os.OpenFile(h.path(hashesFile), os.O_WRONLY|os.O_CREATE, fileMode)

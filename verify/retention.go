@@ -13,9 +13,6 @@ import (
 	"github.com/fwlog/fwlog/events"
 )
 
-// maxMissing bounds the missing details that wait for the events that erased them.
-const maxMissing = 1 << 16
-
 // A Prune is an event that let a home give up its events before Before.
 type Prune struct {
 	Seq  uint64    `json:"seq"`
@@ -53,6 +50,9 @@ func (c *Checker) AddPruned(ctx context.Context, kept []events.Commit, hashes it
 		for i, want := range p.hashes {
 			if hash, _ := next(); hash != want {
 				return c.Fail(Changed, fmt.Sprintf("the pruned event %d was changed, or its hash was", p.leaves[i].Seq))
+			}
+			if leaf := &p.leaves[i]; required && !leaf.Routine() && commit.Records[i].Detail == nil {
+				return c.Fail(BadDetail, detailRemoved(leaf.Seq).Problem)
 			}
 		}
 		if err := c.add(&p); err != nil {
@@ -93,7 +93,7 @@ func (c *Checker) skipTo(size uint64, next func() (events.Hash, bool)) error {
 
 // awaitErasure reports whether a missing detail may yet prove to have been erased.
 func (c *Checker) awaitErasure(leaf *events.Leaf) bool {
-	if !leaf.Erasable() || len(c.missing) >= maxMissing {
+	if !leaf.Erasable() {
 		return false
 	}
 	c.missing = append(c.missing, leaf.Seq)
@@ -102,7 +102,11 @@ func (c *Checker) awaitErasure(leaf *events.Leaf) bool {
 
 func (c *Checker) noteErasure(leaf *events.Leaf) {
 	c.report.Erasures = append(c.report.Erasures, Erasure{leaf.Seq, leaf.Time, leaf.Erases})
-	c.missing = slices.DeleteFunc(c.missing, func(seq uint64) bool { return seq < leaf.Seq && slices.Contains(leaf.Erases, seq) })
+	erased := slices.Sorted(slices.Values(leaf.Erases))
+	c.missing = slices.DeleteFunc(c.missing, func(seq uint64) bool {
+		_, named := slices.BinarySearch(erased, seq)
+		return named && seq < leaf.Seq
+	})
 }
 
 // firstOf returns fault, which may be nil, unless a detail is missing before it

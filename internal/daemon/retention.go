@@ -10,7 +10,6 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/log/retention"
-	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -63,7 +62,8 @@ func (s *retentionService) committed(state *projections.State) {
 	})
 }
 
-func (s *retentionService) expire(ctx context.Context) error {
+// awaitQuiet returns once no call has come for a moment.
+func (s *retentionService) awaitQuiet(ctx context.Context) error {
 	for seen, waited := uint64(0), time.Duration(0); seen != s.size.Load() && waited < expireEvery; waited += expireQuiet {
 		seen = s.size.Load()
 		select {
@@ -72,6 +72,10 @@ func (s *retentionService) expire(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+	return nil
+}
+
+func (s *retentionService) expire(ctx context.Context) error {
 	h, err := retention.Open(ctx, s.d.Home)
 	if err != nil {
 		return err
@@ -82,6 +86,15 @@ func (s *retentionService) expire(ctx context.Context) error {
 	}
 	plan, draft, err := h.Expire(ctx, p.Retention(), s.d.Now())
 	if err != nil {
+		return err
+	}
+	if h, err = retention.Open(ctx, s.d.Home); err != nil {
+		return err
+	}
+	if err := h.Confirm(plan.Cut().Before, s.d.Now()); err != nil {
+		return err
+	}
+	if err := s.awaitQuiet(ctx); err != nil {
 		return err
 	}
 	return s.d.log.Prune(ctx, plan, draft)
@@ -113,11 +126,14 @@ func (d *daemon) rewrite(ctx context.Context, drafts []events.Draft) (seq uint64
 
 // prune works out the cut again, so that a client cannot choose the state there.
 func (d *daemon) prune(ctx context.Context, draft events.Draft) error {
-	log, err := store.OpenLog(d.Home)
+	h, err := retention.Open(ctx, d.Home)
 	if err != nil {
 		return err
 	}
-	plan, err := retention.Plan(ctx, log, draft.Leaf.Cut.Before)
+	if err := h.Confirm(draft.Leaf.Cut.Before, d.Now()); err != nil {
+		return err
+	}
+	plan, err := retention.Plan(ctx, h.Log, draft.Leaf.Cut.Before)
 	if err != nil {
 		return err
 	}

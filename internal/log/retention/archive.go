@@ -66,10 +66,13 @@ func (a *archiveReader) commit(commit events.Commit, leaves []events.Leaf) {
 	}
 }
 
+// firstFold is the version of the fold in the first release that prunes.
+const firstFold = 4
+
 // CheckArchives checks that the bundles at paths, or in those that are folders,
 // hold every pruned event of a home that has passed with the report home. It works out
 // anew what the home keeps of those events, and reports whether that included the
-// state, which it cannot for the prunes of another release.
+// state, which it cannot for the prunes of an earlier release.
 func CheckArchives(ctx context.Context, log *ledger.Reader, home verify.Report, paths []string) (stateChecked bool, err error) {
 	cut, _, err := log.Cut()
 	if err != nil {
@@ -112,8 +115,20 @@ func CheckArchives(ctx context.Context, log *ledger.Reader, home verify.Report, 
 		return false, store.Unreadable(fmt.Errorf("none of the archives holds the pruned event %d with its detail; pass --archive for each, or with their folder", read.next))
 	}
 	_, folded, err := state.Snapshot()
-	if err != nil || slices.ContainsFunc(home.Prunes, func(p verify.Prune) bool { return p.Fold != folded.Fold }) {
+	if err != nil {
 		return false, err
+	}
+	for _, prune := range home.Prunes {
+		// Or else naming another fold would be a way to have any state pass unchecked.
+		switch {
+		case prune.Fold < firstFold:
+			return false, fmt.Errorf("event %d names the fold version %d, and no release of that could prune", prune.Seq, prune.Fold)
+		case prune.Fold > folded.Fold:
+			return false, store.Unreadable(fmt.Errorf("event %d is the prune of a later release; upgrade fwlog", prune.Seq))
+		}
+	}
+	if slices.ContainsFunc(home.Prunes, func(p verify.Prune) bool { return p.Fold != folded.Fold }) {
+		return false, nil
 	}
 	if folded.Hash != cut.State {
 		return false, fmt.Errorf("the state that the home keeps at event %d is not the one that the pruned events give", cut.Before)

@@ -4,6 +4,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,16 @@ func (h Home) CutAt(wanted uint64, now time.Time) (Cut, error) {
 	return Cut{}, ErrNothing
 }
 
+// Confirm says why the log can no longer be cut before an event, if it cannot: making a
+// copy takes time, in which a remote may have been added.
+func (h Home) Confirm(before uint64, now time.Time) error {
+	cut, err := h.CutAt(before, now)
+	if err == nil && cut.Before != before {
+		return fmt.Errorf("nothing was pruned: %s", cmp.Or(cut.Why, "the cut is inside a commit"))
+	}
+	return err
+}
+
 // remotes returns those that are being copied to, by name.
 func (h Home) remotes() (active []*projections.Remote) {
 	for _, name := range slices.Sorted(maps.Keys(h.State.Offsite.Remotes)) {
@@ -128,6 +139,7 @@ func (h Home) remotes() (active []*projections.Remote) {
 // Plan works out what the home is to keep of the events before a cut. It folds them
 // anew, so that nothing in the cache becomes lasting.
 func Plan(ctx context.Context, log *ledger.Reader, before uint64) (*ledger.Pruning, error) {
+	size := log.Head().Size
 	state, err := store.StateAtCut(log)
 	if err != nil {
 		return nil, err
@@ -145,5 +157,10 @@ func Plan(ctx context.Context, log *ledger.Reader, before uint64) (*ledger.Pruni
 	if err != nil {
 		return nil, err
 	}
-	return log.PlanPrune(ctx, snapshot, voucher)
+	plan, err := log.PlanPrune(ctx, snapshot, voucher)
+	// A reader moves on by itself only when an erasure has changed the files under it.
+	if err == nil && log.Head().Size != size {
+		return nil, errors.New("the log was changed while the cut was planned; try again")
+	}
+	return plan, err
 }

@@ -307,3 +307,46 @@ func TestAnOldSnapshotDoesNotBringAnErasedDetailBack(t *testing.T) {
 		t.Errorf("%v, %+v", err, r)
 	}
 }
+
+func TestAPlanThatTheLogHasOvertakenIsRefused(t *testing.T) {
+	t.Parallel()
+	for name, overtake := range map[string]func(*machine){
+		"a remote": func(m *machine) { m.add(events.Leaf{}, &events.RemoteAdd{Name: "new"}) },
+		"an erasure": func(m *machine) {
+			erase := &events.Erase{StandIns: must(m.open().Log.PlanErasure([]uint64{1}))}
+			ok(t, m.Erase(t.Context(), m.draft(events.Leaf{Erases: []uint64{1}}, erase), func(*ledger.Reader) error { return nil }))
+		},
+	} {
+		m := newMachine(t)
+		for range 3 {
+			m.call("s", "ls", events.Consequences{})
+		}
+		plan := must(retention.Plan(t.Context(), m.open().Log, 3))
+		overtake(m)
+		if err := m.Prune(t.Context(), plan, m.draft(events.Leaf{Cut: plan.Cut()}, &events.Prune{})); err == nil || m.open().Log.Pruned() > 0 {
+			t.Errorf("after %s, the prune gave %v", name, err)
+		}
+		if err := m.open().Confirm(3, m.now); (err != nil) != (name == "a remote") {
+			t.Errorf("after %s, the cut is confirmed with %v", name, err)
+		}
+	}
+}
+
+func TestNamingAnotherFoldDoesNotHideAMadeUpState(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	for range 3 {
+		m.call("s", "curl", events.Consequences{Taint: events.Taint{Untrusted: "a page"}})
+	}
+	h := m.open()
+	where := must(h.Secure(t.Context(), 3, filepath.Join(m.archives, "a.jsonl")))
+	clean, voucher, err := (&projections.State{Size: 3}).Snapshot()
+	ok(t, err)
+	voucher.Fold = 3
+	plan := must(h.Log.PlanPrune(t.Context(), clean, voucher))
+	ok(t, m.Prune(t.Context(), plan, m.draft(events.Leaf{Cut: plan.Cut()}, &where)))
+	result := must(audit.Home(t.Context(), m.Home, audit.Demands{}))
+	if ok(t, result.CheckArchives(t.Context(), m.Home, []string{m.archives})); result.OK {
+		t.Error("the archives pass a state that they do not give")
+	}
+}
