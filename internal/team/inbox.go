@@ -80,14 +80,13 @@ var errUnwritable = errors.New("the log cannot be written")
 // record appends an order's event if it counts. A refusal is no failure of the link.
 func (l *Link) record(draft events.Draft) (counted bool, err error) {
 	var refusal error
-	err = l.log.Do(func(page *book.Page) error {
-		if refusal = page.State.Authority.Check(draft.Leaf); refusal != nil {
-			return nil
+	err = l.log.Do(func(page *book.Page) (err error) {
+		switch refusal = page.State.Authority.Check(draft.Leaf); {
+		case refusal == nil && page.Unwritable && draft.Leaf.Type != events.TypeTeamStop:
+			err = errUnwritable
+		case refusal == nil:
+			_, err = page.AddDraft(draft)
 		}
-		if page.Unwritable && draft.Leaf.Type != events.TypeTeamStop {
-			return errUnwritable
-		}
-		_, err := page.AddDraft(draft)
 		return err
 	})
 	if refusal != nil && !errors.Is(refusal, signer.ErrOutdated) {

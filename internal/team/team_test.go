@@ -38,11 +38,11 @@ func TestTimers(t *testing.T) {
 	const program, dir = `/opt/my tools/fwlog`, `/h/50% "$off"`
 	systemd, err := team.NewTimer("linux", getenv, program, dir)
 	must(t, err)
-	var units string
+	var units strings.Builder
 	for path, content := range systemd.Files {
-		units += filepath.Dir(path) + "\n" + string(content)
+		units.WriteString(filepath.Dir(path) + "\n" + string(content))
 	}
-	fwtest.Contains(t, units, "/h/.config/systemd/user\n", "OnCalendar=*:0/15\n",
+	fwtest.Contains(t, units.String(), "/h/.config/systemd/user\n", "OnCalendar=*:0/15\n",
 		`ExecStart="/opt/my tools/fwlog" "team" "heartbeat" "--home" "/h/50%% \"$$off\""`+"\n")
 
 	launchd, err := team.NewTimer("darwin", getenv, program, dir)

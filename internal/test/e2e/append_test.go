@@ -82,7 +82,7 @@ func TestAppendStopsAtWhatItRefuses(t *testing.T) {
 		`password=hunter22`: "not JSON at byte 9", `"text"`: "is a JSON object", `[[{}]]`: "is a JSON object", `{"a":[`: "not JSON", `{"a":"`: "not JSON",
 		`{"a":1,"a":2}`: "named twice", `{"salt":1}`: `"salt"`,
 		`{"a":[` + strings.Repeat(`{"password":"abcdefg1"},`, 2600) + `0]}`: "once its secrets are redacted",
-		`{"a":"` + strings.Repeat("a", events.MaxPart) + `"}`: "65535 bytes", `{"a":"` + strings.Repeat("a", 2<<20): "65535 bytes",
+		`{"a":"` + strings.Repeat("a", events.MaxPart) + `"}`:               "65535 bytes", `{"a":"` + strings.Repeat("a", 2<<20): "65535 bytes",
 	}
 	for input, want := range refused {
 		got := appendEvents(u, "x.a", "{\"ok\":1}\n"+input+"\n{}x")
