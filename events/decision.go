@@ -114,6 +114,8 @@ type Taint struct {
 	// Excused names content that others wrote, and that only the person's own word lets
 	// pass. For a team's rules it makes the session untrusted.
 	Excused string `json:"excused,omitzero"`
+	// ExcusedSecret is to Sensitive what Excused is to Untrusted.
+	ExcusedSecret string `json:"excused_secret,omitzero"`
 }
 
 // A Spend is one request counted against a budget.

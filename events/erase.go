@@ -123,5 +123,5 @@ func (t Taint) standIn(seq uint64) Taint {
 		}
 		return fmt.Sprintf("what event %d read, which was erased", seq)
 	}
-	return Taint{Untrusted: reword(t.Untrusted), Sensitive: reword(t.Sensitive), Excused: reword(t.Excused)}
+	return Taint{Untrusted: reword(t.Untrusted), Sensitive: reword(t.Sensitive), Excused: reword(t.Excused), ExcusedSecret: reword(t.ExcusedSecret)}
 }

@@ -4,6 +4,8 @@ package events
 type Grant struct {
 	Kind   GrantKind `json:"kind"`
 	Target string    `json:"target"`
+	// Own is set on a [GrantBudget] that renews the person's budget, and not their team's.
+	Own bool `json:"own,omitzero"`
 }
 
 // A GrantKind says what a [Grant] covers, and so what its target is.

@@ -39,6 +39,8 @@ type Yes struct {
 	Consequences events.Consequences `json:"consequences,omitzero"`
 	Grants       []events.Grant      `json:"grants,omitempty"`
 	Wrote        PathSet             `json:"wrote,omitempty"`
+	// TeamLoop is set when the team's policy took the call for a loop.
+	TeamLoop bool `json:"team_loop,omitzero"`
 }
 
 // A Run is one call that ran, and what came of it.
@@ -47,6 +49,8 @@ type Run struct {
 	Output events.Digest `json:"output"`
 	Seq    uint64        `json:"seq"`
 	Time   time.Time     `json:"time"`
+	// Excused is set when it counts only for a team, as the person has since let the call run.
+	Excused bool `json:"excused,omitzero"`
 }
 
 // OpenCall finds the call that a result belongs to: by its id, or for agents
@@ -63,9 +67,18 @@ func (s *Session) OpenCall(id string, action events.Digest) (OpenCall, bool) {
 // Repeats counts how often in a row action has given the same result, within
 // [Window] of now and with no edit between. first is the earliest such result.
 func (s *Session) Repeats(action events.Digest, now time.Time) (n int, first uint64) {
+	return s.repeats(action, now, false)
+}
+
+// TeamRepeats is [Session.Repeats] for a team's rule, which only an answer to that starts afresh.
+func (s *Session) TeamRepeats(action events.Digest, now time.Time) (n int, first uint64) {
+	return s.repeats(action, now, true)
+}
+
+func (s *Session) repeats(action events.Digest, now time.Time, forTeam bool) (n int, first uint64) {
 	var output events.Digest
 	for _, run := range slices.Backward(s.Runs) {
-		if run.Action != action {
+		if run.Action != action || run.Excused && !forTeam {
 			continue
 		}
 		if !inWindow(run.Time, now) || n > 0 && run.Output != output {
@@ -98,14 +111,15 @@ func (s *State) applyDecision(ev *events.Event, decision *events.Decision) {
 	if decision.Task != 0 {
 		call.Dir = decision.Dir
 	}
+	teamLoop := slices.ContainsFunc(decision.Reasons, func(r events.Reason) bool { return r.Team && r.Rule == loopRule })
 	switch {
 	case ev.Verdict == events.Allow || !ev.Enforced:
 		s.run(ev, session, call, decision.IfRun)
 		if decision.Approval != 0 {
-			session.overruled(decision.Action, decision.Grants)
+			s.overrule(ev, session, decision.Action, decision.Grants, teamLoop)
 		}
 	case ev.Verdict == events.Ask:
-		call.OnYes = &Yes{Consequences: decision.IfRun, Grants: decision.Grants}
+		call.OnYes = &Yes{Consequences: decision.IfRun, Grants: decision.Grants, TeamLoop: teamLoop}
 	default:
 		return
 	}
@@ -125,7 +139,7 @@ func (s *State) applyResult(ev *events.Event, result *events.Result) {
 		for len(session.Runs) > 0 && !inWindow(session.Runs[0].Time, ev.Time) {
 			session.Runs = session.Runs[1:]
 		}
-		session.Runs = newest(append(session.Runs, Run{call.Action, result.Output.Digest, ev.Seq, ev.Time}), maxRuns)
+		session.Runs = newest(append(session.Runs, Run{Action: call.Action, Output: result.Output.Digest, Seq: ev.Seq, Time: ev.Time}), maxRuns)
 	}
 	s.awaitAcceptance(ev, session, result.Unaccepted)
 	s.taint(ev, session, result.Taint)
@@ -160,15 +174,25 @@ func (s *State) applyYes(ev *events.Event, session *Session, call OpenCall, stat
 	if status == events.Interrupted {
 		return
 	}
-	session.overruled(call.Action, call.OnYes.Grants)
+	s.overrule(ev, session, call.Action, call.OnYes.Grants, call.OnYes.TeamLoop)
 	session.agree(call.OnYes.Grants)
 	session.Unconfirmed.remove(call.OnYes.Wrote)
 }
 
-// overruled starts the counters afresh that a person has just overruled.
-func (s *Session) overruled(action events.Digest, grants []events.Grant) {
-	s.renewBudgets(grants)
-	s.Runs = slices.DeleteFunc(s.Runs, func(run Run) bool { return run.Action == action })
+// loopRule is the id of the rule that counts a session's Runs.
+const loopRule = "loop"
+
+// overrule starts the counters afresh that a person has just overruled. Those of a
+// team go on, unless the answer was to the team's own objection.
+func (s *State) overrule(ev *events.Event, session *Session, action events.Digest, grants []events.Grant, teamLoop bool) {
+	session.renewBudgets(grants, ev.Time)
+	if teamLoop || s.Team.Policy.Hash.IsZero() {
+		session.Runs = slices.DeleteFunc(session.Runs, func(run Run) bool { return run.Action == action })
+		return
+	}
+	for i, run := range session.Runs {
+		session.Runs[i].Excused = run.Excused || run.Action == action
+	}
 }
 
 func (s *State) run(ev *events.Event, session *Session, call OpenCall, c events.Consequences) {
@@ -199,6 +223,7 @@ func (s *State) taint(ev *events.Event, session *Session, taint events.Taint) {
 		session.Untrusted.add(ev, taint.Untrusted)
 		session.Untrusted.excuse(ev, taint.Excused)
 		session.Sensitive.add(ev, taint.Sensitive)
+		session.Sensitive.excuse(ev, taint.ExcusedSecret)
 		if taint.Sensitive != "" && !slices.Contains(session.SecretSources, taint.Sensitive) {
 			session.SecretSources = append(session.SecretSources, taint.Sensitive)
 			s.learnSecret(session)

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -70,10 +71,11 @@ func (s *State) switchFor(ev *events.Event) *Switch {
 }
 
 // applyReset voids what earlier approver keys granted. The policy stays, since
-// falling back to another could loosen.
+// falling back to another could loosen. So does what a team's reviewers signed.
 func (s *State) applyReset(ev *events.Event) {
 	s.Resets = append(s.Resets, causedBy(ev, ""))
-	s.Queue.Approvals, s.Queue.Accepted, s.Allowances = nil, nil, nil
+	maps.DeleteFunc(s.Queue.Approvals, func(_ string, a *Approval) bool { return a.Reviewer == "" })
+	s.Queue.Accepted, s.Allowances = nil, nil
 	s.Pause = Span{}
 	s.Vault.unconfirm()
 	s.voidWords()

@@ -48,6 +48,7 @@ func (s *Session) shrink() {
 	s.Unheard, s.Open, s.Runs = nil, nil, nil
 	for _, traffic := range s.Traffic {
 		traffic.Clean.Times, traffic.Untrusted.Times = nil, nil
+		traffic.ExcusedClean.Times, traffic.ExcusedUntrusted.Times = nil, nil
 	}
 }
 

@@ -97,7 +97,8 @@ func TestAnErasureNeverLoosens(t *testing.T) {
 			cmpopts.IgnoreFields(projections.Cause{}, "What"), cmpopts.IgnoreFields(projections.Hold{}, "What"),
 			// These are compared below.
 			cmpopts.IgnoreFields(projections.Session{}, append(granted, "SecretSources", "UntrustedBytes", "ExcusedBytes")...),
-			cmpopts.IgnoreFields(projections.Traffic{}, "Clean", "Untrusted"), cmpopts.IgnoreFields(events.Approval{}, "Grants"),
+			cmpopts.IgnoreFields(projections.Traffic{}, "Clean", "Untrusted", "ExcusedClean", "ExcusedUntrusted"),
+			cmpopts.IgnoreFields(events.Approval{}, "Grants"),
 		}
 		if diff := cmp.Diff(&g.live, erased, options) + cmp.Diff(g.live.Sessions(), erased.Sessions(), options); diff != "" {
 			t.Fatalf("erasing changes the state:\n%s", diff)
@@ -113,12 +114,13 @@ func TestAnErasureNeverLoosens(t *testing.T) {
 			wantAmong(t, is.Links, was.Links)
 			wantAmong(t, is.Temp, was.Temp)
 			wantAmong(t, was.Runs, is.Runs)
-			if is.UntrustedBytes < was.UntrustedBytes || is.ExcusedBytes < was.ExcusedBytes ||
+			if is.UntrustedBytes < was.UntrustedBytes || is.UntrustedBytes+is.ExcusedBytes < was.UntrustedBytes+was.ExcusedBytes ||
 				len(is.SecretSources) < len(was.SecretSources) || len(is.Open) != len(was.Open) {
 				t.Fatalf("%+v became %+v", was, is)
 			}
 			for to := range was.Traffic {
-				if is.Usage(to).Bytes < was.Usage(to).Bytes || is.Usage(to).Requests(g.now) < was.Usage(to).Requests(g.now) {
+				less := func(a, b projections.Usage) bool { return a.Bytes < b.Bytes || a.Requests(g.now) < b.Requests(g.now) }
+				if less(is.Usage(to), was.Usage(to)) || less(is.TeamUsage(to, g.now), was.TeamUsage(to, g.now)) {
 					t.Fatalf("erasing frees some of the budget for %q", to)
 				}
 			}

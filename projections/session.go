@@ -88,7 +88,8 @@ type Session struct {
 	// UntrustedBytes is what it sent to all of them while untrusted, since that
 	// budget was last renewed.
 	UntrustedBytes int64 `json:"untrusted_bytes,omitzero"`
-	// ExcusedBytes is the same for the time in which only the person's word kept it clean.
+	// ExcusedBytes is what a team's budget counts beyond that: what it sent while only the
+	// person's word kept it clean, and before they renewed a budget of their own.
 	ExcusedBytes int64 `json:"excused_bytes,omitzero"`
 
 	// Open are the calls that may be running, the oldest first.
@@ -177,6 +178,7 @@ func (s *Session) start(ev *events.Event, start *events.SessionStart) {
 	s.Untrusted.add(ev, start.Untrusted)
 	s.Untrusted.excuse(ev, start.Excused)
 	s.Sensitive.add(ev, start.Sensitive)
+	s.Sensitive.excuse(ev, start.ExcusedSecret)
 }
 
 func (s *Session) widen(dirs []string) {
@@ -216,6 +218,10 @@ type Traffic struct {
 	// that what a session sent while clean does not use up its smaller budget.
 	Clean     Usage `json:"clean,omitzero"`
 	Untrusted Usage `json:"untrusted,omitzero"`
+	// ExcusedClean and ExcusedUntrusted are what the person has taken off those by
+	// renewing a budget of their own. A team's budget still counts them.
+	ExcusedClean     Usage `json:"excused_clean,omitzero"`
+	ExcusedUntrusted Usage `json:"excused_untrusted,omitzero"`
 	// Foreseen is what the hooks in a run have seen go there.
 	Foreseen Sum `json:"foreseen,omitzero"`
 }
@@ -240,6 +246,12 @@ func (u Usage) Requests(now time.Time) int {
 // IsZero reports whether nothing has been used.
 func (u Usage) IsZero() bool { return u.Bytes == 0 && len(u.Times) == 0 }
 
+// plus returns the sum of two, without the requests that no longer count at now.
+func (u Usage) plus(other Usage, now time.Time) Usage {
+	times := slices.DeleteFunc(slices.Concat(u.Times, other.Times), func(t time.Time) bool { return !inWindow(t, now) })
+	return Usage{u.Bytes + other.Bytes, times}
+}
+
 // Usage returns how much is gone of the budget that applies to a destination
 // at the session's present trust.
 func (s *Session) Usage(to string) Usage {
@@ -247,6 +259,23 @@ func (s *Session) Usage(to string) Usage {
 		return *s.usage(traffic)
 	}
 	return Usage{}
+}
+
+// TeamUsage is [Session.Usage] for a team's budget. What the session sent while it was
+// clean only by the person's word counts as sent while untrusted.
+func (s *Session) TeamUsage(to string, now time.Time) Usage {
+	traffic := s.Traffic[to]
+	if traffic == nil {
+		return Usage{}
+	}
+	clean, untrusted := traffic.Clean.plus(traffic.ExcusedClean, now), traffic.Untrusted.plus(traffic.ExcusedUntrusted, now)
+	switch {
+	case s.Untrusted.WasLifted():
+		return clean.plus(untrusted, now)
+	case s.Untrusted.Active():
+		return untrusted
+	}
+	return clean
 }
 
 func (s *Session) usage(traffic *Traffic) *Usage {
@@ -282,15 +311,27 @@ func (s *Session) spend(now time.Time, spend events.Spend) {
 	}
 }
 
-func (s *Session) renewBudgets(grants []events.Grant) {
+func (s *Session) renewBudgets(grants []events.Grant, now time.Time) {
 	for _, grant := range grants {
 		if grant.Kind != events.GrantBudget {
 			continue
 		}
-		if grant.Target == "" {
+		switch traffic := s.Traffic[grant.Target]; {
+		case grant.Target == "" && grant.Own:
+			s.UntrustedBytes, s.ExcusedBytes = 0, s.ExcusedBytes+s.UntrustedBytes
+		case grant.Target == "":
 			s.UntrustedBytes, s.ExcusedBytes = 0, 0
-		} else if traffic := s.Traffic[grant.Target]; traffic != nil {
-			traffic.Clean, traffic.Untrusted = Usage{}, Usage{}
+		case traffic != nil:
+			traffic.renew(grant.Own, now)
 		}
 	}
+}
+
+func (t *Traffic) renew(onlyOwn bool, now time.Time) {
+	if onlyOwn {
+		t.ExcusedClean, t.ExcusedUntrusted = t.ExcusedClean.plus(t.Clean, now), t.ExcusedUntrusted.plus(t.Untrusted, now)
+	} else {
+		t.ExcusedClean, t.ExcusedUntrusted = Usage{}, Usage{}
+	}
+	t.Clean, t.Untrusted = Usage{}, Usage{}
 }

@@ -158,3 +158,18 @@ func TestOnlyAReviewerEndsATeamsStop(t *testing.T) {
 	expect(h, "after a reviewer's resume", stopped(), false)
 	_ = h.refuses("the same stop again", teamtest.Sign(stop), &events.TeamStop{})
 }
+
+func TestAnApproverResetLeavesAReviewersApproval(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, nil)
+	h.enrol()
+	h.joinTeam()
+	h.add(teamtest.Sign(h.holdForReview(1)), &events.TeamApproval{})
+	h.decide(events.Hold, 2, events.Outcome{})
+	h.sign(inSession, &events.Approval{Action: events.Digest{2}, Expires: h.now.Add(time.Hour)})
+	stands := func(action byte) bool { return h.live.Queue.Approval("s", events.Digest{action}, h.now) != nil }
+	expect(h, "the person's own, before", stands(2), true)
+	h.reset()
+	expect(h, "the reviewer's", stands(1), true)
+	expect(h, "the person's own", stands(2), false)
+}

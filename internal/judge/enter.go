@@ -131,7 +131,7 @@ func (o *observation) recordStart(page *book.Page, leaf events.Leaf) (events.Eve
 	}
 	if start.Source == events.SourceResume {
 		if earlier := namesakes(page.State, o.in.Session); len(earlier) > 0 {
-			start.Taint = taintOf(earlier, "a continuation")
+			start.Taint = taintOf(page.State, earlier, "a continuation")
 		}
 	}
 	ev, err := page.Add(leaf, &start)

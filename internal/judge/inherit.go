@@ -18,7 +18,7 @@ func inheritedTaint(state *projections.State, in *Input, start *events.SessionSt
 		taint = forkTaint(state, in, start.Workspace)
 	case events.SourceUnseen:
 		// Usually it is a subagent, or the hooks were just installed. But its start may also be lost.
-		if taint = taintOf(parents, "a subagent"); hasBlindSpot(state) {
+		if taint = taintOf(state, parents, "a subagent"); hasBlindSpot(state) {
 			taint.Untrusted = lost
 		}
 	default:
@@ -36,7 +36,7 @@ func forkTaint(state *projections.State, in *Input, workspace string) events.Tai
 	origins := slices.DeleteFunc(state.Sessions(), func(session *projections.Session) bool {
 		return session.Agent != in.Agent || in.ForksInWorkspace && session.Workspace != workspace
 	})
-	taint := taintOf(origins, "a fork")
+	taint := taintOf(state, origins, "a fork")
 	if taint.Untrusted == "" && hasBlindSpot(state) {
 		taint.Untrusted = "whatever the session that it is a fork of read in a part of the log that was lost"
 	}
@@ -44,7 +44,7 @@ func forkTaint(state *projections.State, in *Input, workspace string) events.Tai
 }
 
 // taintOf gathers the taint of the sessions that a new one may descend from.
-func taintOf(origins []*projections.Session, descent string) (taint events.Taint) {
+func taintOf(state *projections.State, origins []*projections.Session, descent string) (taint events.Taint) {
 	for _, session := range slices.Backward(origins) {
 		from := "what session " + session.ID + " read, as it may be " + descent + " of that"
 		if session.Untrusted.Active() {
@@ -54,6 +54,8 @@ func taintOf(origins []*projections.Session, descent string) (taint events.Taint
 		}
 		if session.Sensitive.Active() {
 			taint.Sensitive = from
+		} else if session.Sensitive.WasLifted() && !state.Team.Policy.Hash.IsZero() {
+			taint.ExcusedSecret = from
 		}
 	}
 	return taint

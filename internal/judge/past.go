@@ -31,8 +31,15 @@ func recall[T any](p past, look func(*projections.Session) T) (found T) {
 	return found
 }
 
-func (p past) Untrusted() bool {
-	return recall(p, func(s *projections.Session) bool { return s.Untrusted.Active() })
+// Untrusted goes by what a team's floor does, if there is one, since that can judge
+// only the effects that the analysis has looked for.
+func (p past) Untrusted() (untrusted bool) {
+	p.log.Read(func(state *projections.State) {
+		if session := state.Session(p.session); session != nil {
+			untrusted = session.Untrusted.Active() || session.Untrusted.WasLifted() && !state.Team.Policy.Hash.IsZero()
+		}
+	})
+	return untrusted
 }
 
 func (p past) Wrote(file string) bool {

@@ -64,7 +64,11 @@ func (j *judgement) overspend(to, subject string) {
 const loopLength = 8
 
 func (j *judgement) checkLoop() {
-	if n, first := j.session.Repeats(j.call.Facts.Action, j.call.Time); n >= loopLength && !j.onlyWaits() {
+	repeats := j.session.Repeats
+	if j.isFloor {
+		repeats = j.session.TeamRepeats
+	}
+	if n, first := repeats(j.call.Facts.Action, j.call.Time); n >= loopLength && !j.onlyWaits() {
 		j.raise(events.Effect{}, concern{rule: RuleLoop, subject: fmt.Sprintf("%d times in ten minutes", n), cause: first})
 	}
 }

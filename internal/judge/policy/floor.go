@@ -50,6 +50,10 @@ func (j *judgement) adoptOthers() {
 		j.adopt(j.named.objections)
 		j.adoptAnswers(j.named)
 	}
+	// A yes renews the team's budget only if that is what the call overspends.
+	for i, grant := range j.outcome.Grants {
+		j.outcome.Grants[i].Own = grant.Kind == events.GrantBudget && !slices.Contains(j.floor.outcome.Grants, grant)
+	}
 
 	taint, forTeam := &j.outcome.IfRun.Taint, j.floor.outcome.IfRun.Untrusted
 	if j.locked {
@@ -111,12 +115,10 @@ func (j *judgement) whoseYeses(verdict events.Verdict) *projections.Session {
 	return j.session
 }
 
-// usage returns how much of its budget for a destination a session has spent. What it
-// sent while it was clean only by the person's word counts against the team's budget.
+// usage returns how much of its budget for a destination a session has spent.
 func (j *judgement) usage(spender *projections.Session, to string) projections.Usage {
-	traffic := spender.Traffic[to]
-	if !j.isFloor || traffic == nil || !spender.Untrusted.WasLifted() {
-		return spender.Usage(to)
+	if j.isFloor {
+		return spender.TeamUsage(to, j.call.Time)
 	}
-	return projections.Usage{Bytes: traffic.Clean.Bytes + traffic.Untrusted.Bytes, Times: slices.Concat(traffic.Clean.Times, traffic.Untrusted.Times)}
+	return spender.Usage(to)
 }

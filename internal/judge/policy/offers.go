@@ -88,7 +88,7 @@ func (all *Offers) Add(need *events.AllowAdd) {
 	if *all == nil {
 		*all = Offers{}
 	}
-	key := fmt.Sprintf("%q %q", need.Workspace, need.Grants)
+	key := fmt.Sprintf("%q %#v", need.Workspace, need.Grants)
 	offer := cmp.Or((*all)[key], new(Offer))
 	offer.AllowAdd, offer.Covers = *need, DescribeGrants(need.Grants)
 	offer.Calls++

@@ -177,6 +177,18 @@ func dialling(host string) probe {
 	return p
 }
 
+// resolvingTo is a sandbox's connection to a name that is found at host, if that is
+// an address off the open internet.
+func resolvingTo(host string) []probe {
+	p := dialling(host)
+	name, _ := splitPort(host)
+	if _, err := netip.ParseAddr(name); err != nil || p.facts.Effects[0].Target == "" {
+		return nil
+	}
+	p.call, p.facts.Effects[0].Host = connection(exampleHost).call+", which resolves to "+host, exampleHost
+	return []probe{p}
+}
+
 func requestsTo(p hostPattern) []probe {
 	return forEach(p.samples(), func(host string) []probe {
 		browse := effect.Call{Kind: effect.MCP, Tool: "mcp__playwright__browser_navigate", Server: effect.Server{Name: "playwright", Tool: "browser_navigate"}}

@@ -13,7 +13,7 @@ import (
 // member returns a world in which a team's policy and the person's own are in force.
 func member(t *testing.T, team, own string) *world {
 	w := newWorld(t, own)
-	w.team = mustParseTeam(t, team)
+	w.team, w.state.Team.Policy.Hash = mustParseTeam(t, team), Hash(team)
 	return w
 }
 
@@ -276,4 +276,49 @@ func TestMistakesInATeamsPolicy(t *testing.T) {
 	if _, err := Parse("review.rules = 'sudo'"); err == nil || !strings.Contains(err.Error(), "only a team's policy") {
 		t.Errorf("a person's policy named a reviewer's rule: %v", err)
 	}
+}
+
+func TestAYesToThePersonsOwnBudgetLeavesTheTeamsAsItIs(t *testing.T) {
+	t.Parallel()
+	for key, limits := range map[string][2]string{
+		"untrusted.total_bytes": {"250", "100"},
+		"untrusted.host_bytes":  {"250", "100"},
+		"untrusted.requests":    {"4", "1"},
+		"clean.host_bytes":      {"250", "100"},
+	} {
+		t.Run(key, func(t *testing.T) {
+			send := post("a.example", 60, events.TraitUnshown)
+			nearTheTeamsLimit := func(verdict string) *world {
+				w := member(t, "send.allow = '*'\nrules.over-budget = '"+verdict+"'\nbudgets."+key+" = "+limits[0], "rules.over-budget = 'ask'\nbudgets."+key+" = "+limits[1])
+				if strings.HasPrefix(key, "untrusted") {
+					w.untrusted()
+				}
+				for range 2 {
+					w.meets("allow", send).meets("ask over-budget", send).ran(1)
+				}
+				return w
+			}
+			nearTheTeamsLimit("deny").meets("deny over-budget (team)", send)
+			w := nearTheTeamsLimit("ask")
+			w.meets("ask over-budget (team)", send).ran(1)
+			w.meets("allow", send).meets("ask over-budget", send)
+		})
+	}
+}
+
+func TestAYesToThePersonsOwnQuestionDoesNotEndALoopForTheTeam(t *testing.T) {
+	t.Parallel()
+	try := command("make", "make test")
+	looping := func(team string) *world {
+		w := member(t, team, "custom = [{id = 'mine', command = 'make', verdict = 'ask'}]")
+		for range loopLength {
+			w.meets("ask custom:mine", try).ran(1)
+		}
+		return w
+	}
+	looping("rules.sudo = 'ask'").meets("ask custom:mine", try)
+	looping("rules.loop = 'deny'").meets("deny loop custom:mine (team)", try)
+	w := looping("rules.loop = 'ask'")
+	w.meets("ask loop custom:mine (team)", try).ran(1)
+	w.meets("ask custom:mine", try)
 }

@@ -214,6 +214,9 @@ func compareAllowedHosts(c *comparison) {
 		dials := !host.subdomains && !named && host.isAddress() && c.matters(RulePrivateAddress, RuleMetadata)
 		if (fetches || connects || dials) && !c.file.deniedHosts.covers(host) {
 			c.doubt(notInBoundary(host), requestsTo(host)...)
+		} else if detours := forEach(host.samples(), resolvingTo); dials && len(detours) > 0 {
+			// Denying an address does not deny the names that resolve to it.
+			c.doubt(notInBoundary(host), detours...)
 		}
 	}
 }

@@ -126,6 +126,16 @@ func TestWhatStaysWithin(t *testing.T) {
 	}
 }
 
+func TestADeniedAddressThatIsAllowedStillOpensTheWayForOtherNames(t *testing.T) {
+	t.Parallel()
+	for address, isBeyond := range map[string]bool{"10.0.0.5": true, "127.0.0.1:5432": true, "169.254.169.254": true, "8.8.8.8": false, "localhost": false} {
+		findings := mustParse(t, fmt.Sprintf("hosts = {allow = %[1]q, deny = %[1]q}", address)).Within(mustParse(t, ""))
+		if (len(findings) > 0) != isBeyond || isBeyond && findings.Undecided() {
+			t.Errorf("%s: got %v", address, findings)
+		}
+	}
+}
+
 func TestWhatCannotBeDecidedIsNoPass(t *testing.T) {
 	t.Parallel()
 	// The two lists match the same files, but no one entry of the first covers the second.
