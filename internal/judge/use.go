@@ -7,7 +7,7 @@ import (
 )
 
 // RuleUse is [Judge.Rule] for a "fwlog run" that is about to hand a program secrets
-// which need an approval. It judges those uses alone: the command may be a
+// which may need an approval. It judges those uses alone: the command may be a
 // person's own, and is there only to be shown.
 func (j *Judge) RuleUse(in Input, uses []events.Effect) (ruling Ruling, err error) {
 	in.Kind = BeforeTool

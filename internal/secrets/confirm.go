@@ -21,12 +21,20 @@ func wasApproved(decision events.Leaf) bool {
 	return decision.Verdict == events.Allow && slices.Contains(decision.Rules, policy.RuleVaultConfirm)
 }
 
-// confirm has the use of names approved, or returns the hold under which it waits.
-// The hook holds the uses that it sees. This catches those in a script, and a
-// person's own.
-func (k *Keeper) confirm(c *claim, names []string, callers []events.Process) (*projections.Hold, error) {
-	if wasApproved(c.decision) && (c.Ticket != "" || k.spendExpected(*c, names)) {
-		c.approved = names
+// confirm has a use judged, if the names in waiting need an approval or a team's floor
+// covers it, and returns the hold under which it waits, if any. The hook judges the uses
+// that it sees. This catches those in a script, and a person's own.
+func (k *Keeper) confirm(c *claim, waiting []string, callers []events.Process) (*projections.Hold, error) {
+	names, judged := waiting, *c
+	if k.isUnderFloor(*c, callers) {
+		// A sandbox that an agent starts gets its values on that agent's account.
+		names, judged.Run, judged.decision = c.namesForProgram(), "", k.callOf(c.Use, callers)
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	if (len(waiting) == 0 || wasApproved(judged.decision)) && (c.Ticket != "" || k.spendExpected(judged, names)) {
+		c.approved = waiting
 		return nil, nil
 	}
 	if len(callers) == 0 {
@@ -37,7 +45,7 @@ func (k *Keeper) confirm(c *claim, names []string, callers []events.Process) (*p
 		Tool: "fwlog run", Kind: effect.Shell, Command: k.commandOf(*c), Dir: c.Dir,
 		Input: fmt.Appendf(nil, "%v %q %q %v", callers[0], c.Process, c.Args, c.Refs),
 	}}
-	in.Agent, in.Session = k.sessionOf(*c, callers)
+	in.Agent, in.Session = k.sessionOf(judged, callers)
 	var uses []events.Effect
 	for _, name := range names {
 		use := events.Effect{Kind: events.EffectUseSecret, Target: "vault://" + name, Path: c.to.Process, Host: c.to.Host}
@@ -50,15 +58,41 @@ func (k *Keeper) confirm(c *claim, names []string, callers []events.Process) (*p
 	if err != nil {
 		return nil, err
 	}
-	switch ev := ruling.Event; ev.Verdict {
+	switch ev := ruling.Event; ruling.Answer.Verdict {
 	case events.Allow:
-		c.decision, c.approved = ev.Leaf, names
+		if c.approved = waiting; judged.Run == c.Run { // a sandbox's use is recorded in its own session
+			c.decision = ev.Leaf
+		}
 		return nil, nil
 	case events.Hold:
-		action := ev.Detail.(*events.Decision).Action
-		return &projections.Hold{ID: events.HoldID(ev.Session, action), Session: ev.Session, Agent: ev.Agent, Action: action}, nil
+		d := ev.Detail.(*events.Decision)
+		return &projections.Hold{ID: events.HoldID(ev.Session, d.Action), Session: ev.Session, Agent: ev.Agent, Action: d.Action, Review: d.Review}, nil
 	}
 	return nil, errors.New(cmp.Or(ruling.Answer.Reason, "the use was refused"))
+}
+
+// isUnderFloor reports whether a program under an agent is to get values, and a team binds
+// the rule for that. A policy that cannot be read may do so, and the judge then refuses.
+func (k *Keeper) isUnderFloor(c claim, callers []events.Process) (bound bool) {
+	if c.to.Process == "" {
+		return false
+	}
+	k.Scanner.log.Read(func(state *projections.State) {
+		team, err := new(policy.Resolver).Team(state)
+		_, bound = team.Binds(policy.RuleUseSecret)
+		bound = (bound || err != nil) && slices.ContainsFunc(callers, func(p events.Process) bool { return slices.Contains(state.Agents.Processes, p) })
+	})
+	return bound
+}
+
+// namesForProgram returns the names whose values the program itself would get.
+func (c claim) namesForProgram() (names []string) {
+	for _, ref := range c.Refs {
+		if !c.isForProxy(ref) && !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
 }
 
 // spendExpected reports whether the claim's call foresaw the use of all names. It

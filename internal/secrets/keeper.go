@@ -23,7 +23,7 @@ type Keeper struct {
 	Scanner *Scanner
 	// Commit returns once the events that its argument added are durable.
 	Commit func(func(*book.Page) error) error
-	// Rule judges and records a use that needs an approval, as [judge.Judge.RuleUse] does.
+	// Rule judges and records a use that may need an approval, as [judge.Judge.RuleUse] does.
 	Rule func(judge.Input, []events.Effect) (judge.Ruling, error)
 	Now  func() time.Time
 

@@ -106,10 +106,8 @@ func (k *Keeper) Use(req Keyed[Use], callers []events.Process) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	if len(waiting) > 0 {
-		if held, err := k.confirm(&c, waiting, callers); held != nil || err != nil {
-			return Reply{Held: held}, err
-		}
+	if held, err := k.confirm(&c, waiting, callers); held != nil || err != nil {
+		return Reply{Held: held}, err
 	}
 	if c.Ticket != "" && !k.spend(c.Ticket) {
 		return Reply{}, errTicket
