@@ -67,7 +67,8 @@ type Outcome struct {
 	OffTask []Reason `json:"off_task,omitempty"`
 	// Approval is the seq of the approval that this decision spent.
 	Approval uint64 `json:"approval,omitzero"`
-	// Opens are the hosts that this approval lets the call reach from a sandbox.
+	// Opens are the hosts that this approval lets the call reach from a sandbox. On a
+	// hold for review, they are those that the reviewer is asked to open.
 	Opens []string `json:"opens,omitempty"`
 	// Grants are what a yes to this call stands for.
 	Grants []Grant `json:"grants,omitempty"`

@@ -47,6 +47,8 @@ type Hold struct {
 	Content events.ContentKind `json:"content,omitzero"`
 	// Review is set when only one of the team's reviewers can approve it.
 	Review bool `json:"review,omitzero"`
+	// Opens are the hosts that a reviewer's approval would let it reach from a sandbox.
+	Opens []string `json:"opens,omitempty"`
 }
 
 // An Approval is the approver's yes to a hold. It is kept until it expires,
@@ -58,6 +60,8 @@ type Approval struct {
 	Given   time.Time `json:"given"`
 	// Reviewer names who gave it, if that was one of the team's reviewers.
 	Reviewer string `json:"reviewer,omitzero"`
+	// Opens are those of the hold that a reviewer approved.
+	Opens []string `json:"opens,omitempty"`
 	// SpentBy is the seq of the decision that used it.
 	SpentBy uint64 `json:"spent_by,omitzero"`
 	// Passkey is the credential that signed it, if one did.
@@ -121,6 +125,8 @@ func (q *Queue) decided(ev *events.Event, decision *events.Decision) {
 		return
 	}
 	hold := q.attempt(ev, ev.Session, decision.Action)
+	// An approval can cross with a retry, so it opens only what each attempt has shown.
+	hold.Opens = slices.DeleteFunc(slices.Clone(decision.Opens), func(host string) bool { return hold.Review && !slices.Contains(hold.Opens, host) })
 	hold.What, hold.Review = strings.TrimSpace(fmt.Sprintf("%s %.200s", ev.Tool, decision.Command)), decision.Review
 }
 

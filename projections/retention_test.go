@@ -99,12 +99,17 @@ func TestAnErasureNeverLoosens(t *testing.T) {
 			cmpopts.IgnoreFields(projections.Session{}, append(granted, "SecretSources", "UntrustedBytes", "ExcusedBytes")...),
 			cmpopts.IgnoreFields(projections.Traffic{}, "Clean", "Untrusted", "ExcusedClean", "ExcusedUntrusted"),
 			cmpopts.IgnoreFields(events.Approval{}, "Grants"),
+			cmpopts.IgnoreFields(projections.Approval{}, "Opens"), cmpopts.IgnoreFields(projections.Hold{}, "Opens"),
 		}
 		if diff := cmp.Diff(&g.live, erased, options) + cmp.Diff(g.live.Sessions(), erased.Sessions(), options); diff != "" {
 			t.Fatalf("erasing changes the state:\n%s", diff)
 		}
 		for id, approval := range erased.Queue.Approvals {
 			wantAmong(t, approval.Grants, g.live.Queue.Approvals[id].Grants)
+			wantAmong(t, approval.Opens, g.live.Queue.Approvals[id].Opens)
+		}
+		for id, hold := range erased.Queue.Holds {
+			wantAmong(t, hold.Opens, g.live.Queue.Holds[id].Opens)
 		}
 		for _, was := range g.live.Sessions() {
 			is := erased.Session(was.ID)

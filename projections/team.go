@@ -49,14 +49,16 @@ func (s *State) applyReview(ev *events.Event) {
 	order, _ := signer.PeekOrder(ev.Signature) // the Authority has read it
 	action := order.Request.Action
 	id := events.HoldID(ev.Session, action)
-	if s.Queue.Holds[id] == nil {
+	hold := s.Queue.Holds[id]
+	if hold == nil {
 		return
 	}
 	approved := ev.Type == events.TypeTeamApproval
 	s.noteAnswer(ev, action, Answer{Approved: approved, Reason: order.Reason})
 	if approved {
 		s.Queue.approve(ev, &events.Approval{Action: action, Rules: order.Rules, Expires: order.Expires})
-		s.Queue.Approvals[id].Reviewer, s.Queue.Approvals[id].Passkey = order.By, signer.CredentialOf(ev.Signature)
+		approval := s.Queue.Approvals[id]
+		approval.Reviewer, approval.Passkey, approval.Opens = order.By, signer.CredentialOf(ev.Signature), hold.Opens
 	} else {
 		s.Queue.reject(ev, &events.Rejection{Action: action, Reason: order.Reason})
 	}

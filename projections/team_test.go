@@ -2,6 +2,7 @@ package projections_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -57,6 +58,19 @@ func (h *history) holdForReview(action byte) events.Order {
 	h.add(teamtest.Request(inSession.Session, events.Digest{action}, "send"))
 	requests := h.live.Authority.Team.Requests
 	return teamtest.Approval(origin, requests[len(requests)-1], h.now.Add(time.Hour))
+}
+
+func TestAReviewersApprovalOpensWhatEachAttemptShowed(t *testing.T) {
+	t.Parallel()
+	h := newHistory(t, nil)
+	h.joinTeam()
+	h.decide(events.Hold, 1, events.Outcome{Review: true, Opens: []string{"a.example", "b.example"}})
+	h.add(teamtest.Request(inSession.Session, events.Digest{1}, "send"))
+	h.decide(events.Hold, 1, events.Outcome{Review: true, Opens: []string{"b.example", "c.example"}})
+	h.add(teamtest.Sign(teamtest.Approval(origin, h.live.Authority.Team.Requests[0], h.now.Add(time.Hour))), &events.TeamApproval{})
+	if got := h.live.Queue.Approval(inSession.Session, events.Digest{1}, h.now).Opens; !slices.Equal(got, []string{"b.example"}) {
+		t.Errorf("it opens %q", got)
+	}
 }
 
 // refuses appends an event, and requires that it neither counts nor changes the team.

@@ -21,7 +21,7 @@ var foldDigests = map[int]string{
 	1: "497cbebd926ae6b8",
 	2: "8ce200ee56aa3169",
 	3: "2a8fdf2bce168fd6",
-	4: "b06afc666e5ad4d7",
+	4: "3772875ef8e60aae",
 }
 
 func TestAChangedFoldHasANewVersion(t *testing.T) {

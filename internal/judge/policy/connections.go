@@ -59,10 +59,11 @@ func (j *judgement) proxyStops(host string) bool {
 // foreseeProxy holds a call in a sandbox that would be asked about, and whose connection
 // would then be held all the same. A yes in the agent's prompt comes from inside, and so
 // opens nothing. One signed approval answers both. It also keeps the approval of a held
-// call from opening a host that is not the person's to approve.
+// call from opening a host that is not the person's to approve, and shows a reviewer the
+// hosts that their approval opens.
 func (j *judgement) foreseeProxy() {
 	foresees := func(o objection) bool {
-		return o.verdict == events.Ask || o.verdict == events.Hold && j.isBeyondApproval(RuleSandboxHost)
+		return o.review || o.verdict == events.Ask || o.verdict == events.Hold && j.isBeyondApproval(RuleSandboxHost)
 	}
 	if j.session.Run == "" || !slices.ContainsFunc(j.objections, foresees) {
 		return
@@ -131,13 +132,23 @@ func (j *judgement) opens(approval *projections.Approval) (hosts []string) {
 	if j.session.Run == "" {
 		return nil
 	}
-	shown := effect.Hosts(j.call.Facts.Command)
+	shown := append(effect.Hosts(j.call.Facts.Command), approval.Opens...)
 	for _, grant := range approval.Grants {
 		shown = append(shown, grant.Target)
 	}
 	for _, e := range j.call.Facts.Effects {
 		if (e.Kind == events.EffectFetch || e.Kind == events.EffectSend) && slices.Contains(shown, e.Host) {
 			hosts = appendNew(hosts, e.Host)
+		}
+	}
+	return hosts
+}
+
+// stoppedHosts returns the hosts that the ruling on a call in a sandbox names as not admitted.
+func (j *judgement) stoppedHosts() (hosts []string) {
+	for _, o := range j.objections {
+		if o.Rule == RuleSandboxHost && j.session.Run != "" {
+			hosts = appendNew(hosts, o.Subject)
 		}
 	}
 	return hosts

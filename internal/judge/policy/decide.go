@@ -377,8 +377,8 @@ func (j *judgement) rule() Ruling {
 		r.Verdict, r.Outcome.Approval, r.Outcome.Opens = events.Allow, approval.Seq, j.opens(approval)
 	case r.Verdict == events.Ask && !call.Facts.Attended:
 		r.Verdict = events.Hold
-	default:
-		r.Outcome.Review = review
+	case review:
+		r.Outcome.Review, r.Outcome.Opens = true, j.stoppedHosts()
 	}
 	return r
 }

@@ -41,7 +41,7 @@ func (w *world) allowAlways() *world {
 func (w *world) review() {
 	w.approve()
 	for _, approval := range w.state.Queue.Approvals {
-		approval.Reviewer, approval.Grants = "ann", nil
+		approval.Reviewer, approval.Grants, approval.Opens = "ann", nil, w.decision().Opens
 	}
 }
 
@@ -225,6 +225,31 @@ func TestALocalApprovalOpensNoHostThatIsBeyondIt(t *testing.T) {
 		member(t, team, "").inRun().begin(events.InRun("two", "run")).meets(answer, sudo, get("a.example"))
 	}
 	newWorld(t, "rules = {sudo = 'hold', sandbox-host = 'deny'}").inRun().begin(events.InRun("two", "run")).meets("deny sandbox-host sudo", sudo, get("a.example"))
+}
+
+func TestAReviewersApprovalOpensTheHostsThatWereShownForOneCall(t *testing.T) {
+	t.Parallel()
+	fork := push("me/app")
+	moved := fork
+	moved.Host, moved.Target = "else.example", "else.example/me/app"
+	for retried, answer := range map[*events.Effect]string{&fork: "allow", &moved: "hold sandbox-host"} {
+		w := member(t, "rules.send = 'hold'\nreview.rules = 'send'", "").inRun().begin(events.InRun("s", "run"))
+		w.facts.Command, w.facts.Action = "git push fork", actionOf(fork)
+		w.meets("hold send sandbox-host (review)", fork).review()
+		w.meets("allow send sandbox-host", *retried)
+
+		inside, call := w.session, w.last
+		connect := func(answer string) {
+			t.Helper()
+			w.session, w.facts = "run", events.Facts{PartOf: WholeOf(&w.state, w.state.Session("run"), retried.Host)}
+			w.want(answer, request(retried.Host, "POST /"))
+		}
+		connect(answer)
+		w.session, w.last = inside, call
+		w.ran(1)
+		connect("hold sandbox-host")
+	}
+	member(t, "rules.send = 'hold'\nreview.rules = 'send'", "").inRun(fork.Host).begin(events.InRun("s", "run")).meets("hold send (review)", fork)
 }
 
 func TestARefusalSaysWhoseRuleItIs(t *testing.T) {

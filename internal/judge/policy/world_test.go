@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -62,7 +63,7 @@ func actionOf(effects ...events.Effect) events.Digest {
 // call returns the verdict and the rules, as in "ask send".
 func (w *world) call(effects ...events.Effect) string {
 	facts := w.facts
-	facts.Effects, facts.Action = effects, actionOf(effects...)
+	facts.Effects, facts.Action = effects, cmp.Or(facts.Action, actionOf(effects...))
 	r := Decide(w.inForce(), &w.state, Call{Session: w.session, Tool: "Bash", Time: w.now, Facts: facts})
 	leaf := events.Leaf{Verdict: r.Verdict, Enforced: r.Enforced, Rules: r.Rules}
 	w.last = w.add(leaf, &events.Decision{Facts: facts, Outcome: r.Outcome})
