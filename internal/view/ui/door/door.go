@@ -151,7 +151,8 @@ type none struct{}
 func call[In, Out any](f func(http.ResponseWriter, *http.Request, In) (Out, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		if !decode(w, r, &in) {
+		if err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), &in); err != nil {
+			http.Error(w, "the request is malformed, or too large", http.StatusBadRequest)
 			return
 		}
 		out, err := f(w, r, in)
@@ -162,14 +163,6 @@ func call[In, Out any](f func(http.ResponseWriter, *http.Request, In) (Out, erro
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.MarshalWrite(w, out, jsontext.AllowInvalidUTF8(true)) // It fails only if the visitor has left.
 	})
-}
-
-func decode[In any](w http.ResponseWriter, r *http.Request, in *In) bool {
-	err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), in)
-	if err != nil {
-		http.Error(w, "the request is malformed, or too large", http.StatusBadRequest)
-	}
-	return err == nil
 }
 
 var errTooLate = errors.New("that took too long, or was already done; try again")

@@ -54,7 +54,11 @@ func TestOnlyAFewPairingsAreOpenAtOnce(t *testing.T) {
 	server := httptest.NewServer(routes)
 	defer server.Close()
 	for range maxOffers {
-		resp, err := server.Client().Do(post(t, server.URL+"/door/offer", offer{Secret: rand.Text()}))
+		req, err := offer{Secret: rand.Text()}.request(t.Context(), server.URL)
+		if err != nil {
+			t.Fatal(err)
+		}
+		resp, err := server.Client().Do(req)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,18 +1,31 @@
 package door
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/fwlog/fwlog/events"
 )
+
+// offerHeader carries an offer, as a query string. A body would not do: a reverse proxy
+// that is built on Go's can cut off an answer that begins to stream while it still takes
+// the request's body for unfinished.
+const offerHeader = "Fwlog-Offer"
+
+func (o offer) request(ctx context.Context, via string) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, via+"/door/offer", http.NoBody)
+	if err == nil {
+		req.Header.Set(offerHeader, url.Values{"secret": {o.Secret}, "name": {o.Name}}.Encode())
+	}
+	return req, err
+}
 
 // Pair is the terminal's side of a pairing. It has the dashboard at origin wait for a
 // browser, calls show with the link that is good once, and returns the passkey that was
@@ -21,11 +34,7 @@ func Pair(ctx context.Context, origin, via, name string, show func(link string) 
 	ctx, cancel := context.WithTimeout(ctx, PairingLife)
 	defer cancel()
 	o := offer{Secret: rand.Text(), Name: name}
-	body, err := json.Marshal(o)
-	if err != nil {
-		return events.Passkey{}, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, via+"/door/offer", bytes.NewReader(body))
+	req, err := o.request(ctx, via)
 	if err != nil {
 		return events.Passkey{}, err
 	}

@@ -35,8 +35,8 @@ var algorithms = []protocol.CredentialParameter{
 // making an offer takes no credentials, and gains a stranger nothing.
 type offer struct {
 	// Secret is in the link, and Name is what the passkey will be called.
-	Secret string `json:"secret"`
-	Name   string `json:"name"`
+	Secret string
+	Name   string
 
 	made chan events.Passkey
 }
@@ -52,11 +52,12 @@ func (d *Door) relayOffer(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, errManyOffers.Error(), http.StatusTooManyRequests)
 		return
 	}
-	var o offer
-	if !decode(w, r, &o) {
+	fields, err := url.ParseQuery(r.Header.Get(offerHeader))
+	o := offer{Secret: fields.Get("secret"), Name: fields.Get("name"), made: make(chan events.Passkey, 1)}
+	if err != nil || o.Secret == "" || len(o.Secret)+len(o.Name) > maxBody {
+		http.Error(w, "the offer is malformed, or too large", http.StatusBadRequest)
 		return
 	}
-	o.made = make(chan events.Passkey, 1)
 	if !d.offers.add(o.Secret, o, PairingLife) {
 		http.Error(w, "that offer is open already", http.StatusConflict)
 		return
