@@ -86,7 +86,7 @@ func (f *fleetFeed) deliver(ctx context.Context) (err error) {
 // catchUp audits the cluster again if it has news or does not answer, and delivers.
 func (f *fleetFeed) catchUp(ctx context.Context) error {
 	now, err := f.au.conn.Extent(ctx)
-	if seen := f.au.Seen; err != nil || now.Last != seen.Last || now.Messages != seen.Messages || !now.Created.Equal(seen.Created) {
+	if err != nil || !now.Equal(f.au.Seen) {
 		next, err := f.audit(ctx, f.cluster)
 		if err != nil {
 			return feed.Temporary(err)

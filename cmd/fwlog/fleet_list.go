@@ -87,7 +87,7 @@ func fleetRow(s fleet.Summary, now time.Time) []term.Cell {
 	}
 	return []term.Cell{
 		{Text: s.Name},
-		{Text: shortOrigin(s.Origin), Style: term.Dim},
+		{Text: fleet.ShortOrigin(s.Origin), Style: term.Dim},
 		{Text: term.Number(s.Size), Right: true},
 		{Text: sealed},
 		count(s.Gaps), count(s.ApproverResets),
@@ -131,10 +131,10 @@ func fleetNotes(s fleet.Summary) term.Cell {
 		notes = append(notes, term.Count(s.BadSignatures, "bad approver signature"))
 	}
 	if s.Predecessor != "" {
-		notes = append(notes, "successor of "+shortOrigin(s.Predecessor))
+		notes = append(notes, "successor of "+fleet.ShortOrigin(s.Predecessor))
 	}
 	for _, origin := range s.Successors {
-		notes = append(notes, "succeeded by "+shortOrigin(origin))
+		notes = append(notes, "succeeded by "+fleet.ShortOrigin(origin))
 	}
 	if s.Left {
 		notes = append(notes, "removed the remote")
@@ -149,8 +149,3 @@ func fleetNotes(s fleet.Summary) term.Cell {
 }
 
 const shortHex = 8
-
-func shortOrigin(origin string) string {
-	id := strings.TrimPrefix(origin, "fwlog/")
-	return id[:min(len(id), shortHex)]
-}

@@ -84,7 +84,7 @@ func (a *app) presentDrift(audit *fleet.Audit, logs []*fleet.Log, kinds []string
 		}
 		for _, drift := range f.Drift {
 			if drift.Acknowledged == nil && (kinds == nil || slices.Contains(kinds, string(drift.Kind))) {
-				a.printf("%s (%s): %s [%s]\n", term.Escape(f.Name), shortOrigin(f.Origin), term.Escape(drift.Text), drift.Kind)
+				a.printf("%s (%s): %s [%s]\n", term.Escape(f.Name), fleet.ShortOrigin(f.Origin), term.Escape(drift.Text), drift.Kind)
 				acknowledgements = append(acknowledgements, team.Acknowledgement{Origin: f.Origin, Kind: string(drift.Kind), Mark: drift.Mark, Reason: reason})
 			}
 		}

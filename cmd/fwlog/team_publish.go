@@ -10,6 +10,7 @@ import (
 
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/judge/replay"
+	"github.com/fwlog/fwlog/internal/offsite/fleet"
 	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/internal/team"
 )
@@ -103,7 +104,7 @@ func (a *app) vetPolicy(ctx context.Context, path string, parsed *policy.Team, m
 	for _, log := range au.Logs {
 		comparison, err := replay.CompareTeam(replay.Log{Events: log.Events(ctx, au.conn)}, parsed, func(replay.Difference) error { return nil })
 		if err != nil {
-			a.notef("what would change on %s (%s) is not known: %v", log.Name(), shortOrigin(log.Origin), err)
+			a.notef("what would change on %s (%s) is not known: %v", log.Name(), fleet.ShortOrigin(log.Origin), err)
 			continue
 		}
 		total.Add(comparison)

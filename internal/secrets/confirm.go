@@ -78,9 +78,12 @@ func (k *Keeper) isUnderFloor(c claim, callers []events.Process) (bound bool) {
 		return false
 	}
 	k.Scanner.log.Read(func(state *projections.State) {
+		if !slices.ContainsFunc(callers, func(p events.Process) bool { return slices.Contains(state.Agents.Processes, p) }) {
+			return
+		}
 		team, err := new(policy.Resolver).Team(state)
 		_, bound = team.Binds(policy.RuleUseSecret)
-		bound = (bound || err != nil) && slices.ContainsFunc(callers, func(p events.Process) bool { return slices.Contains(state.Agents.Processes, p) })
+		bound = bound || err != nil
 	})
 	return bound
 }

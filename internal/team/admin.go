@@ -291,12 +291,12 @@ func (o *Office) Retire(ctx context.Context, names []string) error {
 // takeOverSwitches puts the team's key behind the stops and resumes of a reviewer who is
 // about to retire, since a machine that has yet to record them will not take their word.
 func (o *Office) takeOverSwitches(ctx context.Context, m *Membership, reviewer string) error {
-	desk := Desk{o.Seat, o.boards, o.Current}
+	verified := Desk{o.Seat, o.boards, o.Current}.verifier()
 	for post, err := range o.boards.Posts(ctx, switchSubject, 0) {
 		if err != nil {
 			return fmt.Errorf("read the team's stops: %w", err)
 		}
-		switch order, ok := desk.verified(post); {
+		switch order, ok := verified(post); {
 		case !ok || order.By != reviewer:
 		case order.Type == events.TypeTeamResume:
 			m.Ended = append(m.Ended, order.StopName())

@@ -78,7 +78,7 @@ type Review struct {
 
 // Reviews fetches and decrypts the item of each request, and any answer to it.
 func (d Desk) Reviews(ctx context.Context, waiting []Waiting) ([]Review, error) {
-	reviews := make([]Review, len(waiting))
+	reviews, verified := make([]Review, len(waiting)), d.verifier()
 	for i, w := range waiting {
 		sealed, err := d.Conn.Next(ctx, itemSubject(w.Machine, w.Preview.String()), 0)
 		if err != nil {
@@ -92,7 +92,7 @@ func (d Desk) Reviews(ctx context.Context, waiting []Waiting) ([]Review, error) 
 		if r.Item, err = openDossier(sealed.Data, d.Seat.Identity, w.Request); err != nil {
 			r.Unseen = err.Error()
 		}
-		if answer, ok := d.verified(answered); ok && answer.Request == w.ReviewTerms {
+		if answer, ok := verified(answered); ok && answer.Request == w.ReviewTerms {
 			r.Answer = &answer
 		}
 		reviews[i] = r
@@ -102,12 +102,12 @@ func (d Desk) Reviews(ctx context.Context, waiting []Waiting) ([]Review, error) 
 
 // Stops returns the stops that no reviewer has ended, the oldest first.
 func (d Desk) Stops(ctx context.Context) (stops []events.Order, err error) {
-	ended := slices.Clone(d.Membership.Ended)
+	ended, verified := slices.Clone(d.Membership.Ended), d.verifier()
 	for post, err := range d.Conn.Posts(ctx, switchSubject, 0) {
 		if err != nil {
 			return nil, fmt.Errorf("read the team's stops: %w", err)
 		}
-		switch order, ok := d.verified(post); {
+		switch order, ok := verified(post); {
 		case !ok:
 		case order.Type == events.TypeTeamResume:
 			ended = append(ended, order.StopName())
@@ -118,10 +118,14 @@ func (d Desk) Stops(ctx context.Context) (stops []events.Order, err error) {
 	return slices.DeleteFunc(stops, func(stop events.Order) bool { return slices.Contains(ended, stop.StopName()) }), nil
 }
 
-func (d Desk) verified(post remote.Post) (events.Order, bool) {
-	token, _ := Signed(post.Data).split()
-	order, err := signer.VerifyOrder(d.Seat.Team, d.Membership.ActiveReviewers(), token)
-	return order, err == nil
+// verifier returns a function that gives the order in a post, if its signature holds.
+func (d Desk) verifier() func(remote.Post) (events.Order, bool) {
+	reviewers := d.Membership.ActiveReviewers()
+	return func(post remote.Post) (events.Order, bool) {
+		token, _ := Signed(post.Data).split()
+		order, err := signer.VerifyOrder(d.Seat.Team, reviewers, token)
+		return order, err == nil
+	}
 }
 
 // Prepare makes order the word of a reviewer, ready to sign. It refuses what the

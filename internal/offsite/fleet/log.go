@@ -62,6 +62,13 @@ func (l *Log) Name() string {
 // ID is the origin without its constant beginning.
 func (l *Log) ID() string { return l.Origin[strings.IndexByte(l.Origin, '/')+1:] }
 
+// ShortOrigin is as much of a log's id as lists show.
+func ShortOrigin(origin string) string {
+	const digits = 8
+	id := strings.TrimPrefix(origin, "fwlog/")
+	return id[:min(len(id), digits)]
+}
+
 func (l *Log) answersTo(name string) bool {
 	const shortestID = 6
 	return strings.EqualFold(l.Name(), name) || l.Origin == remote.OriginOf(name) ||

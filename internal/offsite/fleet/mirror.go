@@ -68,7 +68,7 @@ func (m *Mirror) catchUp(ctx context.Context, to Observer) error {
 	if err != nil {
 		return err
 	}
-	if seen := m.Audit.Seen; m.full || m.unsettled || extent.Messages != seen.Messages || extent.Last != seen.Last || !extent.Created.Equal(seen.Created) {
+	if m.full || m.unsettled || !extent.Equal(m.Audit.Seen) {
 		m.unsettled = true
 		if _, err := m.Audit.Update(ctx, m.Conn, extent, m.full, func(uint64) {}); err != nil {
 			return err

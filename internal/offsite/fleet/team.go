@@ -122,7 +122,7 @@ func (a *Audit) FindWaiting(prefix string) (team.Waiting, error) {
 
 // FindSession returns the one recent session, in any of logs, whose id is or starts
 // with prefix, and its log.
-func FindSession(logs []*Log, prefix string) (in *Log, session string, err error) {
+func FindSession(logs []*Log, prefix string) (*Log, string, error) {
 	type found struct{ machine, session string }
 	exact, begun := map[found]*Log{}, map[found]*Log{}
 	for _, log := range logs {
@@ -137,17 +137,13 @@ func FindSession(logs []*Log, prefix string) (in *Log, session string, err error
 	if len(exact) > 0 {
 		begun = exact
 	}
+	if len(begun) > 1 {
+		return nil, "", fmt.Errorf("%q fits %d sessions; give more of its id, or name the machine", prefix, len(begun))
+	}
 	for match, log := range begun {
-		in, session = log, match.session
+		return log, match.session, nil
 	}
-	count := len(begun)
-	switch count {
-	case 0:
-		return nil, "", fmt.Errorf("none of the latest sessions is %q; see 'fwlog fleet tail', or stop its whole machine", prefix)
-	case 1:
-		return in, session, nil
-	}
-	return nil, "", fmt.Errorf("%q fits %d sessions; give more of its id, or name the machine", prefix, count)
+	return nil, "", fmt.Errorf("none of the latest sessions is %q; see 'fwlog fleet tail', or stop its whole machine", prefix)
 }
 
 // Events reads again the events that have passed. A copy that is no longer the one

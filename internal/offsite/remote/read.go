@@ -49,6 +49,11 @@ type Extent struct {
 	Last     uint64    `json:"last"`
 }
 
+// Equal reports whether both are of the same stream, with the same messages.
+func (e Extent) Equal(other Extent) bool {
+	return e.Messages == other.Messages && e.Last == other.Last && e.Created.Equal(other.Created)
+}
+
 // Extent asks the stream's leader how much it holds. It takes an auditor.
 func (c *Conn) Extent(ctx context.Context) (Extent, error) {
 	var extent Extent

@@ -102,9 +102,7 @@ func (l machineLine) Urgency() int {
 }
 
 // ShortOrigin is as much of the log's id as `fwlog fleet list` shows.
-func (l machineLine) ShortOrigin() string {
-	return fmt.Sprintf("%.8s", strings.TrimPrefix(l.Origin, "fwlog/"))
-}
+func (l machineLine) ShortOrigin() string { return fleet.ShortOrigin(l.Origin) }
 
 // fleetStanding is how all the logs of a fleet stand.
 type fleetStanding struct {

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fwlog/fwlog/internal/judge/policy"
@@ -34,13 +35,18 @@ var errNoPage = httpError{errors.New("there is no such page"), http.StatusNotFou
 
 func badRequest(err error) error { return httpError{err, http.StatusBadRequest} }
 
+// layout holds the templates that every page shares.
+var layout = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("layout.html").Funcs(funcs).ParseFS(files,
+		"templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/answer.html", "templates/fleet.html"))
+})
+
 // page returns the handler that renders the named template with build's view.
 // A nil view stands for one that must wait until the log has been read.
 func (s *Server) page(name string, build builder) http.Handler {
 	pages := make(map[string]*template.Template)
 	for _, name := range []string{name, "error", "loading"} {
-		pages[name] = template.Must(template.New("layout.html").Funcs(funcs).
-			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/detail.html", "templates/answer.html", "templates/fleet.html", "templates/"+name+".html"))
+		pages[name] = template.Must(template.Must(layout().Clone()).ParseFS(files, "templates/"+name+".html"))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.live.update(r.Context())

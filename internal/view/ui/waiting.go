@@ -41,7 +41,8 @@ func (f *frame) pending() (all []pendingHold) {
 	requests := make(map[string][]team.Waiting)
 	if f.Fleet != nil {
 		for _, w := range f.Fleet.Requests {
-			requests[logID(w.Machine, w.Origin)] = append(requests[logID(w.Machine, w.Origin)], w)
+			id := logID(w.Machine, w.Origin)
+			requests[id] = append(requests[id], w)
 		}
 	}
 	for _, m := range f.logs {
