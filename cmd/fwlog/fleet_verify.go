@@ -74,7 +74,7 @@ type demandFlags struct {
 func (f *demandFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.roster, "roster", "", "the `file` that lists the logs that should be there")
 	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if a log has gaps")
-	cmd.Flags().Var((*span)(&f.MaxSilence), "max-silence", "fail a machine that has sent nothing for this long, such as 3d")
+	cmd.Flags().Var((*span)(&f.MaxSilence), "max-silence", "fail a machine that has sent nothing (in a team, no heartbeat) for this long, such as 3d")
 	cmd.Flags().BoolVar(&f.Policy, "require-policy", false, "fail a machine that lacks the latest revision of the team's policy")
 	cmd.Flags().BoolVar(&f.Enforce, "require-enforce", false, "fail a machine that was paused, put in shadow mode or unhooked, reset its approver, or left")
 }
