@@ -122,12 +122,8 @@ func (h home) lock() (*os.File, error) {
 	}
 }
 
-// unlock does not leave it to the close, because a child between fork and exec
-// still shares the lock.
-func unlock(dir *os.File) {
-	_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN) // the close is the fallback
-	dir.Close()
-}
+// unlock gives up a home's lock. Nothing was written through it, so no error matters.
+func unlock(dir *os.File) { _ = durable.Unlock(dir) }
 
 // spareRoom is what the server's own small files and a seal key need.
 const spareRoom = 64 << 10

@@ -59,8 +59,7 @@ func OpenCursor(path string) (*CursorFile, Cursor, error) {
 	}
 	cursor, err := readCursor(path)
 	if err != nil {
-		lock.Close()
-		return nil, Cursor{}, err
+		return nil, Cursor{}, errors.Join(err, durable.Unlock(lock))
 	}
 	return &CursorFile{path: path, lock: lock}, cursor, nil
 }
@@ -133,4 +132,4 @@ func (f *CursorFile) Save(cursor Cursor) error {
 }
 
 // Close lets another feed have the file.
-func (f *CursorFile) Close() error { return f.lock.Close() }
+func (f *CursorFile) Close() error { return durable.Unlock(f.lock) }
