@@ -159,3 +159,28 @@ func FuzzBlock(f *testing.F) {
 		}
 	})
 }
+
+// The index file is internal to the server too. One that it did not accept would have it
+// read the first block, and cut that short at the decay.
+func TestTheServerTakesOurIndexInPlaceOfTheBlocks(t *testing.T) {
+	t.Parallel()
+	store, end := Store(t.TempDir()), First()
+	ok(t, store.Import(each(twoBlocks())))
+	for msg, err := range store.Messages(First()) {
+		ok(t, err)
+		end = msg.At.After(len(msg.Data))
+	}
+	decayed, err := os.ReadFile(store.BlockPath(1))
+	ok(t, err)
+	decayed[len(decayed)/2] ^= 1
+	ok(t, os.WriteFile(store.BlockPath(1), decayed, 0o600))
+
+	srv, err := store.Start(t.Context(), end, Options{})
+	ok(t, err)
+	_, err = srv.Append([]byte("more"))
+	srv.Close()
+	ok(t, err)
+	if now, err := os.ReadFile(store.BlockPath(1)); err != nil || !bytes.Equal(now, decayed) {
+		t.Errorf("the first block has %d of its %d bytes (%v)", len(now), len(decayed), err)
+	}
+}

@@ -61,8 +61,11 @@ type Server struct {
 }
 
 // Start runs a server on a store whose last message ends at end, or on an empty
-// one if end is [First].
+// one if end is [First]. The server reads no block but the last.
 func (s Store) Start(ctx context.Context, end Position, opts Options) (*Server, error) {
+	if err := s.writeIndex(end); err != nil {
+		return nil, err
+	}
 	// The stream is declared afresh, because a limit in a stored configuration
 	// would have the server delete messages.
 	for _, name := range []string{server.JetStreamMetaFile, server.JetStreamMetaFileSum} {
@@ -223,7 +226,7 @@ func (s *Server) Abandon() {
 	path := filepath.Join(s.store.blockDir(), indexFile)
 	before, err := os.ReadFile(path)
 	s.Close()
-	// Nothing depends on it: [Store.Trim] removes the file before the next start.
+	// Nothing depends on it: the file is written anew before the next start.
 	if err == nil {
 		_ = os.WriteFile(path, before, 0o600)
 	} else {

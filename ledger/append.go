@@ -173,7 +173,9 @@ func (l *Ledger) commitSome(waiting []*request) []*request {
 		return waiting
 	}
 	inDoubt, err := l.w.commit(records)
-	l.publish()
+	if l.publish(); err == nil {
+		l.w.readBackIfDue()
+	}
 	if inDoubt {
 		l.doubtful = make(map[ulid.ULID]uint64, len(taken))
 		for _, r := range taken {

@@ -21,7 +21,7 @@ import (
 // appending. A bad log gives a [*verify.Fault].
 func Verify(ctx context.Context, dir string, opts verify.Options) (verify.Report, error) {
 	for {
-		if s, err := home(dir).survey(ctx, opts, nil); !errors.Is(err, errRewritten) {
+		if s, err := home(dir).survey(ctx, opts, false); !errors.Is(err, errRewritten) {
 			return s.report, err
 		}
 	}
@@ -94,9 +94,13 @@ func (h home) announcedKey() *signer.Verifier {
 	return nil
 }
 
-// A survey is what a check of a whole home found.
+// A survey is what a check of a home found.
 type survey struct {
+	// from is where the check began, or zero if it took in the whole log.
+	from    checkpoint
 	report  verify.Report
+	state   verify.State
+	index   index // only if it was asked for
 	outside outsideHead
 	splice  splice
 	unmet   []verify.Anchor // those of outside.left that no commit has had
@@ -105,66 +109,85 @@ type survey struct {
 	torn    []byte // an unacknowledged write that follows end
 }
 
+func (s *survey) resumed() bool { return s.from.End != embeddednats.Position{} }
+
 // errRewritten reports a check that a prune or an erasure has overtaken.
 var errRewritten = errors.New("the log was pruned or erased from while it was read; try again")
 
-// survey checks the whole home, and makes idx the index of its commits if given.
-func (h home) survey(ctx context.Context, opts verify.Options, idx *index) (survey, error) {
+// survey checks the whole home.
+func (h home) survey(ctx context.Context, opts verify.Options, withIndex bool) (survey, error) {
 	before := h.layout()
-	s, err := h.surveyOnce(ctx, opts, idx)
+	s, err := h.surveyOnce(ctx, opts, withIndex)
 	if _, isFault := errors.AsType[*verify.Fault](err); isFault && !before.isStartOf(h.layout()) {
 		err = errRewritten
 	}
 	return s, err
 }
 
-func (h home) surveyOnce(ctx context.Context, opts verify.Options, idx *index) (survey, error) {
+// beginSurvey reads the outside head, and adds what a home must meet to opts.
+func (h home) beginSurvey(opts verify.Options) (survey, verify.Options, error) {
 	outside, _, err := h.readOutside()
-	if err != nil {
-		return survey{}, err
-	}
-	opts.RequireDetails, opts.Anchors = true, slices.Clip(opts.Anchors)
+	opts.RequireDetails, opts.Anchors = true, slices.Clone(opts.Anchors)
 	for _, head := range outside.heads {
 		opts.Anchors = append(opts.Anchors, verify.Anchor{Head: head, Source: "the file head"})
 	}
+	return survey{outside: outside, splice: newSplice(outside.spoilt), unmet: slices.Clone(outside.left)}, opts, err
+}
+
+func (h home) surveyOnce(ctx context.Context, opts verify.Options, withIndex bool) (survey, error) {
+	s, opts, err := h.beginSurvey(opts)
+	if err != nil {
+		return s, err
+	}
 	checker, err := verify.New(opts)
 	if err != nil {
-		return survey{}, err
+		return s, err
 	}
-	s := survey{outside: outside, splice: newSplice(outside.spoilt), unmet: slices.Clone(outside.left)}
 	if s.cut, err = h.checkPruned(ctx, checker); err != nil {
 		return s, err
 	}
-	if s.end = s.cut.start; idx != nil {
-		if *idx, err = h.newIndex(s.cut); err != nil {
+	var idx *index
+	if s.end = s.cut.start; withIndex {
+		if s.index, err = h.newIndex(s.cut); err != nil {
 			return s, err
 		}
+		idx = &s.index
 	}
+	err = s.finish(ctx, h, checker, idx)
+	return s, err
+}
+
+// finish checks the commits from s.end on, and that the home may end where they do.
+// It adds them to idx, if that is given.
+func (s *survey) finish(ctx context.Context, h home, checker *verify.Checker, idx *index) (err error) {
 	for {
 		before := s.end
 		if err := s.checkToEnd(ctx, h, checker, idx); err != nil {
 			if _, isFault := errors.AsType[*verify.Fault](err); !isFault {
-				return s, err
+				return err
 			}
 		}
 		if s.report, err = checker.Finish(); err != nil {
-			return s, err
+			return err
 		}
-		if fault := cmp.Or(s.cut.checkVoucher(s.report), outside.check(s.report.Size)); fault != nil {
-			return s, fault
+		if s.state, err = checker.State(); err != nil {
+			return err
+		}
+		if fault := cmp.Or(s.cut.checkVoucher(s.report), s.outside.check(s.report.Size)); fault != nil {
+			return fault
 		}
 		if !s.splice.explained() {
-			return s, outsideChanged(s.report.Size)
+			return outsideChanged(s.report.Size)
 		}
 		if len(s.unmet) > 0 {
-			return s, rolledBack(s.unmet[0], s.report.Size)
+			return rolledBack(s.unmet[0], s.report.Size)
 		}
 		if _, err := h.sealKey(s.report.SealKey); !errors.Is(err, errLostKey) {
-			return s, err
+			return err
 		}
 		// A writer may have sealed, and erased the key, since we saw the end.
 		if s.end == before {
-			return s, &verify.Fault{Kind: verify.BadSeal, Intact: s.report.Sealed, Problem: fmt.Sprintf(
+			return &verify.Fault{Kind: verify.BadSeal, Intact: s.report.Sealed, Problem: fmt.Sprintf(
 				"the home does not hold the seal key that event %d announced: the log was cut back behind a later seal, or the key was removed",
 				s.report.Sealed)}
 		}

@@ -54,7 +54,7 @@ func Export(ctx context.Context, w io.Writer, dir string, open Options, opts Exp
 		}
 		e.add(commit, leaves)
 	}
-	s, err := h.survey(ctx, check, nil)
+	s, err := h.survey(ctx, check, false)
 	if err != nil {
 		return s.report, e.explain(asDamage(err))
 	}

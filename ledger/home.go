@@ -59,16 +59,16 @@ func unwritable(err error) error {
 
 // The names in a home that belong to this package.
 const (
-	storeDir     = "ledger"
-	headFile     = "head"
-	lastHeadFile = "last-head"
-	keysDir      = "keys"
-	cacheDir     = "cache"
-	tilesFile    = "tiles"  // in cacheDir
-	closedFile   = "closed" // in cacheDir
-	tornDir      = "torn"
-	evidenceDir  = "evidence"
-	nextDir      = "next"
+	storeDir       = "ledger"
+	headFile       = "head"
+	lastHeadFile   = "last-head"
+	keysDir        = "keys"
+	cacheDir       = "cache"
+	tilesFile      = "tiles"   // in cacheDir
+	checkpointFile = "checked" // in cacheDir
+	tornDir        = "torn"
+	evidenceDir    = "evidence"
+	nextDir        = "next"
 
 	dirMode  = 0o700
 	fileMode = 0o600
@@ -159,4 +159,12 @@ func stampOf(path string) stamp {
 		return stamp{}
 	}
 	return stamp{st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}
+}
+
+func (h home) blockStamps(last uint32) []stamp {
+	stamps, store := make([]stamp, last), h.store()
+	for i := range stamps {
+		stamps[i] = stampOf(store.BlockPath(uint32(i + 1)))
+	}
+	return stamps
 }

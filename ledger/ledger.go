@@ -90,8 +90,7 @@ type status struct {
 // Open takes the lock on the home dir and opens its log for appending. In a
 // home with no log it makes one, unless opts.MustExist is set.
 //
-// After a clean stop it checks the last block, and that no other file has
-// changed; otherwise it checks everything. Damage gives a [*DamageError] and
+// It checks what [Recheck] does, however the last writer ended. Damage gives a [*DamageError] and
 // changes nothing. A torn write is set aside, and recorded in an event. A prune or
 // an erasure that was interrupted is finished.
 func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {

@@ -233,30 +233,3 @@ func TestSealErasesItsKey(t *testing.T) {
 		t.Error("sealed after an append")
 	}
 }
-
-func TestCleanStopSparesTheFullCheck(t *testing.T) {
-	t.Parallel()
-	h := homeOf(t, sealedLog())
-	clean := func() bool {
-		_, err := (&writer{home: h}).resume()
-		return err == nil
-	}
-	l := open(t, h)
-	if note(t, l, 300); clean() {
-		t.Error("clean while it runs")
-	}
-	if ok(t, l.Close()); !clean() {
-		t.Error("not clean after Close")
-	}
-	l = open(t, h)
-	if note(t, l, 1); clean() {
-		t.Error("the old record still counts after an append")
-	}
-	ok(t, l.Close())
-	if replace(t, h.path(cacheDir, closedFile), `"sealed":7`, `"sealed":4`); clean() {
-		t.Error("an edited record counts")
-	}
-	if l = open(t, h); l.w.sealed != 7 {
-		t.Errorf("the last seal is at %d", l.w.sealed)
-	}
-}

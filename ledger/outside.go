@@ -79,6 +79,12 @@ func (o outsideHead) size() uint64 {
 	return o.heads[len(o.heads)-1].Size
 }
 
+// isSettledAt reports whether both slots hold head, as they do when no commit has
+// followed a start or a clean stop.
+func (o outsideHead) isSettledAt(head signer.Head) bool {
+	return len(o.heads) == slotCount && o.heads[0].Size == head.Size
+}
+
 // check returns what is wrong with the file itself, given a store of size events.
 func (o outsideHead) check(size uint64) *verify.Fault {
 	switch {

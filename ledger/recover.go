@@ -44,7 +44,7 @@ func Check(ctx context.Context, dir string, opts Options) error {
 }
 
 func (h home) check(ctx context.Context, opts Options) (survey, error) {
-	found, err := h.survey(ctx, verify.Options{}, nil)
+	found, err := h.survey(ctx, verify.Options{}, false)
 	if err == nil {
 		_, err = h.loadKeys(opts, found.report)
 	}
@@ -90,7 +90,7 @@ func Salvage(ctx context.Context, dir string) iter.Seq2[Salvaged, error] {
 
 // countIntact returns the number of events before the first bad place, if any.
 func (h home) countIntact(ctx context.Context) (uint64, error) {
-	found, err := h.survey(ctx, verify.Options{}, nil)
+	found, err := h.survey(ctx, verify.Options{}, false)
 	if fault, ok := errors.AsType[*verify.Fault](err); ok {
 		return fault.Intact, nil
 	}

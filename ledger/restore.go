@@ -34,7 +34,7 @@ func RestorePruned(ctx context.Context, dir string, opts Options, pruned fs.FS, 
 		return Recovery{}, err
 	}
 	defer unlock(lock)
-	local, err := h.survey(ctx, verify.Options{}, nil)
+	local, err := h.survey(ctx, verify.Options{}, false)
 	if _, damaged := errors.AsType[*verify.Fault](err); err != nil && !damaged && !errors.Is(err, ErrNoLog) {
 		return Recovery{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -38,6 +39,7 @@ type writer struct {
 
 	// unfinished is what the log records, and its files do not yet show.
 	unfinished unfinished
+	read       readBack
 
 	failure error
 }
@@ -45,20 +47,11 @@ type writer struct {
 // openWriter checks the home and starts its server. failed is the writer that
 // this one replaces, if any.
 func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*writer, error) {
-	w := &writer{home: h, opts: opts}
-	report, err := w.resume()
-	clean := err == nil
-	var found survey
-	if !clean {
-		var checks verify.Options
-		if failed != nil {
-			checks.Anchors = []verify.Anchor{{Head: failed.head, Source: "the last head that was acknowledged"}}
-		}
-		if found, err = h.survey(ctx, checks, &w.index); err != nil {
-			return nil, err
-		}
-		report = found.report
+	found, err := h.surveyForWriter(ctx, failed)
+	if err != nil {
+		return nil, err
 	}
+	w, report := &writer{home: h, opts: opts, index: found.index}, found.report
 	if w.keys, err = h.loadKeys(opts, report); err != nil {
 		return nil, err
 	}
@@ -77,16 +70,29 @@ func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*wri
 	if err := h.checkRoom(len(found.torn)); err != nil {
 		return nil, err
 	}
-	if !clean {
-		if err := w.mend(found); err != nil {
-			return nil, unwritable(err)
-		}
+	if err := w.mend(found); err != nil {
+		return nil, unwritable(err)
 	}
 	if err := w.start(ctx); err != nil {
 		w.stop()
 		return nil, unwritable(err)
 	}
+	if !w.unfinished.any() {
+		w.beginReadBack(found)
+	}
 	return w, nil
+}
+
+// surveyForWriter checks what has been stored since the checkpoint. After a failure,
+// or in any doubt, it checks everything.
+func (h home) surveyForWriter(ctx context.Context, failed *writer) (survey, error) {
+	var checks verify.Options
+	if failed != nil {
+		checks.Anchors = []verify.Anchor{{Head: failed.head, Source: "the last head that was acknowledged"}}
+	} else if found, err := h.resurvey(ctx, checks); err == nil && found.index.next == found.end {
+		return found, nil
+	}
+	return h.survey(ctx, checks, true)
 }
 
 // mend clears up after a stop that was not clean.
@@ -96,13 +102,23 @@ func (w *writer) mend(found survey) error {
 			return err
 		}
 	}
-	if err := w.home.store().Trim(found.end.at); err != nil {
-		return err
+	// Each step costs fsyncs, which a hook would wait for.
+	stoppedCleanly := found.outside.isSettledAt(w.head) && found.torn == nil && stampOf(w.home.store().BlockPath(found.end.at.Block+1)) == stamp{}
+	if !stoppedCleanly {
+		if err := w.home.store().Trim(found.end.at); err != nil {
+			return err
+		}
 	}
 	if err := w.resumeRetention(found); err != nil {
 		return err
 	}
-	w.home.saveIndex(&w.index, 0)
+	var saved uint64
+	if found.resumed() {
+		saved = w.index.tiles() // the index is from the cache
+	}
+	if w.home.saveIndex(&w.index, saved); stoppedCleanly {
+		return nil
+	}
 	return w.home.writeOutside(w.head.Note)
 }
 
@@ -178,6 +194,7 @@ func (w *writer) commit(records []events.Record) (inDoubt bool, err error) {
 		w.home.saveIndex(&w.index, tiles)
 	}
 	w.head, w.tree = head, tree
+	w.read.unread += len(data)
 	return false, nil
 }
 
@@ -227,6 +244,7 @@ func (w *writer) seal() error {
 
 // stop leaves the files as they are, for the next writer to check.
 func (w *writer) stop() {
+	w.finishReadBack(false)
 	if w.server != nil {
 		w.server.Abandon()
 		w.server = nil
@@ -237,7 +255,14 @@ func (w *writer) stop() {
 	}
 }
 
-// close stops the server, and vouches for the files if they are as it left them.
+// untouched reports whether no other program has changed the log's files.
+func (w *writer) untouched() bool {
+	return stampOf(w.home.path(headFile)) == w.outsideStamp && w.home.prunedStamps() == w.prunedStamps &&
+		slices.Equal(w.home.blockStamps(uint32(len(w.stamps))), w.stamps)
+}
+
+// close stops the server. If the files are as it left them, it spares the next
+// writer all work that it can. Where it cannot, as on a full disk, that start takes longer.
 func (w *writer) close() error {
 	untouched := w.failure == nil && w.untouched()
 	var err error
@@ -248,8 +273,10 @@ func (w *writer) close() error {
 	}
 	w.stop()
 	w.failure = ErrClosed
-	if untouched && err == nil {
-		w.leaveClean()
+	// With the last head in both slots, no byte of the file is spare.
+	if untouched && err == nil && w.home.writeOutside(w.head.Note) == nil {
+		w.home.saveIndex(&w.index, w.index.tiles())
+		w.finishReadBack(true)
 	}
 	return unwritable(err)
 }

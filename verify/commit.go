@@ -228,7 +228,9 @@ func (c *Checker) note(leaf *events.Leaf, withheld bool) {
 	case leaf.Type == events.TypeApproverReset:
 		r.Resets = append(r.Resets, Mark{leaf.Seq, leaf.Time})
 	case leaf.Type.Prunes():
-		r.Prunes = append(r.Prunes, Prune{leaf.Seq, leaf.Time, leaf.Cut})
+		r.Prunes = append(r.Prunes, Prune{leaf.Seq, leaf.Time, leaf.Cut, c.policy})
+	case leaf.Type == events.TypePolicy:
+		c.policy = leaf.Seq
 	case leaf.Type == events.TypeErase:
 		c.noteErasure(leaf)
 	case leaf.Type == events.TypeTornWrite:

@@ -18,6 +18,8 @@ type Prune struct {
 	Seq  uint64    `json:"seq"`
 	Time time.Time `json:"time"`
 	events.Cut
+	// Policy is the seq of the last policy event before it that counts, or 0.
+	Policy uint64 `json:"policy,omitzero"`
 }
 
 // An Erasure is an event that erased the details of earlier Events.

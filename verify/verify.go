@@ -47,6 +47,8 @@ type State struct {
 	Authority signer.Authority `json:"authority"`
 	// Missing are the events whose details are a fault unless a later one erases them.
 	Missing []uint64 `json:"missing,omitempty"`
+	// Policy is the seq of the last policy event that counts.
+	Policy uint64 `json:"policy,omitzero"`
 }
 
 // A Checker checks one log's commits, in order. It holds no goroutine between
@@ -62,6 +64,7 @@ type Checker struct {
 	authority signer.Authority
 	heads     headChain
 	missing   []uint64
+	policy    uint64
 	fault     *Fault
 	// promised, if set, picks the events whose details may not be withheld.
 	promised func(*events.Leaf) bool
@@ -98,7 +101,7 @@ func Resume(state State, opts Options) (*Checker, error) {
 		return c, err
 	}
 	state = state.clone()
-	c.report, c.authority, c.missing = state.Report, state.Authority, state.Missing
+	c.report, c.authority, c.missing, c.policy = state.Report, state.Authority, state.Missing, state.Policy
 	if c.key, err = signer.ParseVerifier(c.report.Key); err != nil {
 		return nil, fmt.Errorf("resume: %w", err)
 	}
@@ -185,7 +188,7 @@ func (c *Checker) State() (State, error) {
 	if err := c.settle(); err != nil {
 		return State{}, err
 	}
-	return State{c.report, c.tree.Subtrees(), c.authority, c.missing}.clone(), nil
+	return State{c.report, c.tree.Subtrees(), c.authority, c.missing, c.policy}.clone(), nil
 }
 
 func (s State) clone() State {

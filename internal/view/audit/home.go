@@ -3,12 +3,15 @@ package audit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/fwlog/fwlog/internal/log/sequencer"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/offsite/witness"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/sys/term"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )
@@ -16,8 +19,11 @@ import (
 // UnwrittenFact explains [Result.Unwritten].
 const UnwrittenFact = "calls were answered while the disk was full; given room, the daemon records them or their gap"
 
-// Home checks a home's whole log, also against every head that a witness has
-// cosigned. It changes nothing, and needs no daemon and no network.
+// smallLog is a number of events that are checked in a moment, so nothing need be trusted.
+const smallLog = 10_000
+
+// Home checks a home's log, also against every head that a witness has cosigned. It
+// changes nothing, and needs no daemon and no network.
 func Home(ctx context.Context, dir home.Dir, demands Demands) (*Result, error) {
 	records := witness.HomeRecords(dir)
 	cosignatures := witness.Cosignatures(records)
@@ -26,9 +32,16 @@ func Home(ctx context.Context, dir home.Dir, demands Demands) (*Result, error) {
 	for _, cosignature := range cosignatures {
 		opts.Anchors = append(opts.Anchors, cosignature.Anchor())
 	}
-	var trail retentionTrail
-	opts.Visit = trail.visit
-	report, err := ledger.Verify(ctx, string(dir), opts)
+	var (
+		report  verify.Report
+		trusted ledger.Trusted
+		err     error
+	)
+	if demands.OnlyNew && ledger.ExpectedSize(string(dir)) > smallLog {
+		report, trusted, err = ledger.Recheck(ctx, string(dir), opts)
+	} else {
+		report, err = ledger.Verify(ctx, string(dir), opts)
+	}
 	if errors.Is(err, ledger.ErrNoLog) {
 		return nil, store.NoLog(dir)
 	}
@@ -40,9 +53,8 @@ func Home(ctx context.Context, dir home.Dir, demands Demands) (*Result, error) {
 		r.Advice = "if the daemon refuses this log, 'fwlog log recover' keeps its files as evidence and carries on in a successor;\n" +
 			"with a remote copy or a backup, first try 'fwlog remote restore' or 'fwlog log restore'"
 	}
-	if r.Fault == nil {
-		r.explain(trail)
-		if err := r.findUnfinished(dir); err != nil {
+	if r.Trusted = trusted; r.Fault == nil {
+		if err := r.explainRetention(dir); err != nil {
 			return nil, err
 		}
 	}
@@ -64,4 +76,13 @@ func IsDamage(err error) bool {
 	}
 	_, damaged := errors.AsType[*ledger.DamageError](err)
 	return damaged
+}
+
+// DescribeTrusted says what the check did not read again, if anything.
+func (r *Result) DescribeTrusted() string {
+	if r.Trusted.Size == 0 {
+		return ""
+	}
+	return fmt.Sprintf("it read the last %s, and trusted the daemon's checks of the others, made since %s, as their files have not changed",
+		term.Count(r.Size-r.Trusted.Size, "event"), r.Trusted.Since.Local().Format(time.DateOnly))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/term"
+	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -27,6 +28,8 @@ type Demands struct {
 	// Strict allows no gap, no event that awaits a cosignature, and no proof that
 	// rests on the log key alone.
 	Strict bool
+	// OnlyNew lets the check of a home trust what has been checked before; see [ledger.Recheck].
+	OnlyNew bool
 }
 
 // A Result is what a check found. It is the JSON form of the verify command.
@@ -53,6 +56,8 @@ type Result struct {
 	// cosigned by a given witness. A thief of the log key could have made it.
 	Unvouched bool `json:"unvouched,omitzero"`
 
+	// Trusted is the part of a home that was not read again.
+	Trusted ledger.Trusted `json:"-"`
 	// Copies are the remotes that were read, and agree with the log.
 	Copies []Copy `json:"-"`
 	// Untrusted marks an intact file that is tied to no trusted key, or that needs to

@@ -3,14 +3,13 @@ package audit
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/log/retention"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
-	"github.com/fwlog/fwlog/verify"
+	"github.com/fwlog/fwlog/ledger"
 )
 
 // Retention is what the details of a home's prunes and erasures add to its report.
@@ -34,63 +33,80 @@ type Went struct {
 	ByPolicy bool `json:"by_policy,omitzero"`
 }
 
-// retentionTrail holds a log's policies, prunes and erasures, in order.
-type retentionTrail []events.Event
-
-func (t *retentionTrail) visit(commit events.Commit, leaves []events.Leaf) {
-	if leaves[0].Seq == 0 {
-		*t = nil // a check that a prune overtakes begins again
-	}
-	for i := range leaves {
-		if typ := leaves[i].Type; typ == events.TypePolicy || typ == events.TypeErase || typ.Prunes() {
-			if ev, err := commit.Records[i].Decode(); err == nil {
-				*t = append(*t, ev)
-			}
-		}
-	}
-}
-
-// explain adds the trail to the result of a home that has no fault. Nobody signs an
-// expiry, so it is a problem unless the policy in force asked for one.
-func (r *Result) explain(trail retentionTrail) {
+// explainRetention adds what the details say to the result of a home that has no fault.
+func (r *Result) explainRetention(dir home.Dir) error {
 	if len(r.Prunes)+len(r.Erasures) == 0 {
-		return
-	}
-	r.Retention.Went, r.Retention.Reasons = make(map[uint64]Went), make(map[uint64]string)
-	var inForce string
-	for _, ev := range trail {
-		if slices.ContainsFunc(r.BadSignatures, func(bad verify.BadSignature) bool { return bad.Seq == ev.Seq }) {
-			continue
-		}
-		switch d := ev.Detail.(type) {
-		case *events.Policy:
-			inForce = d.Text
-		case *events.Erase:
-			r.Retention.Reasons[ev.Seq] = d.Reason
-		case *events.Prune:
-			r.Retention.Went[ev.Seq] = Went{Prune: *d}
-		case *events.Expiry:
-			r.Retention.Went[ev.Seq] = Went{events.Prune(*d), true}
-		}
-		if ev.Type != events.TypeExpiry {
-			continue
-		}
-		if p, err := policy.Parse(inForce); err != nil || !p.Retention().Prunes() {
-			r.failf("event %d pruned the log in the policy's name, and the policy then in force has no [retention] that asks for it", ev.Seq)
-		}
-	}
-}
-
-// findUnfinished looks whether the erased details are truly gone.
-func (r *Result) findUnfinished(dir home.Dir) error {
-	if len(r.Erasures) == 0 {
 		return nil
 	}
 	log, err := store.OpenLog(dir)
 	if err != nil {
 		return err
 	}
+	r.Retention.Went, r.Retention.Reasons = make(map[uint64]Went), make(map[uint64]string)
+	details, err := r.retentionDetails(log)
+	if err != nil {
+		return store.ReadError(err)
+	}
 	for _, erasure := range r.Erasures {
+		if d, ok := details[erasure.Seq].(*events.Erase); ok {
+			r.Retention.Reasons[erasure.Seq] = d.Reason
+		}
+	}
+	for _, prune := range r.Prunes {
+		switch d := details[prune.Seq].(type) {
+		case *events.Prune:
+			r.Retention.Went[prune.Seq] = Went{Prune: *d}
+		case *events.Expiry:
+			r.Retention.Went[prune.Seq] = Went{events.Prune(*d), true}
+			// Nobody signs an expiry.
+			if inForce, ok := details[prune.Policy].(*events.Policy); !ok || !asksToPrune(inForce) {
+				r.failf("event %d pruned the log in the policy's name, and the policy then in force has no [retention] that asks for it", prune.Seq)
+			}
+		}
+	}
+	return r.findUnfinished(log)
+}
+
+func asksToPrune(applied *events.Policy) bool {
+	p, err := policy.Parse(applied.Text)
+	return err == nil && p.Retention().Prunes()
+}
+
+// retentionDetails returns those of the erasures, the prunes and their policies, by seq.
+func (r *Result) retentionDetails(log *ledger.Reader) (map[uint64]events.Detail, error) {
+	details := make(map[uint64]events.Detail)
+	for _, prune := range r.Prunes {
+		details[prune.Seq], details[prune.Policy] = nil, nil
+	}
+	for _, erasure := range r.Erasures {
+		details[erasure.Seq] = nil
+	}
+	for seq := range details {
+		for ev, err := range log.Events(max(seq, log.Pruned()), seq+1) {
+			if err != nil {
+				return nil, err
+			}
+			details[seq] = ev.Detail
+		}
+	}
+	kept, err := log.Kept()
+	for _, commit := range kept {
+		for _, record := range commit.Records {
+			if ev, err := record.Decode(); err == nil {
+				details[ev.Seq] = ev.Detail
+			}
+		}
+	}
+	return details, err
+}
+
+// findUnfinished looks whether the erased details are truly gone. No checkpoint
+// passes an erasure before they are.
+func (r *Result) findUnfinished(log *ledger.Reader) error {
+	for _, erasure := range r.Erasures {
+		if erasure.Seq < r.Trusted.Size {
+			continue
+		}
 		for _, seq := range erasure.Events {
 			for record, err := range log.Records(max(seq, log.Pruned()), seq+1) {
 				if err != nil {

@@ -72,7 +72,7 @@ func (e *exam) permissions(context.Context) (findings []Finding) {
 
 func (e *exam) log(ctx context.Context) []Finding {
 	const inspect = "run 'fwlog verify' for the details, and 'fwlog remote restore' if there is a copy, 'fwlog log restore' if a backup, or else 'fwlog log recover' to carry on in a new log"
-	result, err := audit.Home(ctx, e.Home, audit.Demands{})
+	result, err := audit.Home(ctx, e.Home, audit.Demands{OnlyNew: true})
 	switch {
 	case errors.Is(err, ledger.ErrNoLog):
 		return []Finding{failure("run 'fwlog install', or restore the home if there was one", "there is no log in %s", e.Home)}
@@ -86,6 +86,9 @@ func (e *exam) log(ctx context.Context) []Finding {
 	findings := []Finding{passed("%s verified", term.Count(result.Size-result.Pruned, "event"))}
 	if result.Pruned > 0 {
 		findings[0].Message += fmt.Sprintf("; the %s before them were pruned", term.Number(result.Pruned))
+	}
+	if trusted := result.DescribeTrusted(); trusted != "" {
+		findings[0].Message += "; " + trusted + "; 'fwlog verify' reads them all"
 	}
 	if erasures := len(result.Erasures); erasures > 0 {
 		findings[0].Message += "; 'fwlog verify' shows its " + term.Count(erasures, "erasure")

@@ -151,20 +151,28 @@ func (l *live) doubt() {
 	l.recheck()
 }
 
-// keepVerified checks the log, and again whenever that is doubted. Unless the log is fixed
-// it also does so now and then, for damage that nothing else has noticed.
+// keepVerified checks the whole log, and again whenever that is doubted. Unless the log is
+// fixed it also does so now and then, for damage that nothing else has noticed, and in
+// between it checks what is new.
 func (l *live) keepVerified(ctx context.Context) {
 	// Resting in proportion keeps a long log from holding a core.
 	const minRest, restFactor = 3 * time.Second, 40
+	var wholeDue time.Time
 	for announce := sync.OnceFunc(func() { close(l.verified) }); ctx.Err() == nil; {
 		round, recheck := context.WithCancel(ctx)
 		l.write(func() { l.recheck = recheck })
-		began := time.Now()
-		l.check(round)
+		// Only a check of everything may lift a doubt or a fault.
+		began, last := time.Now(), l.status()
+		onlyNew := began.Before(wholeDue) && last.Result != nil && last.Verdict == nil
+		l.check(round, onlyNew)
 		announce()
+		rest := max(minRest, restFactor*time.Since(began))
+		if !onlyNew && l.status().Verdict == nil {
+			wholeDue, rest = time.Now().Add(rest), minRest
+		}
 		var rested <-chan time.Time
 		if !l.fixed {
-			rested = time.After(max(minRest, restFactor*time.Since(began)))
+			rested = time.After(rest)
 		}
 		select {
 		case <-rested:
@@ -174,8 +182,8 @@ func (l *live) keepVerified(ctx context.Context) {
 	}
 }
 
-func (l *live) check(ctx context.Context) {
-	result, err := l.log.Verify(ctx, func(events uint64) {
+func (l *live) check(ctx context.Context, onlyNew bool) {
+	result, err := l.log.Verify(ctx, onlyNew, func(events uint64) {
 		l.write(func() {
 			if l.now.Checking() {
 				l.now.Checked = events
@@ -186,8 +194,11 @@ func (l *live) check(ctx context.Context) {
 		err = result.Err()
 	}
 	l.write(func() {
-		if ctx.Err() == nil {
-			l.now.CheckedAt, l.now.Result, l.now.Verdict = time.Now(), result, err
+		if ctx.Err() != nil {
+			return
+		}
+		if l.now.Result, l.now.Verdict = result, err; result == nil || result.Trusted.Size == 0 {
+			l.now.CheckedAt = time.Now()
 		}
 	})
 }

@@ -96,9 +96,9 @@ func (h *homeLog) Refresh() (changed bool, err error) {
 
 // Verify holds the files against the head that is shown, so that it cannot pass
 // one log while the pages show another.
-func (h *homeLog) Verify(ctx context.Context, progress func(uint64)) (*audit.Result, error) {
+func (h *homeLog) Verify(ctx context.Context, onlyNew bool, progress func(uint64)) (*audit.Result, error) {
 	shown := []verify.Anchor{{Head: h.Head(), Source: "the head that this dashboard shows"}}
-	return audit.Home(ctx, h.dir, audit.Demands{Options: verify.Options{Key: h.key, Anchors: shown, Progress: progress}})
+	return audit.Home(ctx, h.dir, audit.Demands{Options: verify.Options{Key: h.key, Anchors: shown, Progress: progress}, OnlyNew: onlyNew})
 }
 
 func (h *homeLog) Proof(seq uint64) ([]byte, error) {
@@ -135,7 +135,7 @@ func (b bundleLog) Refresh() (changed bool, err error) {
 	return false, nil
 }
 
-func (b bundleLog) Verify(ctx context.Context, progress func(uint64)) (*audit.Result, error) {
+func (b bundleLog) Verify(ctx context.Context, _ bool, progress func(uint64)) (*audit.Result, error) {
 	if b.Fault != nil {
 		return nil, b.Fault // The text was kept only so far.
 	}

@@ -38,8 +38,8 @@ type Log interface {
 	// stored at its last call has changed since. One goroutine calls both.
 	Refresh() (changed bool, err error)
 	Disturbed() bool
-	// Verify checks the whole log, as `fwlog verify` does.
-	Verify(ctx context.Context, progress func(events uint64)) (*audit.Result, error)
+	// Verify checks the log as `fwlog verify` does, or with onlyNew set as `fwlog doctor` does.
+	Verify(ctx context.Context, onlyNew bool, progress func(events uint64)) (*audit.Result, error)
 }
 
 // A readable log is all that pages need of one.

@@ -101,11 +101,11 @@ func (l rottenLog) Records(from, to uint64) iter.Seq2[events.Record, error] {
 }
 
 // Verify takes as long over the damage as it would in a long log.
-func (l rottenLog) Verify(ctx context.Context, progress func(uint64)) (*audit.Result, error) {
+func (l rottenLog) Verify(ctx context.Context, onlyNew bool, progress func(uint64)) (*audit.Result, error) {
 	if l.rotten.Load() {
 		<-ctx.Done()
 	}
-	return l.Log.Verify(ctx, progress)
+	return l.Log.Verify(ctx, onlyNew, progress)
 }
 
 func TestAPageThatMeetsDamageIsNotGreen(t *testing.T) {
@@ -192,7 +192,7 @@ func TestAnOlderCopyOfTheHomeIsAFault(t *testing.T) {
 	s.settle()
 	s.must(errors.Join(s.writer.Close(), os.RemoveAll(s.dir), os.Rename(older, s.dir)))
 	lacks(t, s.await("/waiting", "Not verified"), "Nothing waits")
-	if result, err := s.server.live.(*live).log.Verify(t.Context(), nil); err != nil || result.OK {
+	if result, err := s.server.live.(*live).log.Verify(t.Context(), false, nil); err != nil || result.OK {
 		t.Errorf("the next check gives %+v, %v", result, err)
 	}
 }

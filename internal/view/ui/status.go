@@ -17,8 +17,8 @@ type status struct {
 	Last time.Time
 	// Ready is set once the index has reached the head, or a fault before it.
 	Ready bool
-	// Result is what the check at CheckedAt found. It is nil again as soon as there
-	// is reason to doubt it.
+	// Result is what the last check found. It is nil again as soon as there is reason
+	// to doubt it. CheckedAt is the time of the last check that trusted nothing.
 	Result    *audit.Result
 	CheckedAt time.Time
 	// Verdict is the fault that the last check found, or that a page has met since.

@@ -290,9 +290,9 @@ func (l slowLog) Refresh() (bool, error) {
 	return l.Log.Refresh()
 }
 
-func (l slowLog) Verify(ctx context.Context, progress func(uint64)) (*audit.Result, error) {
+func (l slowLog) Verify(ctx context.Context, onlyNew bool, progress func(uint64)) (*audit.Result, error) {
 	<-l.release
-	return l.Log.Verify(ctx, progress)
+	return l.Log.Verify(ctx, onlyNew, progress)
 }
 
 func TestPagesDoNotWaitForTheIndex(t *testing.T) {

@@ -1,0 +1,67 @@
+package ledger
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// A start after a kill checks what was stored since the checkpoint, so the writer
+	// moves that on after this many bytes, which take about ten milliseconds to check.
+	readBackBytes = 2 << 20
+	// readBackRest keeps the fixed costs of that from slowing a flood of appends.
+	readBackRest = time.Second
+)
+
+// A readBack is a writer's checking of what it has stored.
+type readBack struct {
+	// running is held while the checkpoint moves, and guards it.
+	running sync.Mutex
+	last    checkpoint
+
+	// unread counts the bytes that have been stored since the latest run began.
+	unread int
+	began  time.Time
+}
+
+// beginReadBack takes over from the check that opened the log. Nothing that the log
+// records may be unfinished, as no later start will look before the checkpoint.
+func (w *writer) beginReadBack(found survey) {
+	w.read.last = found.from
+	if !found.resumed() {
+		end := w.index.next.at
+		files, err := w.home.fingerprint(end)
+		w.keepCheckpoint(checkpoint{found.state, end, files, w.opts.now()}, err)
+	} else if found.end != found.from.end() {
+		w.read.unread = readBackBytes // or a daemon that is killed often would never get there
+	}
+}
+
+// readBackIfDue moves the checkpoint to the end of the log, on nobody's time.
+func (w *writer) readBackIfDue() {
+	if w.read.unread < readBackBytes || time.Since(w.read.began) < readBackRest || !w.read.running.TryLock() {
+		return
+	}
+	w.read.unread, w.read.began = 0, time.Now()
+	go func(end place) {
+		defer w.read.running.Unlock()
+		w.keepCheckpoint(w.home.advance(w.read.last, end))
+	}(w.index.next)
+}
+
+// finishReadBack waits for a run, and with all set moves the checkpoint to the end.
+func (w *writer) finishReadBack(all bool) {
+	w.read.running.Lock()
+	defer w.read.running.Unlock()
+	if all && w.read.last.end() != w.index.next {
+		w.keepCheckpoint(w.home.advance(w.read.last, w.index.next))
+	}
+}
+
+// keepCheckpoint passes over a failure. The next start then checks more, and reports it.
+func (w *writer) keepCheckpoint(c checkpoint, err error) {
+	if err == nil {
+		w.read.last = c
+		_ = w.home.saveCheckpoint(c, w.keys.digest)
+	}
+}
