@@ -2,6 +2,7 @@ package signer
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/transparency-dev/merkle/compact"
@@ -12,13 +13,12 @@ import (
 // A Tree is the right edge of an RFC 6962 Merkle tree: enough to add leaves and
 // to compute the root that a [Head] signs. The zero value is the empty tree.
 type Tree struct {
-	edge *compact.Range
+	size uint64
+	// edge holds the hashes of the fewest perfect subtrees that cover the leaves, from
+	// left to right: one for each bit that is set in size. A compact.Range does the same
+	// with an allocation for each hash, and a verifier makes a dozen for every commit.
+	edge []events.Hash
 }
-
-var trees = compact.RangeFactory{Hash: func(left, right []byte) []byte {
-	hash := HashChildren(events.Hash(left), events.Hash(right))
-	return hash[:]
-}}
 
 // HashChildren returns the hash of an inner node (RFC 6962, 2.1).
 func HashChildren(left, right events.Hash) events.Hash {
@@ -29,75 +29,50 @@ func HashChildren(left, right events.Hash) events.Hash {
 }
 
 // Size returns the number of leaves.
-func (t *Tree) Size() uint64 {
-	if t.edge == nil {
-		return 0
-	}
-	return t.edge.End()
-}
+func (t *Tree) Size() uint64 { return t.size }
 
 // Append adds one leaf.
-func (t *Tree) Append(leaf events.Hash) {
-	if t.edge == nil {
-		t.edge = trees.NewEmptyRange(0)
+func (t *Tree) Append(leaf events.Hash) { t.push(leaf, 0) }
+
+// push adds a perfect subtree, and joins it to each neighbour of its own height.
+func (t *Tree) push(hash events.Hash, height uint) {
+	for carry := t.size >> height; carry&1 == 1; carry >>= 1 {
+		last := len(t.edge) - 1
+		hash, t.edge = HashChildren(t.edge[last], hash), t.edge[:last]
 	}
-	if err := t.edge.Append(leaf[:], nil); err != nil {
-		panic(err) // only a malformed range fails, and Extend admits none
-	}
+	t.edge, t.size = append(t.edge, hash), t.size+1<<height
 }
 
 // Extend grows t to size leaves, given the hashes of the fewest perfect subtrees
 // that cover the new ones, from left to right.
 func (t *Tree) Extend(size uint64, subtrees []events.Hash) error {
-	hashes := make([][]byte, len(subtrees))
-	for i, hash := range subtrees {
-		hashes[i] = hash[:]
+	if size < t.size {
+		return fmt.Errorf("a tree of %d leaves cannot grow to %d", t.size, size)
 	}
-	more, err := trees.NewRange(t.Size(), size, hashes)
-	if err != nil {
-		return err
+	nodes := compact.RangeNodes(t.size, size, nil)
+	if len(subtrees) != len(nodes) {
+		return fmt.Errorf("invalid hashes: got %d values, want %d", len(subtrees), len(nodes))
 	}
-	if t.edge == nil {
-		t.edge = trees.NewEmptyRange(0)
+	for i, node := range nodes {
+		t.push(subtrees[i], node.Level)
 	}
-	return t.edge.AppendRange(more, nil)
+	return nil
 }
 
 // Subtrees returns what [Tree.Extend] needs to make t from the empty tree.
-func (t *Tree) Subtrees() []events.Hash {
-	if t.edge == nil {
-		return nil
-	}
-	subtrees := make([]events.Hash, len(t.edge.Hashes()))
-	for i, hash := range t.edge.Hashes() {
-		subtrees[i] = events.Hash(hash)
-	}
-	return subtrees
-}
+func (t *Tree) Subtrees() []events.Hash { return slices.Clone(t.edge) }
 
 // Clone returns a tree that grows apart from t.
-func (t *Tree) Clone() Tree {
-	if t.edge == nil {
-		return Tree{}
-	}
-	edge, err := trees.NewRange(0, t.Size(), slices.Clone(t.edge.Hashes()))
-	if err != nil {
-		panic(err) // as in Append
-	}
-	return Tree{edge}
-}
+func (t *Tree) Clone() Tree { return Tree{t.size, t.Subtrees()} }
 
 // Root returns the tree's hash.
 func (t *Tree) Root() events.Hash {
-	if t.Size() == 0 {
+	if t.size == 0 {
 		return sha256.Sum256(nil)
 	}
-	// This is compact.Range.GetRootHash without an allocation for each level,
-	// which matters because a verifier computes the root of every commit.
-	hashes := t.edge.Hashes()
-	root := events.Hash(hashes[len(hashes)-1])
-	for i := len(hashes) - 2; i >= 0; i-- {
-		root = HashChildren(events.Hash(hashes[i]), root)
+	root := t.edge[len(t.edge)-1]
+	for _, left := range slices.Backward(t.edge[:len(t.edge)-1]) {
+		root = HashChildren(left, root)
 	}
 	return root
 }

@@ -23,6 +23,25 @@ type parsed struct {
 	head      signer.Head
 	headHash  events.Hash
 	headErr   error
+	// tree is the log's with these leaves in it, and root is its hash.
+	tree signer.Tree
+	root events.Hash
+}
+
+// grow adds the leaves to tree, and keeps a copy.
+func (p *parsed) grow(tree *signer.Tree) {
+	for _, hash := range p.hashes {
+		tree.Append(hash)
+	}
+	p.tree = tree.Clone()
+}
+
+// addNext is add for a commit that was only parsed.
+func (c *Checker) addNext(p *parsed) error {
+	tree := c.tree.Clone()
+	p.grow(&tree)
+	p.root = tree.Root()
+	return c.add(p)
 }
 
 // parse reuses the memory of spare, if given.
@@ -65,9 +84,7 @@ func (c *Checker) add(p *parsed) error {
 	if p.leaves[0].Type == events.TypeSeal {
 		rootBefore = c.tree.Root()
 	}
-	for _, hash := range p.hashes {
-		c.tree.Append(hash)
-	}
+	c.tree = p.tree
 	if fault := c.checkHead(p, first); fault != nil {
 		return c.stopAtHead(fault)
 	}
@@ -136,7 +153,7 @@ func (c *Checker) begin(p *parsed) *Fault {
 // checkHead holds a commit's head against the tree, which has its leaves.
 func (c *Checker) checkHead(p *parsed, first uint64) *Fault {
 	size := c.Size()
-	if p.head.Origin != c.key.Origin() || p.head.Size != size || p.head.Root != c.tree.Root() {
+	if p.head.Origin != c.key.Origin() || p.head.Size != size || p.head.Root != p.root {
 		switch _, err := c.key.Open(p.Head); {
 		case err != nil:
 			return faultf(BadHead, first, "the head over event %d was changed or forged: %v", first, err)

@@ -57,7 +57,7 @@ func (c *Checker) AddPruned(ctx context.Context, kept []events.Commit, hashes it
 				return c.Fail(BadDetail, detailRemoved(leaf.Seq).Problem)
 			}
 		}
-		if err := c.add(&p); err != nil {
+		if err := c.addNext(&p); err != nil {
 			return err
 		}
 	}

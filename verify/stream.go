@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/signer"
 )
 
 const (
@@ -24,13 +25,23 @@ type batch struct {
 	done    chan struct{}
 }
 
-func (b *batch) parse() {
+// parse takes the tree from the batch before, and hands it on as soon as it can. The
+// roots cost ten times as much, and are computed while the next batch has the tree.
+func (b *batch) parse(before <-chan signer.Tree, after chan<- signer.Tree) {
 	defer close(b.done)
 	for i, commit := range b.commits {
 		if i == len(b.parsed) {
 			b.parsed = append(b.parsed, parsed{})
 		}
 		b.parsed[i] = parse(commit, &b.parsed[i])
+	}
+	tree := <-before
+	for i := range b.commits {
+		b.parsed[i].grow(&tree)
+	}
+	after <- tree
+	for i := range b.commits {
+		b.parsed[i].root = b.parsed[i].tree.Root()
 	}
 }
 
@@ -44,10 +55,13 @@ func (c *Checker) AddAll(ctx context.Context, commits iter.Seq2[events.Commit, e
 			<-b.done
 		}
 	}()
+	tree := make(chan signer.Tree, 1)
+	tree <- c.tree.Clone()
 	start := func(b *batch) {
-		b.done = make(chan struct{})
+		before := tree
+		b.done, tree = make(chan struct{}), make(chan signer.Tree, 1)
 		running = append(running, b)
-		go b.parse()
+		go b.parse(before, tree)
 	}
 	limit := min(4*runtime.GOMAXPROCS(0), maxBatches)
 	filling := new(batch)

@@ -129,7 +129,7 @@ func (c *Checker) Size() uint64 { return c.tree.Size() }
 // not passed until [Checker.Finish] or [Checker.State] says so.
 func (c *Checker) Add(commit events.Commit) error {
 	parsed := parse(commit, nil)
-	return c.add(&parsed)
+	return c.addNext(&parsed)
 }
 
 // Skip passes over the events from [Checker.Size] up to size, given the hashes
