@@ -26,6 +26,9 @@ type view struct {
 	parent *view
 	// shifts has an element for the end of each sequence that was decoded.
 	shifts []shift
+	// repeats is set if the view visited before at its depth had the same text. Two kinds
+	// of escape give that in either order, unless they touch.
+	repeats bool
 }
 
 // A shift says that offset at in a view is offset from in its parent.
@@ -34,22 +37,28 @@ type shift struct{ at, from int }
 // A viewer makes views, and keeps their memory from one text to the next.
 type viewer struct {
 	layers [maxEscapings + 1]view
+	// before is the text of the last view that had all layers undone.
+	before []byte
 }
 
 // each visits text and every different reading of it. The layers are tried in
 // each order, because a value may itself hold what looks like an escape.
 func (vr *viewer) each(text []byte, visit func(*view)) {
-	vr.layers[0].text = text
+	vr.layers[0].text, vr.before = text, vr.before[:0]
 	vr.descend(0, visit)
 }
 
 func (vr *viewer) descend(depth int, visit func(*view)) {
-	visit(&vr.layers[depth])
+	v := &vr.layers[depth]
 	if depth == maxEscapings {
+		v.repeats = bytes.Equal(v.text, vr.before)
+		visit(v)
+		v.text, vr.before = vr.before, v.text
 		return
 	}
+	visit(v)
 	for _, e := range escapings {
-		if vr.layers[depth+1].unescape(&vr.layers[depth], e) {
+		if vr.layers[depth+1].unescape(v, e) {
 			vr.descend(depth+1, visit)
 		}
 	}
@@ -57,8 +66,8 @@ func (vr *viewer) descend(depth int, visit func(*view)) {
 
 // unescape fills v from parent, and reports whether they differ.
 func (v *view) unescape(parent *view, e escaping) bool {
-	v.parent, v.text, v.shifts = parent, v.text[:0], v.shifts[:0]
 	source, copied := parent.text, 0
+	text, shifts := v.text[:0], v.shifts[:0]
 	for next := 0; ; {
 		plain := bytes.IndexByte(source[next:], e.lead)
 		if plain < 0 {
@@ -66,17 +75,17 @@ func (v *view) unescape(parent *view, e escaping) bool {
 		}
 		next += plain
 		var length int
-		v.text, length = e.decode(append(v.text, source[copied:next]...), source[next:])
+		text, length = e.decode(append(text, source[copied:next]...), source[next:])
 		copied = next + length
 		next += max(length, 1)
 		if length > 0 {
-			v.shifts = append(v.shifts, shift{len(v.text), copied})
+			shifts = append(shifts, shift{len(text), copied})
 		}
 	}
-	if len(v.shifts) == 0 {
+	if len(shifts) == 0 {
 		return false
 	}
-	v.text = append(v.text, source[copied:]...)
+	v.parent, v.text, v.shifts = parent, append(text, source[copied:]...), shifts
 	return true
 }
 
@@ -167,11 +176,12 @@ func hexNumber(text []byte, digits int) (number rune, ok bool) {
 	return number, true
 }
 
+const longestEscape = len(`\ud83d\ude00`)
+
 // openEscape returns where an escape begins that more text could complete, or
 // len(text).
 func openEscape(text []byte) int {
-	const longest = len(`\ud83d\ude00`)
-	for at := max(0, len(text)-longest+1); at < len(text); at++ {
+	for at := max(0, len(text)-longestEscape+1); at < len(text); at++ {
 		tail := text[at:]
 		if tail[0] == '%' && fitsShape(tail, "%00") || tail[0] == '\\' &&
 			(fitsShape(tail, `\x00`) || fitsShape(tail, `\u0000`) || fitsShape(tail, `\ud000\u0000`)) {

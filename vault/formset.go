@@ -22,12 +22,39 @@ type formSet struct {
 	sorted, brief []form
 	longest       int
 
-	stride     int
-	multiplier uint64
-	// filter and heads hold the hashes of byWindow's keys, and of each form's
-	// first window.
-	filter, heads bitset
+	stride int
+	// filter and heads hold byWindow's keys, and each form's first window.
+	filter, heads windowSet
 	byWindow      map[uint64][]placed
+}
+
+// maxStride bounds the windows that are known of each form.
+const maxStride = 16
+
+// A windowSet holds windows, with a few false ones. Each sets two bits of one word, as
+// a false hit costs as much as ten looks.
+type windowSet struct {
+	multiplier uint64
+	words      [1 << 11]uint64 // which fit the processor's first cache
+}
+
+func (s *windowSet) place(window uint64) (word *uint64, bits uint64) {
+	hash := window * s.multiplier
+	return &s.words[hash>>53], 1<<(hash>>47&63) | 1<<(hash>>41&63)
+}
+
+func (s *windowSet) add(window uint64) {
+	word, bits := s.place(window)
+	*word |= bits
+}
+
+func (s *windowSet) has(window uint64) bool {
+	word, bits := s.place(window)
+	return *word&bits == bits
+}
+
+func windowAt(folded []byte, at int) uint64 {
+	return binary.LittleEndian.Uint64(folded[at : at+window])
 }
 
 // A placed form has a known window at offset.
@@ -37,7 +64,8 @@ type placed struct {
 }
 
 func newFormSet(forms []form) *formSet {
-	s := &formSet{sorted: forms, stride: window, multiplier: rand.Uint64() | 1, byWindow: map[uint64][]placed{}}
+	s := &formSet{sorted: forms, stride: maxStride, byWindow: map[uint64][]placed{}}
+	s.filter.multiplier, s.heads.multiplier = rand.Uint64()|1, rand.Uint64()|1
 	slices.SortStableFunc(forms, func(a, b form) int { return bytes.Compare(a.text, b.text) })
 	for _, f := range forms {
 		s.longest = max(s.longest, len(f.text))
@@ -50,28 +78,31 @@ func newFormSet(forms []form) *formSet {
 			s.brief = append(s.brief, f)
 			continue
 		}
-		s.heads.add(s.hash(f.text))
+		s.heads.add(windowAt(f.text, 0))
 		first := (len(f.text) - window + 1 - s.stride) / 2
 		for offset := first; offset < first+s.stride; offset++ {
-			word := binary.LittleEndian.Uint64(f.text[offset:])
+			word := windowAt(f.text, offset)
 			s.byWindow[word] = append(s.byWindow[word], placed{f, offset})
-			s.filter.add(s.hash(f.text[offset:]))
+			s.filter.add(word)
 		}
 	}
 	return s
 }
 
-func (s *formSet) hash(folded []byte) uint32 {
-	return uint32(binary.LittleEndian.Uint64(folded) * s.multiplier >> (64 - bitsetBits))
+// candidate returns the offset of the next window that passes the filter, or -1.
+func (s *formSet) candidate(folded []byte, at int) int {
+	for stride := s.stride; at+window <= len(folded); at += stride {
+		if s.filter.has(windowAt(folded, at)) {
+			return at
+		}
+	}
+	return -1
 }
 
 // find appends the forms in folded to found.
 func (s *formSet) find(found []Match, folded []byte) []Match {
-	for at := 0; at+window <= len(folded); at += s.stride {
-		if !s.filter.has(s.hash(folded[at:])) {
-			continue
-		}
-		for _, p := range s.byWindow[binary.LittleEndian.Uint64(folded[at:])] {
+	for at := s.candidate(folded, 0); at >= 0; at = s.candidate(folded, at+s.stride) {
+		for _, p := range s.byWindow[windowAt(folded, at)] {
 			if start := at - p.offset; start >= 0 && bytes.HasPrefix(folded[start:], p.text) {
 				found = append(found, Match{start, start + len(p.text), p.id})
 			}
@@ -94,7 +125,7 @@ func (s *formSet) find(found []Match, folded []byte) []Match {
 // of a form.
 func (s *formSet) begun(folded []byte) int {
 	for tail := folded[max(len(folded)-s.longest, 0):]; len(tail) > 0; tail = tail[1:] {
-		if len(tail) >= window && !s.heads.has(s.hash(tail)) {
+		if len(tail) >= window && !s.heads.has(windowAt(tail, 0)) {
 			continue
 		}
 		next, _ := slices.BinarySearchFunc(s.sorted, tail, func(f form, tail []byte) int { return bytes.Compare(f.text, tail) })

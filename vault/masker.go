@@ -162,11 +162,16 @@ type opening struct {
 func (m *Masker) scan() (matches []Match, open opening) {
 	open.start = len(m.held)
 	m.viewer.each(m.held, func(v *view) {
-		inView := len(matches)
-		m.folded = fold(m.folded, v.text)
-		matches = m.forms.find(matches, m.folded)
-		unfold(matches[inView:], v.text)
-		v.locate(matches[inView:])
+		if inView := len(matches); v.repeats {
+			// Its values are known, but its end may stand for other bytes of the stream.
+			end := skipBack(v.text, len(v.text), m.forms.longest+(maxEscapings+1)*longestEscape)
+			m.folded = fold(m.folded, v.text[max(end, 0):])
+		} else {
+			m.folded = fold(m.folded, v.text)
+			matches = m.forms.find(matches, m.folded)
+			unfold(matches[inView:], v.text)
+			v.locate(matches[inView:])
+		}
 		// The text may end within an escape, and what that is part of within another.
 		text, folded := v.text, m.folded
 		for range maxEscapings + 1 {
