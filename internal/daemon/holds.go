@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,8 @@ const (
 	maxNotifiers = 4
 	// notifyGrace is how long they may keep a stopping daemon waiting.
 	notifyGrace = 2 * time.Second
+	// sweepDelay lets many new holds share one look at all the previews.
+	sweepDelay = time.Second
 )
 
 // holdService keeps a preview of each hold for as long as it waits, and
@@ -31,6 +34,9 @@ type holdService struct {
 	store *queue.Store
 	// waiting is the number of holds at the last commit.
 	waiting atomic.Int64
+	// sweepPlanned is set while a sweep waits for its delay, which closing cuts short.
+	sweepPlanned atomic.Bool
+	closing      chan struct{}
 
 	ctx       context.Context
 	cancel    context.CancelFunc
@@ -39,14 +45,14 @@ type holdService struct {
 }
 
 func newHoldService(d *daemon) *holdService {
-	h := &holdService{d: d, store: queue.NewStore(d.Home, d.digestKey), notifiers: make(chan struct{}, maxNotifiers)}
+	h := &holdService{d: d, store: queue.NewStore(d.Home, d.digestKey), notifiers: make(chan struct{}, maxNotifiers), closing: make(chan struct{})}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
-	h.waiting.Store(-1)
+	h.waiting.Store(math.MaxInt64) // so that the start sweeps
 	return h
 }
 
 func (h *holdService) committed(state *projections.State) {
-	if waiting := int64(len(state.Queue.Holds)); h.waiting.Swap(waiting) != waiting {
+	if waiting := int64(len(state.Queue.Holds)); h.waiting.Swap(waiting) > waiting {
 		h.tasks.Go(h.sweep)
 	}
 }
@@ -55,6 +61,7 @@ func (h *holdService) busy() bool { return len(h.notifiers) > 0 }
 
 func (h *holdService) close() {
 	defer time.AfterFunc(notifyGrace, h.cancel).Stop()
+	close(h.closing)
 	h.tasks.Wait()
 	h.cancel()
 }
@@ -91,9 +98,23 @@ func (h *holdService) keep(ev events.Event, session string, action events.Digest
 		}
 	}
 	h.d.team.Held(events.HoldID(session, action))
+	h.tasks.Go(func() { h.announce(ev, events.HoldID(session, action)) })
+	// The hold may have been answered before its preview was saved, or have begun in
+	// the commit that ended another.
+	h.sweepSoon()
+}
+
+func (h *holdService) sweepSoon() {
+	if h.sweepPlanned.Swap(true) {
+		return
+	}
 	h.tasks.Go(func() {
-		h.sweep() // the hold may have been answered before its preview was saved
-		h.announce(ev, events.HoldID(session, action))
+		select {
+		case <-time.After(sweepDelay):
+		case <-h.closing:
+		}
+		h.sweepPlanned.Store(false)
+		h.sweep()
 	})
 }
 
