@@ -79,9 +79,9 @@ func completeClaude(ev *Event, p *payload, caller Caller) (err error) {
 // readClaudeExit reads the result of a shell command that Claude Code does not call a failure.
 func readClaudeExit(ev *Event, response jsontext.Value) {
 	switch result := peek[struct {
-		Stdout      *string `json:"stdout"`
-		Interrupted bool    `json:"interrupted"`
-		Background  string  `json:"backgroundTaskId"`
+		Stdout      jsontext.Value `json:"stdout"`
+		Interrupted bool           `json:"interrupted"`
+		Background  string         `json:"backgroundTaskId"`
 		// Meaning explains a status of 1 from grep, diff, test and the like.
 		Meaning string `json:"returnCodeInterpretation"`
 	}](response); {
@@ -89,7 +89,7 @@ func readClaudeExit(ev *Event, response jsontext.Value) {
 		ev.Status = events.Interrupted
 	case result.Meaning != "":
 		ev.Exit = judge.ExitFailure
-	case result.Stdout != nil && result.Background == "":
+	case result.Stdout.Kind() == '"' && result.Background == "":
 		ev.Exit = judge.ExitSuccess
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/fwlog/fwlog/internal/sys/jsonc"
 )
 
 // The limits on a payload.
@@ -87,7 +89,7 @@ func decodePayload(input []byte) (*payload, error) {
 	if err := checkShape(input); err != nil {
 		return salvage(input), err
 	}
-	if err := json.Unmarshal(input, &p, allowSurrogates); err != nil {
+	if err := json.Unmarshal(input, &p, allowSurrogates, jsonc.Sharing(input)); err != nil {
 		return salvage(input), describe(err)
 	}
 	return &p, nil
@@ -196,6 +198,6 @@ func once(parts ...string) string {
 // whose absence is harmless.
 func peek[T any](member jsontext.Value) T {
 	var v T
-	_ = json.Unmarshal(member, &v, allowSurrogates)
+	_ = json.Unmarshal(member, &v, allowSurrogates, jsonc.Sharing(member))
 	return v
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/fwlog/fwlog/internal/judge/effect"
+	"github.com/fwlog/fwlog/internal/sys/jsonc"
 )
 
 // A tool says what a call does, from its input.
@@ -63,7 +64,7 @@ func (in *toolInput) failf(format string, args ...any) {
 // find returns the member that goes by one of names, or nil. Two are a fault:
 // there is no telling which the agent would use.
 func (in *toolInput) find(names ...string) (found jsontext.Value) {
-	if in.members == nil && json.Unmarshal(in.raw, &in.members, allowSurrogates) != nil {
+	if in.members == nil && json.Unmarshal(in.raw, &in.members, allowSurrogates, jsonc.Sharing(in.raw)) != nil {
 		in.failf("is not an object")
 	}
 	for _, name := range names {

@@ -80,6 +80,7 @@ type daemon struct {
 	offsite  offsiteService
 	services []service
 
+	doorway  doorway
 	requests sync.WaitGroup
 	// active is set by each request, and cleared by each tick.
 	active atomic.Bool
@@ -94,7 +95,7 @@ func Run(ctx context.Context, opts Options) error {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
-	d := &daemon{Options: opts, started: opts.Now(), methods: make(map[string]handler)}
+	d := &daemon{Options: opts, started: opts.Now(), methods: make(map[string]handler), doorway: newDoorway()}
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
 

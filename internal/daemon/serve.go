@@ -34,13 +34,16 @@ type request struct {
 	root *proc.Root
 }
 
-// read takes in what the client sends.
-func (r *request) read(conn *net.UnixConn) (err error) {
-	first := make([]byte, 1)
-	if _, r.root, err = proc.ReceiveRoot(conn, first); err == nil {
-		r.Request, err = wire.ReadRequest(io.MultiReader(bytes.NewReader(first), conn))
+// begin returns the size of what the client sends, and where to read that.
+func (r *request) begin(conn *net.UnixConn) (rest io.Reader, size int64, err error) {
+	first := make([]byte, 4<<10) // most requests are shorter, and then take one system call
+	n, root, err := proc.ReceiveRoot(conn, first)
+	if err != nil {
+		return nil, 0, err
 	}
-	return err
+	r.root, rest = root, io.MultiReader(bytes.NewReader(first[:n]), conn)
+	size, err = wire.ReadSize(rest)
+	return rest, size, err
 }
 
 // A handler carries out one method. Its context ends when the daemon stops.
@@ -87,17 +90,28 @@ func (d *daemon) serve(ctx context.Context, conn *net.UnixConn) {
 	}
 	req := request{peer: peer, line: &line{conn: conn}}
 	defer func() { req.root.Close() }()
-	var reply wire.Reply
-	switch {
-	case peer.UID != os.Geteuid():
-		reply = refusal(fmt.Errorf("%s belongs to another user; use a home of your own", d.Home))
-	case req.read(conn) != nil:
+	if peer.UID != os.Geteuid() {
+		req.line.reply(refusal(fmt.Errorf("%s belongs to another user; use a home of your own", d.Home)))
 		return
-	default:
-		d.active.Store(true)
-		reply = d.dispatch(ctx, req)
 	}
-	req.line.reply(reply)
+	rest, size, err := req.begin(conn)
+	if err != nil {
+		return
+	}
+	d.active.Store(true)
+	leave, err := d.doorway.enter(size)
+	if err != nil {
+		// A client that could not finish writing would take the daemon for dead.
+		if _, lost := io.CopyN(io.Discard, rest, size); lost == nil {
+			req.line.reply(refusal(err))
+		}
+		return
+	}
+	defer leave()
+	if req.Request, err = wire.ReadRequestOf(rest, size); err == nil {
+		req.line.reply(d.dispatch(ctx, req))
+	}
+	req.Request = wire.Request{} // so that leaving can free it
 }
 
 func (d *daemon) dispatch(ctx context.Context, req request) (reply wire.Reply) {

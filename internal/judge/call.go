@@ -18,6 +18,7 @@ import (
 	"github.com/fwlog/fwlog/internal/judge/stake"
 	"github.com/fwlog/fwlog/internal/judge/startup"
 	"github.com/fwlog/fwlog/internal/secrets/curl"
+	"github.com/fwlog/fwlog/internal/sys/jsonc"
 	"github.com/fwlog/fwlog/internal/sys/regular"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -40,7 +41,7 @@ func (j *Judge) observeCall(o *observation, workspace string) {
 	}
 
 	subject := describe(in.Call)
-	o.whole = func() events.Blob { return j.Blob([]byte(subject)) }
+	o.whole = func() events.Blob { return j.textBlob(subject) }
 	o.facts = events.Facts{
 		// A secret that the first cut splits lies far beyond the second.
 		Command:   j.scrub(in.Session, cut(subject, 8*events.MaxPart)),
@@ -152,7 +153,7 @@ func (j *Judge) digestContent(in *Input, effects []events.Effect) (missed error)
 		case e.Kind == events.EffectWrite && e.From != "":
 			path = e.From
 		case e.Kind == events.EffectWrite && len(call.Edits) == 1:
-			e.Content = j.Blob([]byte(call.Edits[0].New))
+			e.Content = j.textBlob(call.Edits[0].New)
 			continue
 		case e.Kind != events.EffectRun && e.Kind != events.EffectRead || path == "":
 			continue
@@ -181,7 +182,7 @@ var lenient = jsontext.AllowInvalidUTF8(true)
 func (j *Judge) action(call effect.Call) events.Digest {
 	parts := [][]byte{[]byte(call.Tool), []byte(call.Dir), []byte(call.Command)}
 	var members map[string]jsontext.Value
-	if json.Unmarshal(call.Input, &members, lenient) != nil {
+	if json.Unmarshal(call.Input, &members, lenient, jsonc.Sharing(call.Input)) != nil {
 		return j.config.Key.Sum("action", append(parts, call.Input)...)
 	}
 	if call.Kind == effect.Shell {
@@ -194,6 +195,7 @@ func (j *Judge) action(call effect.Call) events.Digest {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		value := members[name]
 		if value.Kind() == '{' || value.Kind() == '[' {
+			value = value.Clone()
 			_ = value.Compact(lenient, jsontext.ReorderRawObjects(true)) // on failure it stays as sent
 		}
 		parts = append(parts, []byte(name), value)

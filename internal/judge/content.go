@@ -11,7 +11,7 @@ func (j *Judge) observeContent(o *observation) {
 		o.detail = result
 		return
 	}
-	result.Status, result.Output = events.Succeeded, j.Blob([]byte(in.Output))
+	result.Status, result.Output = events.Succeeded, j.textBlob(in.Output)
 	o.result = result
 	j.observeOutput(o, " in "+result.Untrusted, true)
 }

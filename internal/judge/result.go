@@ -25,7 +25,7 @@ func (j *Judge) observeResult(o *observation, workspace string) {
 	}
 
 	j.observeEvidence(o, workspace, call)
-	o.result = &events.Result{Status: cmp.Or(in.Status, events.Succeeded), Output: j.Blob([]byte(in.Output))}
+	o.result = &events.Result{Status: cmp.Or(in.Status, events.Succeeded), Output: j.textBlob(in.Output)}
 	for _, mark := range call.Marks {
 		if in.Recalled != nil {
 			break
@@ -45,7 +45,7 @@ func (j *Judge) observeResult(o *observation, workspace string) {
 
 // observeMessage looks at what an MCP server says outside the result of a call.
 func (j *Judge) observeMessage(o *observation) {
-	o.result = &events.Result{Status: events.Succeeded, Output: j.Blob([]byte(o.in.Output))}
+	o.result = &events.Result{Status: events.Succeeded, Output: j.textBlob(o.in.Output)}
 	j.observeOutput(o, " in a message from the MCP server "+j.label(o.in.Session, o.in.Call.Server.Name), true)
 	o.ordinary = o.replacement == nil && o.result.Taint == events.Taint{} && len(o.result.Findings)+o.result.SuspectMail == 0
 }

@@ -38,6 +38,18 @@ func (j *Judge) Blob(content []byte) events.Blob {
 	return j.blob(int64(len(content)), sha256.Sum256(content))
 }
 
+// textBlob is [Judge.Blob] without a copy of the whole text.
+func (j *Judge) textBlob(text string) events.Blob {
+	const piece = 4 << 10
+	hash := sha256.New()
+	for rest, buffer := text, make([]byte, min(len(text), piece)); rest != ""; {
+		n := copy(buffer, rest)
+		hash.Write(buffer[:n])
+		rest = rest[n:]
+	}
+	return j.blob(int64(len(text)), [sha256.Size]byte(hash.Sum(nil)))
+}
+
 // blob keys a hash rather than the content, so that a file can be streamed.
 func (j *Judge) blob(size int64, hash [sha256.Size]byte) events.Blob {
 	return events.Blob{Size: size, Digest: j.config.Key.Sum("content", hash[:])}

@@ -14,7 +14,7 @@ func (j *Judge) RuleUse(in Input, uses []events.Effect) (ruling Ruling, err erro
 	o := &observation{
 		in:    in,
 		leaf:  events.Leaf{Time: in.Time, Session: in.Session, Agent: in.Agent, Tool: in.Call.Tool},
-		whole: func() events.Blob { return j.Blob([]byte(in.Call.Command)) },
+		whole: func() events.Blob { return j.textBlob(in.Call.Command) },
 		facts: events.Facts{
 			Command: j.scrub(in.Session, in.Call.Command), Dir: j.label(in.Session, in.Call.Dir),
 			Action: j.action(in.Call), Effects: uses, Engine: policy.Engine,

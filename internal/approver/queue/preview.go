@@ -42,11 +42,11 @@ func NewPreview(call effect.Call, cut bool, scrub func(string) string) Preview {
 		preview.Text = scrub(string(input))
 	}
 	files := workingCopy{dir: call.Dir, edited: make(map[string]string)}
-	var diff strings.Builder
+	var diffs []string
 	for _, edit := range call.Edits {
-		diff.WriteString(files.diff(edit, scrub))
+		diffs = append(diffs, files.diff(edit, scrub))
 	}
-	preview.Diff = diff.String()
+	preview.Diff = strings.Join(diffs, "")
 	return preview
 }
 
@@ -128,8 +128,10 @@ func endLine(text string) string {
 
 func prefixLines(prefix, text string) string {
 	var out strings.Builder
+	out.Grow(len(text) + len(prefix)*(strings.Count(text, "\n")+1) + 1)
 	for line := range strings.Lines(endLine(text)) {
-		out.WriteString(prefix + line)
+		out.WriteString(prefix)
+		out.WriteString(line)
 	}
 	return out.String()
 }

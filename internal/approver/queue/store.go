@@ -61,14 +61,17 @@ func (d Definitions) Load(digest events.Digest) string {
 
 // Save keeps the preview of a session's action.
 func (s *Store) Save(session string, action events.Digest, preview Preview) error {
-	plain, err := json.Marshal(preview, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
-	}
 	if err := durable.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	nonce := make([]byte, s.aead.NonceSize())
+	// A preview can have 32 MiB, of which json.Marshal would make three copies. So it
+	// is encoded once, behind its nonce, and encrypted in place. Quoting mends bad UTF-8.
+	size, length := s.aead.NonceSize(), len(preview.Text)+len(preview.Diff)
+	file := make([]byte, size, size+length+length/4)
+	file, _ = jsontext.AppendQuote(append(file, `{"text":`...), preview.Text)
+	file, _ = jsontext.AppendQuote(append(file, `,"diff":`...), preview.Diff)
+	file = append(file, '}')
+	nonce, plain := file[:size], file[size:]
 	rand.Read(nonce)
 	return durable.WriteFile(s.path(session, action), s.aead.Seal(nonce, nonce, plain, action[:]), 0o600)
 }

@@ -20,8 +20,9 @@ const (
 	// MaxPayload is the largest hook payload that is read whole.
 	MaxPayload = 32 << 20
 	// Beginning is how much is kept of a larger one: enough to tell whose it is.
-	Beginning  = 64 << 10
-	maxMessage = MaxPayload + 4<<20
+	Beginning = 64 << 10
+	// MaxMessage is the largest request or reply.
+	MaxMessage = MaxPayload + 4<<20
 	lengthSize = 4
 )
 
@@ -68,7 +69,16 @@ func WriteRequest(w io.Writer, r Request) error {
 
 // ReadRequest receives what [WriteRequest] sent.
 func ReadRequest(r io.Reader) (Request, error) {
-	fields, err := read(r, 3)
+	size, err := ReadSize(r)
+	if err != nil {
+		return Request{}, err
+	}
+	return ReadRequestOf(r, size)
+}
+
+// ReadRequestOf is [ReadRequest] after [ReadSize].
+func ReadRequestOf(r io.Reader, size int64) (Request, error) {
+	fields, err := read(r, size, 3)
 	if err != nil {
 		return Request{}, err
 	}
@@ -82,7 +92,11 @@ func WriteReply(w io.Writer, r Reply) error {
 
 // ReadReply receives what [WriteReply] sent.
 func ReadReply(r io.Reader) (Reply, error) {
-	fields, err := read(r, 1)
+	size, err := ReadSize(r)
+	if err != nil {
+		return Reply{}, err
+	}
+	fields, err := read(r, size, 1)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -101,8 +115,8 @@ func write(w io.Writer, fields [][]byte) error {
 	for _, f := range fields {
 		size += lengthSize + len(f)
 	}
-	if size > maxMessage {
-		return fmt.Errorf("a message of %d bytes is past the limit of %d", size, maxMessage)
+	if size > MaxMessage {
+		return fmt.Errorf("a message of %d bytes is past the limit of %d", size, MaxMessage)
 	}
 	message := binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+size), uint32(size))
 	for _, f := range fields {
@@ -112,15 +126,20 @@ func write(w io.Writer, fields [][]byte) error {
 	return err
 }
 
-func read(r io.Reader, atLeast int) ([][]byte, error) {
+// ReadSize reads the beginning of a message, which says how many bytes follow.
+func ReadSize(r io.Reader) (int64, error) {
 	var length [lengthSize]byte
 	if _, err := io.ReadFull(r, length[:]); err != nil {
-		return nil, err
+		return 0, err
 	}
-	size := binary.BigEndian.Uint32(length[:])
-	if size > maxMessage {
-		return nil, errMalformed
+	size := int64(binary.BigEndian.Uint32(length[:]))
+	if size > MaxMessage {
+		return 0, errMalformed
 	}
+	return size, nil
+}
+
+func read(r io.Reader, size int64, atLeast int) ([][]byte, error) {
 	rest := make([]byte, size)
 	if _, err := io.ReadFull(r, rest); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/effect/shell"
+	"github.com/fwlog/fwlog/internal/sys/jsonc"
 )
 
 // The words in the names of MCP tools.
@@ -35,7 +37,9 @@ const minData = 8
 
 var lenient = jsontext.AllowInvalidUTF8(true)
 
-func unmarshal[T any](data []byte, into *T) error { return json.Unmarshal(data, into, lenient) }
+func unmarshal[T any](data []byte, into *T) error {
+	return json.Unmarshal(data, into, lenient)
+}
 
 // A serverCall is a call of an MCP tool, which is known by its names and arguments alone.
 type serverCall struct {
@@ -60,7 +64,7 @@ func (s *serverCall) text(arguments string) (text string) {
 func (c *command) callServer(call Call) {
 	c.by = call.Server.Tool
 	s := &serverCall{Call: call, server: wordsOfName(call.Server.Name), tool: wordsOfName(call.Server.Tool)}
-	unreadable := unmarshal(call.Input, &s.members) != nil
+	unreadable := json.Unmarshal(call.Input, &s.members, lenient, jsonc.Sharing(call.Input)) != nil
 	if len(s.members) == 1 && s.members["params"].Kind() == '{' { // some servers wrap their arguments
 		_ = unmarshal(s.members["params"], &s.members)
 		delete(s.members, "params")
@@ -80,7 +84,7 @@ func (c *command) callServer(call Call) {
 	}
 	size := 0
 	for _, value := range s.members {
-		size += len(strings.Trim(string(value), `"`))
+		size += len(bytes.Trim(value, `"`))
 	}
 	saidToRead := declared == Reads || s.tool.onlyRead() && !call.Server.Writes
 	reads := c.runQueries(s, saidToRead && !writingQuery.Match(call.Input)) && declared != Sends && declared != Destroys

@@ -216,7 +216,7 @@ func (w *walk) readString() (jsonString, error) {
 	end := int(w.tokens.InputOffset())
 	text := quoted[1 : len(quoted)-1]
 	if bytes.IndexByte(text, '\\') >= 0 {
-		text, _ = jsontext.AppendUnquote(make([]byte, 0, len(text)), quoted) // which mends bad UTF-8
+		text, _ = jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // which mends bad UTF-8
 	}
 	return jsonString{span: span{end - len(quoted), end}, text: string(text)}, nil
 }

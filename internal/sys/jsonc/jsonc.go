@@ -1,5 +1,5 @@
 // Package jsonc reads JSON with comments and trailing commas, as settings files
-// have it, from sources that cannot be trusted.
+// have it, from sources that cannot be trusted. It also spares large texts a copy.
 package jsonc
 
 import (
