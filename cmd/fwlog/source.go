@@ -71,7 +71,11 @@ func (a *app) openSource(ctx context.Context, flags sourceFlags) (source, error)
 // openTrusted is openSource for a command that has read the flags' files, as a pipe allows only once.
 func (a *app) openTrusted(ctx context.Context, bundle bundleFlag, trust verify.Options) (source, error) {
 	if bundle == "" {
-		log, err := a.openLog()
+		dir, err := a.home()
+		if err != nil {
+			return nil, err
+		}
+		log, err := query.OpenHome(dir)
 		if err != nil {
 			return nil, err
 		}

@@ -73,12 +73,13 @@ type daemon struct {
 	userHome string
 	methods  map[string]handler
 
-	vault    *vaultService
-	holds    *holdService
-	saved    *savedService
-	team     *teamService
-	offsite  offsiteService
-	services []service
+	vault     *vaultService
+	holds     *holdService
+	saved     *savedService
+	catalogue *catalogueService
+	team      *teamService
+	offsite   offsiteService
+	services  []service
 
 	doorway  doorway
 	requests sync.WaitGroup
@@ -168,10 +169,10 @@ func (d *daemon) startServices() {
 	d.handleProxies()
 	d.vault = newVaultService(d)
 	d.holds = newHoldService(d)
-	d.saved = newSavedService(d)
+	d.saved, d.catalogue = newSavedService(d), newCatalogueService(d)
 	d.team, d.offsite = newTeamService(d), newOffsiteService(d)
 	d.judge = d.newJudge()
-	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, d.team, d.offsite, newCarryService(d), newRetentionService(d)}
+	d.services = []service{d.vault, d.holds, newDecoyService(d), d.saved, d.catalogue, d.team, d.offsite, newCarryService(d), newRetentionService(d)}
 	d.log.OnCommit(func(state *projections.State) {
 		for _, s := range d.services {
 			s.committed(state)

@@ -52,19 +52,24 @@ type postings struct {
 // Add takes in the next event, which was decoded from record.
 func (c *Concordance) Add(e events.Event, record events.Record) {
 	c.seconds = append(c.seconds, e.Time.Unix())
-	c.note(sessionField, e.Session)
-	c.note(agentField, e.Agent)
-	c.note(toolField, e.Tool)
-	c.note(verdictField, string(e.Verdict))
-	c.note(ruleField, e.Rules...)
-	c.note(typeField, string(e.Type))
 	c.noteWords(leafWordField, record.Leaf)
 	c.noteWords(detailWordField, record.Detail)
+	eachValue(e, c.note)
+}
+
+// eachValue gives note what e has in each field that is not one of words.
+func eachValue(e events.Event, note func(f field, values ...string)) {
+	note(sessionField, e.Session)
+	note(agentField, e.Agent)
+	note(toolField, e.Tool)
+	note(verdictField, string(e.Verdict))
+	note(ruleField, e.Rules...)
+	note(typeField, string(e.Type))
 	touched := touches(e.Detail)
-	c.note(pathField, touched.paths...)
-	c.note(treeField, touched.trees...)
-	c.note(hostField, touched.hosts...)
-	c.note(secretField, touched.secrets...)
+	note(pathField, touched.paths...)
+	note(treeField, touched.trees...)
+	note(hostField, touched.hosts...)
+	note(secretField, touched.secrets...)
 }
 
 func (c *Concordance) noteWords(f field, stored []byte) {

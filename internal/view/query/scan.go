@@ -35,11 +35,11 @@ func Before(ctx context.Context, src Source, filter *Filter, end uint64, n int) 
 		rows  []Row // newest first
 		err   error
 	)
-	start := end
+	start, sifted := end, newSieve(src, filter)
 	for size := uint64(firstChunk); start > Pruned(src) && len(rows) < n; size = min(2*size, lastChunk) {
 		from := start - min(start, size)
 		var found []Row
-		if found, err = search(ctx, src, filter, Span{from, start}, &fates); err != nil {
+		if found, err = search(ctx, sifted, Span{from, start}, &fates); err != nil {
 			break
 		}
 		start = from
@@ -77,11 +77,11 @@ func After(ctx context.Context, src Source, filter *Filter, start uint64, n int)
 		rows  []Row
 		err   error
 	)
-	end, last := max(start, Pruned(src)), src.Head().Size
+	end, last, sifted := max(start, Pruned(src)), src.Head().Size, newSieve(src, filter)
 	for size := uint64(firstChunk); end < last && len(rows) < n; size = min(2*size, lastChunk) {
 		to := min(end+size, last)
 		var found []Row
-		if found, err = search(ctx, src, filter, Span{end, to}, &fates); err != nil {
+		if found, err = search(ctx, sifted, Span{end, to}, &fates); err != nil {
 			break
 		}
 		rows, end = append(rows, found...), to
@@ -92,23 +92,23 @@ func After(ctx context.Context, src Source, filter *Filter, start uint64, n int)
 	return Page{withFates(rows, &fates), Span{start, end}}, err
 }
 
-func search(ctx context.Context, src Source, filter *Filter, span Span, fates *Fates) ([]Row, error) {
+func search(ctx context.Context, s *sieve, span Span, fates *Fates) ([]Row, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	var rows []Row
-	unsealed := unsealedFrom(src)
-	for record, err := range held(src, span) {
+	unsealed := unsealedFrom(s.src)
+	for record, err := range s.records(span) {
 		if err != nil {
 			return nil, err
 		}
 		fates.NoteRecord(record)
-		row, ok, err := filter.Match(record)
+		row, ok, err := s.filter.Match(record)
 		if err != nil {
 			return nil, err
 		}
 		if ok {
-			row.Place, row.Unsealed, row.Erased = row.Seq, row.Seq >= unsealed, isErased(src, record)
+			row.Place, row.Unsealed, row.Erased = row.Seq, row.Seq >= unsealed, isErased(s.src, record)
 			rows = append(rows, row.clone())
 		}
 	}
@@ -127,13 +127,14 @@ func withFates(rows []Row, fates *Fates) []Row {
 func All(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var fates Fates
-		for record, err := range held(src, span) {
+		sifted := newSieve(src, filter)
+		for record, err := range sifted.records(span) {
 			if err != nil || ctx.Err() != nil {
 				break // The second pass reports it, after the rows that come before it.
 			}
 			fates.NoteRecord(record)
 		}
-		for row, err := range Matches(ctx, src, filter, span) {
+		for row, err := range matches(ctx, sifted, span) {
 			row.Fate = fates.Of(row.Event)
 			if !yield(row, err) {
 				return
@@ -144,9 +145,13 @@ func All(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[R
 
 // Matches is [All] in one pass, without the fates.
 func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Seq2[Row, error] {
+	return matches(ctx, newSieve(src, filter), span)
+}
+
+func matches(ctx context.Context, s *sieve, span Span) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		unsealed := unsealedFrom(src)
-		for record, err := range held(src, span) {
+		unsealed := unsealedFrom(s.src)
+		for record, err := range s.records(span) {
 			var (
 				row Row
 				ok  bool
@@ -155,8 +160,8 @@ func Matches(ctx context.Context, src Source, filter *Filter, span Span) iter.Se
 				err = ctx.Err()
 			}
 			if err == nil {
-				row, ok, err = filter.Match(record)
-				row.Unsealed, row.Erased = row.Seq >= unsealed, isErased(src, record)
+				row, ok, err = s.filter.Match(record)
+				row.Unsealed, row.Erased = row.Seq >= unsealed, isErased(s.src, record)
 			}
 			if (ok || err != nil) && (!yield(row, err) || err != nil) {
 				return

@@ -56,8 +56,10 @@ func (h *homeLog) Disturbed() bool   { return h.blocks.disturbed() }
 func (*homeLog) Lacks() string       { return "" }
 func (*homeLog) Hides(string) bool   { return false }
 
-// Unwrap lets [query.Pruned] see the reader.
-func (h *homeLog) Unwrap() query.Source { return h.reader.Load() }
+// Unwrap lets package query see how the log was pruned, and its catalogue.
+func (h *homeLog) Unwrap() query.Source {
+	return query.Catalogued{Reader: h.reader.Load(), Home: h.dir}
+}
 
 func (h *homeLog) Caveats() []string {
 	if pruned := query.PrunedCaveat(h); pruned != "" {
