@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -18,6 +19,7 @@ import (
 	"github.com/fwlog/fwlog/internal/log/sequencer"
 	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
+	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 )
 
@@ -73,13 +75,13 @@ func fill(ctx context.Context, dir home.Dir, n uint64) error {
 	return stopCleanly(ctx, dir)
 }
 
-// stopCleanly leaves the snapshot and the seal that a daemon would.
+// stopCleanly leaves the snapshot, the seal and the catalogue that a daemon would.
 func stopCleanly(ctx context.Context, dir home.Dir) error {
 	log, err := sequencer.Open(ctx, sequencer.Options{Home: dir, Now: time.Now, Log: slog.Default()})
 	if err != nil {
 		return err
 	}
-	return log.Close()
+	return errors.Join(log.Close(), query.UpdateCatalogue(ctx, dir, new(sync.Mutex)))
 }
 
 // A player puts made-up work to the judge, and is the log that the judge writes to.

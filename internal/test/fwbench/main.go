@@ -1,7 +1,7 @@
 // Command fwbench measures fwlog against its speed targets. Each figure is a
 // ratio to a baseline that is measured beside it, in the same run.
 //
-//	go run ./internal/test/fwbench [-events N] [-rounds N] [-dir DIR] [PART...]
+//	go run ./internal/test/fwbench [-events N] [-huge N] [-rounds N] [-dir DIR] [PART...]
 //	go run ./internal/test/fwbench fill HOME N
 //
 // docs/performance.md gives the method and the current figures.
@@ -30,6 +30,7 @@ var errUsage = errors.New("bad arguments")
 func main() {
 	var opts options
 	flag.Uint64Var(&opts.events, "events", 1_000_000, "the size of the large log")
+	flag.Uint64Var(&opts.huge, "huge", 0, "the size of a still larger log, on which first calls are timed too")
 	flag.IntVar(&opts.rounds, "rounds", 1000, "how often each hook is run")
 	flag.StringVar(&opts.dir, "dir", "", "keep the logs in this `folder`, and use those that an earlier run left there")
 	flag.Usage = func() {
@@ -56,9 +57,9 @@ func main() {
 }
 
 type options struct {
-	events uint64
-	rounds int
-	dir    string
+	events, huge uint64
+	rounds       int
+	dir          string
 }
 
 func run(ctx context.Context, opts options, args []string) error {

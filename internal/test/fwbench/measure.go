@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/fwlog/fwlog/embeddednats"
 	"github.com/fwlog/fwlog/internal/daemon/client"
 	"github.com/fwlog/fwlog/internal/sys/home"
 )
@@ -30,13 +28,17 @@ type part struct {
 	large bool
 }
 
-// The appends come last, because they make this process grow.
+// A child's peak memory is counted from its parent's, so what makes this process grow
+// comes after verifying.
 var parts = []part{
 	{"hook", "the hook, and the daemon when idle", (*rig).hooks, true},
 	{"peer", "a stateless guard, for scale", (*rig).peer, false},
-	{"first", "the first call after a stop", (*rig).firstCall, true},
 	{"verify", "verifying and rebuilding", (*rig).wholeLog, true},
 	{"tail", "tail and prove", (*rig).lookUps, true},
+	{"first", "the first call after a stop or a kill", (*rig).firstCalls, true},
+	{"holds", "a hold when many wait", (*rig).holds, false},
+	{"payloads", "six huge payloads at once", (*rig).payloads, false},
+	{"masking", "how fast the vault's values are masked", (*rig).masking, false},
 	{"gateway", "what the MCP gateway adds to a call", (*rig).gateway, false},
 	{"sandbox", "what a sandbox costs, at the start and in a build", (*rig).sandbox, false},
 	{"saving", "what undo costs", (*rig).saving, false},
@@ -58,7 +60,7 @@ func partsNamed(names []string) (chosen []part, known bool) {
 
 func measure(ctx context.Context, opts options, chosen []part) (err error) {
 	if !slices.ContainsFunc(chosen, func(p part) bool { return p.large }) {
-		opts.events = smallLog
+		opts.events, opts.huge = smallLog, 0
 	}
 	r, err := newRig(ctx, opts)
 	if err != nil {
@@ -69,7 +71,10 @@ func measure(ctx context.Context, opts options, chosen []part) (err error) {
 	for _, part := range chosen {
 		notef("measuring %s", part.about)
 		var rows []row
-		if rows, err = part.measure(r, ctx); err != nil {
+		if rows, err = part.measure(r, ctx); errors.Is(err, errors.ErrUnsupported) {
+			notef("that cannot be measured on %s", runtime.GOOS)
+			err = nil
+		} else if err != nil {
 			break // what was measured before took minutes, and is still worth printing
 		}
 		all = append(all, rows...)
@@ -85,7 +90,7 @@ func (r *rig) hook(program string, args ...string) contender {
 	return func(ctx context.Context) (sample, error) {
 		calls++
 		payload, err := json.Marshal(hookEvent{
-			Name: "PreToolUse", Session: fmt.Sprint("bench-", os.Getpid(), "-", calls/100), Dir: r.project, Mode: "default",
+			Name: "PreToolUse", Session: fmt.Sprint("bench-", os.Getpid(), "-", calls/100), Dir: r.equipped, Mode: "default",
 			Tool: "Bash", Call: fmt.Sprint("toolu_", calls), Input: toolInput{Command: w.ordinaryCommand()},
 		})
 		if err != nil {
@@ -111,8 +116,9 @@ func (r *rig) hooks(ctx context.Context) ([]row, error) {
 	nothing, empty, large := runs[0], runs[1], runs[2]
 	idle, err := r.idleDaemon(ctx)
 	return []row{
-		timeRow("fwhook, p50", empty.median(), emptyProgram, nothing.median(), 2),
-		timeRow("fwhook, p99", empty.percentile(99), "the same p50", nothing.median(), 4),
+		timeRow("fwhook, p50", empty.median(), emptyProgram, nothing.median(), 1.8),
+		timeRow("fwhook, p99", empty.percentile(99), "the same p50", nothing.median(), 3),
+		timeRow("an empty Go program, p99", nothing.percentile(99), "the same p50", nothing.median(), 0),
 		timeRow("fwhook on the large log, p50", large.median(), "an empty log", empty.median(), 1.1),
 		idle,
 	}, errors.Join(err, stopDaemon(r.empty))
@@ -125,13 +131,18 @@ func (r *rig) idleDaemon(ctx context.Context) (row, error) {
 	return memoryRow("idle daemon, resident", size, 80), errors.Join(err, stopDaemon(r.large))
 }
 
+func daemonPID(ctx context.Context, dir home.Dir) (int, error) {
+	status, err := client.StatusMethod.Ask(ctx, dir, client.None{})
+	return status.PID, err
+}
+
 // resident returns how many bytes of memory a home's daemon holds.
 func (r *rig) resident(ctx context.Context, dir home.Dir) (int64, error) {
-	status, err := client.StatusMethod.Ask(ctx, dir, client.None{})
+	pid, err := daemonPID(ctx, dir)
 	if err != nil {
 		return 0, err
 	}
-	ps, err := r.time(ctx, nil, "ps", "-o", "rss=", "-p", strconv.Itoa(status.PID))
+	ps, err := r.time(ctx, nil, "ps", "-o", "rss=", "-p", strconv.Itoa(pid))
 	if err != nil {
 		return 0, err
 	}
@@ -157,51 +168,4 @@ func installed(program string) bool {
 		notef("%s is not on PATH, so it is left out", program)
 	}
 	return err == nil
-}
-
-func (r *rig) firstCall(ctx context.Context) ([]row, error) {
-	hook := r.fwhookOn(r.large)
-	runs, err := compare(ctx, min(r.rounds, 21), r.hook(r.nothing), func(ctx context.Context) (sample, error) {
-		s, err := hook(ctx)
-		return s, errors.Join(err, stopDaemon(r.large))
-	})
-	if err != nil {
-		return nil, err
-	}
-	return []row{timeRow("first call after a clean stop", runs[1].median(), emptyProgram, runs[0].median(), 40)}, nil
-}
-
-func (r *rig) wholeLog(ctx context.Context) ([]row, error) {
-	files, err := embeddednats.Store(filepath.Join(string(r.large), "ledger")).Files()
-	if err != nil {
-		return nil, err
-	}
-	openssl := r.program("openssl", append([]string{"dgst", "-sha256"}, files...)...)
-	runs, err := compare(ctx, 3, openssl, r.command(r.large, "log", "verify"), r.command(r.large, "replay"))
-	if err != nil {
-		return nil, err
-	}
-	hash, verify, rebuild := runs[0], runs[1], runs[2]
-	return []row{
-		timeRow("log verify", verify.median(), "openssl dgst -sha256", hash.median(), 4),
-		memoryRow("log verify, peak", verify.peak(), 150),
-		timeRow("rebuilding all projections", rebuild.median(), "log verify", verify.median(), 2),
-		memoryRow("rebuilding, peak", rebuild.peak(), 0),
-	}, nil
-}
-
-func (r *rig) lookUps(ctx context.Context) ([]row, error) {
-	prove := func(log home.Dir, size uint64) contender {
-		return r.command(log, "log", "prove", strconv.FormatUint(size/3, 10))
-	}
-	runs, err := compare(ctx, min(r.rounds, 51),
-		r.command(r.small, "log", "tail"), r.command(r.large, "log", "tail"), prove(r.small, smallLog), prove(r.large, r.events))
-	if err != nil {
-		return nil, err
-	}
-	small := fmt.Sprint(smallLog, " events")
-	return []row{
-		timeRow("log tail", runs[1].median(), small, runs[0].median(), 2),
-		timeRow("log prove", runs[3].median(), small, runs[2].median(), 2),
-	}, nil
 }

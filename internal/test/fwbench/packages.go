@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -19,22 +20,30 @@ import (
 // manyAdvisories is about as many as OSV has of malicious packages.
 const manyAdvisories = 250_000
 
+func writeAdvisories(path string) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	export := bufio.NewWriter(file)
+	for i := range manyAdvisories {
+		fmt.Fprintf(export, `{"id":"MAL-2026-%d","affected":[{"package":{"ecosystem":"npm","name":"malicious-package-%[1]d"},`+
+			`"ranges":[{"type":"SEMVER","events":[{"introduced":"0"}]}]}]}`+"\n", i)
+	}
+	return errors.Join(export.Flush(), file.Close())
+}
+
+func (r *rig) indexPackages(ctx context.Context, log home.Dir) (sample, error) {
+	return r.command(log, "packages", "update", "--from", r.advisories, "--json")(ctx)
+}
+
 // packages measures what an index costs, by two daemons that differ only in
 // having one. The installs are only judged.
 func (r *rig) packages(ctx context.Context) (rows []row, err error) {
-	var export bytes.Buffer
-	for i := range manyAdvisories {
-		fmt.Fprintf(&export, `{"id":"MAL-2026-%d","affected":[{"package":{"ecosystem":"npm","name":"malicious-package-%[1]d"},`+
-			`"ranges":[{"type":"SEMVER","events":[{"introduced":"0"}]}]}]}`+"\n", i)
-	}
-	file := filepath.Join(r.scratch, "advisories.json")
-	if err := os.WriteFile(file, export.Bytes(), 0o600); err != nil {
-		return nil, err
-	}
 	plain, indexed := *r, *r
 	plain.empty, indexed.empty = home.Dir(filepath.Join(r.scratch, "log-plain")), home.Dir(filepath.Join(r.scratch, "log-indexed"))
 	defer func() { err = errors.Join(err, stopDaemon(plain.empty), stopDaemon(indexed.empty)) }()
-	updated, err := r.command(indexed.empty, "packages", "update", "--from", file, "--json")(ctx)
+	updated, err := r.indexPackages(ctx, indexed.empty)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,14 +21,16 @@ import (
 // smallLog is the size of the log that reading the large one is compared with.
 const smallLog = 10_000
 
-// A rig is a scratch folder with the built programs and three logs in it.
+// A rig is a scratch folder with the built programs and its logs in it.
 type rig struct {
 	options
 	// fwlog, fwhook and nothing are programs. The last does nothing.
 	fwlog, fwhook, nothing string
-	empty, small, large    home.Dir
-	// scratch is every program's $HOME, and project a repository in it.
-	scratch, project string
+	// larger is unset unless it was asked for.
+	empty, small, large, larger home.Dir
+	// scratch is every program's $HOME. In it are an empty repository, one with many
+	// start-up files, and a file of advisories.
+	scratch, project, equipped, advisories string
 }
 
 func newRig(ctx context.Context, opts options) (r *rig, err error) {
@@ -49,24 +52,66 @@ func newRig(ctx context.Context, opts options) (r *rig, err error) {
 	bin := filepath.Join(r.scratch, "bin")
 	r.fwlog, r.fwhook, r.nothing = filepath.Join(bin, "fwlog"), filepath.Join(bin, "fwhook"), filepath.Join(bin, "nothing")
 	r.project, r.empty = filepath.Join(r.scratch, "project"), home.Dir(filepath.Join(r.scratch, "log-0"))
+	r.equipped, r.advisories = filepath.Join(r.scratch, "equipped"), filepath.Join(r.scratch, "advisories.json")
 
 	const module = "github.com/fwlog/fwlog"
 	build := exec.CommandContext(ctx, "go", "build", "-o", bin+"/", module+"/cmd/fwlog", module+"/cmd/fwhook", module+"/internal/test/fwbench/nothing")
 	if out, err := build.CombinedOutput(); err != nil {
 		return nil, errors.Join(fmt.Errorf("build the programs (run fwbench in the checkout): %w\n%s", err, out), r.close())
 	}
-	err = exec.CommandContext(ctx, "git", "init", "--quiet", r.project).Run()
-	if err == nil {
-		r.small, err = r.filled(ctx, smallLog)
-	}
-	if err == nil {
-		r.large, err = r.filled(ctx, r.events)
-	}
-	if err != nil {
+	if err := r.prepare(ctx); err != nil {
 		return nil, errors.Join(err, r.close())
 	}
 	syscall.Sync() // or the first fsync would pay for the filling
 	return r, nil
+}
+
+// prepare makes the logs, and turns on all that a hook can be made to do.
+func (r *rig) prepare(ctx context.Context) (err error) {
+	if err := errors.Join(exec.CommandContext(ctx, "git", "init", "--quiet", r.project).Run(), equip(r.equipped), writeAdvisories(r.advisories)); err != nil {
+		return err
+	}
+	if err := r.commitAll(ctx, r.equipped); err != nil {
+		return err
+	}
+	if r.small, err = r.filled(ctx, smallLog); err != nil {
+		return err
+	}
+	if r.large, err = r.filled(ctx, r.events); err != nil {
+		return err
+	}
+	if r.huge > 0 {
+		if r.larger, err = r.filled(ctx, r.huge); err != nil {
+			return err
+		}
+	}
+	for _, log := range append(r.largeLogs(), r.empty) {
+		if _, err := r.indexPackages(ctx, log); err != nil {
+			return err
+		}
+		if err := stopDaemon(log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rig) largeLogs() []home.Dir {
+	if r.larger == "" {
+		return []home.Dir{r.large}
+	}
+	return []home.Dir{r.large, r.larger}
+}
+
+// commitAll makes dir a repository that has all of its files.
+func (r *rig) commitAll(ctx context.Context, dir string) error {
+	for _, command := range []string{"init -q", "add .", "commit -q -m Begin", "repack -adq", "status"} {
+		settings := "-c user.name=Dev -c user.email=dev@team.example -c gc.auto=0 -c maintenance.auto=false "
+		if _, err := r.time(ctx, nil, "git", append([]string{"-C", dir}, strings.Fields(settings+command)...)...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // filled returns a log of n events.
@@ -89,7 +134,7 @@ func (r *rig) filled(ctx context.Context, n uint64) (home.Dir, error) {
 }
 
 func (r *rig) close() error {
-	return errors.Join(stopDaemon(r.empty), stopDaemon(r.large), os.RemoveAll(r.scratch))
+	return errors.Join(stopDaemon(r.empty), stopDaemon(r.large), stopDaemon(r.larger), os.RemoveAll(r.scratch))
 }
 
 func stopDaemon(dir home.Dir) error {

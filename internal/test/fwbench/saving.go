@@ -93,12 +93,6 @@ func (r *rig) fillRepository(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	for _, command := range []string{"init -q", "add .", "commit -q -m Begin", "repack -adq", "status"} {
-		settings := "-c user.name=Dev -c user.email=dev@team.example -c gc.auto=0 -c maintenance.auto=false "
-		if _, err := r.time(ctx, nil, "git", append([]string{"-C", dir}, strings.Fields(settings+command)...)...); err != nil {
-			return err
-		}
-	}
-	syscall.Sync()
-	return nil
+	defer syscall.Sync()
+	return r.commitAll(ctx, dir)
 }

@@ -32,17 +32,25 @@ func (r *rig) scanner(ctx context.Context) (rows []row, err error) {
 		if err != nil {
 			return nil, err
 		}
-		runs, err := compare(ctx, min(r.rounds, 101),
-			forEach(texts, func(text string) { scan.Text(text) }), forEach(texts, func(text string) { sha256.Sum256([]byte(text)) }))
+		runs, err := compare(ctx, min(r.rounds, 101), forEach(texts, func(text string) { scan.Text(text) }), hashing(texts))
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row{
-			what: "scanning " + kind.name + ", p50", measured: short(runs[0].median()), baseline: "SHA-256, " + short(runs[1].median()),
-			value: float64(size) / 1e6 / runs[0].median().Seconds(), unit: " MB/s", atLeast: 100,
-		})
+		rows = append(rows, rateRow("scanning "+kind.name, size, runs, 100))
 	}
 	return rows, nil
+}
+
+// rateRow is for work on size bytes, whose runs come before those of [hashing] them.
+func rateRow(what string, size int, runs []samples, atLeast float64) row {
+	return row{
+		what: what + ", p50", measured: short(runs[0].median()), baseline: "SHA-256, " + short(runs[1].median()),
+		value: float64(size) / 1e6 / runs[0].median().Seconds(), unit: " MB/s", atLeast: atLeast,
+	}
+}
+
+func hashing(texts []string) contender {
+	return forEach(texts, func(text string) { sha256.Sum256([]byte(text)) })
 }
 
 func forEach(texts []string, do func(string)) contender {

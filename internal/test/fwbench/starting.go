@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -18,8 +19,8 @@ const skills = 50
 // starting measures what the scan of an unchanged workspace adds to a session's start.
 // The difference also holds the look at what the agent loads by itself.
 func (r *rig) starting(ctx context.Context) ([]row, error) {
-	bare, equipped := filepath.Join(r.scratch, "bare"), filepath.Join(r.scratch, "equipped")
-	if err := errors.Join(os.MkdirAll(bare, 0o755), equip(equipped)); err != nil {
+	bare, equipped := filepath.Join(r.scratch, "bare"), r.equipped
+	if err := exec.CommandContext(ctx, "git", "init", "--quiet", bare).Run(); err != nil {
 		return nil, err
 	}
 	time.Sleep(1100 * time.Millisecond) // a file that has only just changed is scanned each time

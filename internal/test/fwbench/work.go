@@ -31,6 +31,7 @@ type hookEvent struct {
 type toolInput struct {
 	Command string `json:"command,omitzero"`
 	Path    string `json:"file_path,omitzero"`
+	Content string `json:"content,omitzero"`
 	Old     string `json:"old_string,omitzero"`
 	New     string `json:"new_string,omitzero"`
 	Pattern string `json:"pattern,omitzero"`
