@@ -174,6 +174,15 @@ func snapshotOf(t *testing.T, state *projections.State) ([]byte, *events.Snapsho
 	return data, voucher
 }
 
+func packOf(t *testing.T, state *projections.State) ([]byte, *events.Snapshot) {
+	t.Helper()
+	data, voucher, err := state.Pack()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data, voucher
+}
+
 // wantSame compares the values too, since equal snapshots would hide a field
 // that snapshots leave out.
 func wantSame(t *testing.T, what string, want, got *projections.State) {
@@ -181,6 +190,9 @@ func wantSame(t *testing.T, what string, want, got *projections.State) {
 	options := cmp.Options{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(projections.State{})}
 	if diff := cmp.Diff(want, got, options) + cmp.Diff(want.Sessions(), got.Sessions(), options); diff != "" {
 		t.Fatalf("%s differs from the live state after %d events:\n%s", what, want.Size, diff)
+	}
+	if !slices.Equal(want.SessionIDs(), got.SessionIDs()) || got.SessionCount() != len(want.SessionIDs()) {
+		t.Fatalf("%s has the %d sessions %q, want %q", what, got.SessionCount(), got.SessionIDs(), want.SessionIDs())
 	}
 	wantData, _ := snapshotOf(t, want)
 	if gotData, _ := snapshotOf(t, got); !bytes.Equal(wantData, gotData) {
@@ -202,7 +214,7 @@ func TestLiveRebuiltAndRestoredStatesAreEqual(t *testing.T) {
 				before = &events.Predecessor{Keys: []string{"fwlog/earlier+key"}}
 			}
 			g := generator{newHistory(t, before), rand.New(rand.NewPCG(seed, 0))}
-			rebuilt, restarted := new(projections.State), new(projections.State)
+			rebuilt, restarted, packed := new(projections.State), new(projections.State), new(projections.State)
 			var restored []*projections.State
 			for range 8 {
 				for range 20 + g.IntN(80) {
@@ -211,6 +223,10 @@ func TestLiveRebuiltAndRestoredStatesAreEqual(t *testing.T) {
 				wantSame(t, "the state from event 0", &g.live, catchUp(rebuilt, g.records))
 				restarted = must(projections.Restore(snapshotOf(t, catchUp(restarted, g.records))))
 				wantSame(t, "a chain of snapshots", &g.live, restarted)
+				unpacked := must(projections.Restore(packOf(t, catchUp(packed, g.records))))
+				wantSame(t, "a state that was packed", &g.live, packed)
+				wantSame(t, "a chain of packed snapshots", &g.live, unpacked)
+				packed = unpacked
 				restored = append(restored, must(projections.Restore(snapshotOf(t, &g.live))))
 			}
 			for _, state := range restored {

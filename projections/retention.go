@@ -24,19 +24,11 @@ func RestoreCut(data []byte, cut events.Cut) (*State, error) {
 
 // applyPrune shrinks the sessions of which the log no longer holds an event.
 func (s *State) applyPrune(ev *events.Event) {
-	var old []*Session
-	for id := range s.sessions.ids() {
-		session := s.Session(id)
+	for _, session := range s.Sessions() {
 		if session.Last.Seq < ev.Cut.Before && (session.Ended || ev.Time.Sub(session.Last.Time) > HoldLife) {
-			old = append(old, session)
-		}
-	}
-	for _, session := range old {
-		session.shrink()
-		// A run that has not ended stays awake, where [State.OpenRuns] finds it.
-		if session.Agent != events.SandboxAgent || session.Process.PID == 0 {
-			delete(s.sessions.awake, session.ID)
-			put(&s.sessions.asleep, session.ID, encodeSession(session))
+			if session.shrink(); !session.isOpenRun() {
+				s.sessions.sleep(session)
+			}
 		}
 	}
 }

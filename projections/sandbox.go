@@ -67,11 +67,16 @@ func (all *sessions) endRun(ev *events.Event) {
 	}
 }
 
+// isOpenRun picks the sessions that are always awake, where [State.OpenRuns] finds them.
+func (s *Session) isOpenRun() bool {
+	return s.Agent == events.SandboxAgent && s.Process.PID != 0 && !s.Ended
+}
+
 // OpenRuns returns the process of each run whose end the log lacks, by the run's id.
 func (s *State) OpenRuns() map[string]events.Process {
 	runs := map[string]events.Process{}
 	for id, session := range s.sessions.awake {
-		if session.Agent == events.SandboxAgent && session.Process.PID != 0 {
+		if session.isOpenRun() {
 			runs[id] = session.Process
 		}
 	}

@@ -1,9 +1,11 @@
 package projections_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/fwlog/fwlog/events"
+	"github.com/fwlog/fwlog/projections"
 )
 
 func TestANewSessionInASandboxGainsNothing(t *testing.T) {
@@ -56,4 +58,25 @@ func TestANewSecretInASandboxEndsTheRequestsOfAllItsSessions(t *testing.T) {
 	expect(h, "the requests after the same secret", len(h.live.Session(other.Session).Requests), 1)
 	sees(2)
 	expect(h, "the requests after another secret", len(h.live.Session(other.Session).Requests), 0)
+}
+
+func TestARunAndItsCallsOutlastASnapshot(t *testing.T) {
+	t.Parallel()
+	const run = "run-1"
+	h := newHistory(t, nil)
+	h.add(events.Leaf{Session: run, Agent: events.SandboxAgent}, &events.SandboxStart{Workspace: "/w", Process: events.Process{PID: 7}})
+	call := h.add(events.Leaf{Session: events.InRun("inner", run), Call: "c", Verdict: events.Allow}, &events.Decision{})
+	for name, restored := range map[string]*projections.State{
+		"snapshot": must(projections.Restore(snapshotOf(t, &h.live))),
+		"pack":     must(projections.Restore(packOf(t, &h.live))),
+		"packed":   &h.live,
+	} {
+		var open []uint64
+		for _, call := range restored.CallsInside(restored.Session(run)) {
+			open = append(open, call.Seq)
+		}
+		if runs := restored.OpenRuns(); runs[run].PID != 7 || !slices.Equal(open, []uint64{call}) {
+			t.Errorf("%s: the open runs are %v, with the calls %v", name, runs, open)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +17,9 @@ import (
 type sessions struct {
 	awake  map[string]*Session
 	asleep map[string][]byte
+	// archived, if set, may also have an older form of those in the maps.
+	archived *archive
+	count    int
 }
 
 // Session returns a session for reading, or nil if the log has never seen it.
@@ -23,7 +27,7 @@ func (s *State) Session(id string) *Session {
 	if session := s.sessions.awake[id]; session != nil {
 		return session
 	}
-	if encoded := s.sessions.asleep[id]; encoded != nil {
+	if encoded := s.sessions.encoded(id); encoded != nil {
 		return decodeSession(encoded)
 	}
 	return nil
@@ -31,9 +35,9 @@ func (s *State) Session(id string) *Session {
 
 // Sessions returns every session for reading, the most recently active first.
 func (s *State) Sessions() []*Session {
-	all := make([]*Session, 0, s.SessionCount())
-	for id := range s.sessions.ids() {
-		all = append(all, s.Session(id))
+	all := slices.AppendSeq(make([]*Session, 0, s.SessionCount()), maps.Values(s.sessions.awake))
+	for _, encoded := range s.sessions.sleepers() {
+		all = append(all, decodeSession(encoded))
 	}
 	slices.SortFunc(all, func(a, b *Session) int {
 		return cmp.Or(cmp.Compare(b.Last.Seq, a.Last.Seq), cmp.Compare(a.ID, b.ID)) // one gap can touch several
@@ -42,23 +46,37 @@ func (s *State) Sessions() []*Session {
 }
 
 // SessionIDs returns the id of every session, in order.
-func (s *State) SessionIDs() []string { return slices.Sorted(s.sessions.ids()) }
+func (s *State) SessionIDs() []string {
+	ids := slices.Collect(maps.Keys(s.sessions.awake))
+	for id := range s.sessions.sleepers() {
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return ids
+}
 
 // SessionCount returns how many sessions the log has seen.
-func (s *State) SessionCount() int { return len(s.sessions.awake) + len(s.sessions.asleep) }
+func (s *State) SessionCount() int { return s.sessions.count }
 
-func (all *sessions) ids() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for id := range all.awake {
-			if !yield(id) {
-				return
+// encoded returns a session that is not awake, or nil.
+func (all *sessions) encoded(id string) []byte {
+	if encoded := all.asleep[id]; encoded != nil || all.archived == nil {
+		return encoded
+	}
+	return all.archived.find(id)
+}
+
+// sleepers yields each session that is not awake.
+func (all *sessions) sleepers() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for drawer := range len(archive{}) {
+			for id, encoded := range all.archived.open(drawer) {
+				if all.awake[id] == nil && all.asleep[id] == nil && !yield(id, encoded) {
+					return
+				}
 			}
 		}
-		for id := range all.asleep {
-			if !yield(id) {
-				return
-			}
-		}
+		maps.All(all.asleep)(yield)
 	}
 }
 
@@ -68,6 +86,7 @@ func (all *sessions) wake(ev *events.Event) *Session {
 	if session == nil {
 		session = &Session{ID: ev.Session, First: causedBy(ev, "")}
 		put(&all.awake, ev.Session, session)
+		all.count++
 		all.join(session)
 	}
 	session.Agent = cmp.Or(session.Agent, ev.Agent)
@@ -77,7 +96,10 @@ func (all *sessions) wake(ev *events.Event) *Session {
 
 // find returns a session for changing, or nil.
 func (all *sessions) find(id string) *Session {
-	if encoded := all.asleep[id]; encoded != nil {
+	if session := all.awake[id]; session != nil {
+		return session
+	}
+	if encoded := all.encoded(id); encoded != nil {
 		delete(all.asleep, id)
 		put(&all.awake, id, decodeSession(encoded))
 	}
@@ -107,6 +129,10 @@ func (all *sessions) family(session *Session) []*Session {
 func (all *sessions) retire(session *Session) {
 	session.Ended = true
 	session.Open, session.Runs = nil, nil
+	all.sleep(session)
+}
+
+func (all *sessions) sleep(session *Session) {
 	delete(all.awake, session.ID)
 	put(&all.asleep, session.ID, encodeSession(session))
 }
@@ -116,6 +142,7 @@ func (all *sessions) change(f func(*Session)) {
 	for _, session := range all.awake {
 		f(session)
 	}
+	all.asleep, all.archived = maps.Collect(all.sleepers()), nil
 	for id, encoded := range all.asleep {
 		session := decodeSession(encoded)
 		f(session)

@@ -3,8 +3,10 @@ package projections
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,22 +27,50 @@ var encoding = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidU
 // The first line is the state without its sessions. Each later line is a quoted
 // id, a tab and a session, which Restore leaves encoded until it is needed.
 func (s *State) Snapshot() ([]byte, *events.Snapshot, error) {
+	encoded := maps.Collect(s.sessions.sleepers())
+	for id, session := range s.sessions.awake {
+		encoded[id] = encodeSession(session)
+	}
+	data, err := s.encodeWith(encoded)
+	return data, s.voucher(data), err
+}
+
+// Pack is [State.Snapshot] for a cache: the bytes are a third as many and restore far
+// faster, and equal states may give different ones. It compresses the sessions that the
+// state holds, so nobody may be reading that.
+func (s *State) Pack() ([]byte, *events.Snapshot, error) {
+	all, runs := &s.sessions, make(map[string][]byte)
+	for id, session := range all.awake {
+		if session.isOpenRun() {
+			runs[id] = encodeSession(session)
+		} else {
+			all.sleep(session)
+		}
+	}
+	if all.archived == nil {
+		all.archived = new(archive)
+	}
+	all.archived.store(maps.All(all.asleep))
+	all.asleep = nil
+	data, err := s.encodeWith(runs)
+	data = all.archived.appendTo(binary.AppendUvarint(append(data, archiveMark), uint64(all.count)))
+	return data, s.voucher(data), err
+}
+
+// archiveMark, which JSON cannot hold, ends the lines of a packed snapshot. The number
+// of sessions and their [archive] follow.
+const archiveMark = 0
+
+func (s *State) encodeWith(sessions map[string][]byte) ([]byte, error) {
 	data, err := json.Marshal(s, encoding)
 	if err != nil {
-		return nil, nil, fmt.Errorf("encode state: %w", err)
+		return nil, fmt.Errorf("encode state: %w", err)
 	}
-	data = append(data, '\n')
-	for _, id := range s.SessionIDs() {
-		encoded := s.sessions.asleep[id]
-		if encoded == nil {
-			encoded = encodeSession(s.sessions.awake[id])
-		}
-		if data, err = jsontext.AppendQuote(data, id); err != nil {
-			return nil, nil, fmt.Errorf("encode session id: %w", err)
-		}
-		data = append(append(append(data, '\t'), encoded...), '\n')
-	}
-	return data, &events.Snapshot{Size: s.Size, Fold: foldVersion, Hash: sha256.Sum256(data)}, nil
+	return appendSorted(append(data, '\n'), sessions), nil
+}
+
+func (s *State) voucher(data []byte) *events.Snapshot {
+	return &events.Snapshot{Size: s.Size, Fold: foldVersion, Hash: sha256.Sum256(data)}
 }
 
 // Restore decodes a snapshot that voucher, taken from the log, vouches for. The
@@ -55,21 +85,27 @@ func Restore(data []byte, voucher *events.Snapshot) (*State, error) {
 	return decodeSnapshot(data)
 }
 
-func decodeSnapshot(data []byte) (*State, error) {
-	first, rest, _ := bytes.Cut(data, []byte("\n"))
-	s := new(State)
+func decodeSnapshot(data []byte) (s *State, err error) {
+	text, packed, isPacked := bytes.Cut(data, []byte{archiveMark})
+	first, lines, _ := bytes.Cut(text, []byte("\n"))
+	s = new(State)
 	if err := json.Unmarshal(first, s); err != nil {
 		return nil, fmt.Errorf("decode snapshot: %w", err)
 	}
-	s.sessions.asleep = make(map[string][]byte, bytes.Count(rest, []byte("\n")))
-	var id []byte
-	for line := range bytes.Lines(rest) {
-		quoted, encoded, _ := bytes.Cut(line, []byte("\t"))
-		var err error
-		if id, err = jsontext.AppendUnquote(id[:0], quoted); err != nil {
+	all := &s.sessions
+	for id, encoded := range readLines(lines) {
+		put(&all.asleep, id, encoded)
+		if bytes.Contains(encoded, []byte(`"`+events.SandboxAgent+`"`)) && decodeSession(encoded).isOpenRun() {
+			all.find(id)
+		}
+		all.count++
+	}
+	if isPacked {
+		count, n := binary.Uvarint(packed)
+		if all.archived, err = readArchive(packed[max(n, 0):]); err != nil {
 			return nil, fmt.Errorf("decode snapshot: %w", err)
 		}
-		s.sessions.asleep[string(id)] = bytes.TrimSuffix(encoded, []byte("\n"))
+		all.count = int(count)
 	}
 	return s, nil
 }

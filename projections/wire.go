@@ -72,7 +72,7 @@ func (s *Session) Beyond(host string, total Sum) Sum {
 func (s *State) CallsInside(run *Session) iter.Seq2[*Session, OpenCall] {
 	return func(yield func(*Session, OpenCall) bool) {
 		for _, id := range run.Kin {
-			session := s.sessions.awake[id]
+			session := s.Session(id)
 			for i := 0; session != nil && i < len(session.Open); i++ {
 				if !yield(session, session.Open[i]) {
 					return

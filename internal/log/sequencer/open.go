@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/fwlog/fwlog/events"
@@ -19,10 +20,14 @@ import (
 func Open(ctx context.Context, opts Options) (*Sequencer, error) {
 	s := &Sequencer{Options: opts, book: book.New(nil), turn: make(chan struct{}, 1)}
 	s.Ledger.Now = s.Now
+	// A hook is waiting, and the two take about as long.
+	var reading sync.WaitGroup
+	reading.Go(func() { s.early, _ = store.OpenCached(s.Home) }) // a failure is met again
 	err := s.openLedger(ctx)
 	if isFull(err) && releaseReserve(s.Home) {
 		err = s.openLedger(ctx)
 	}
+	reading.Wait()
 	if err != nil && !isFull(err) {
 		return nil, err
 	}
@@ -80,11 +85,17 @@ func (s *Sequencer) reload(ctx context.Context) error {
 
 // load builds a state from the log, then what an outage keeps, then unstored.
 func (s *Sequencer) load(ctx context.Context, unstored []events.Draft) (*projections.State, error) {
-	reader, err := ledger.OpenReader(string(s.Home))
-	if err != nil {
-		return nil, err
+	cached := s.early
+	s.early = store.Cached{}
+	// Opening the ledger may have added events, or finished a change of log.
+	if cached.Log == nil || s.ledger == nil || cached.Log.Head().Hash() != s.ledger.Head().Hash() {
+		var err error
+		if cached, err = store.OpenCached(s.Home); err != nil {
+			return nil, err
+		}
 	}
-	state, folded, err := store.LoadState(ctx, s.Home, reader)
+	reader := cached.Log
+	state, folded, err := cached.Load(ctx)
 	if err == nil && s.outage != nil {
 		err = s.outage.applyTo(state, s.Now())
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/log/book"
+	"github.com/fwlog/fwlog/internal/log/store"
 	"github.com/fwlog/fwlog/internal/sys/home"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
@@ -44,9 +45,11 @@ type Sequencer struct {
 	waiting []*job
 
 	// turn is full while a goroutine commits. It guards all that follows.
-	turn      chan struct{}
-	ledger    *ledger.Ledger // nil until an outage at start-up has ended
-	reader    *ledger.Reader
+	turn   chan struct{}
+	ledger *ledger.Ledger // nil until an outage at start-up has ended
+	reader *ledger.Reader
+	// early is what Open has read for the first load.
+	early     store.Cached
 	committed func(*projections.State)
 	outage    *outage
 	// broken is why nothing more can be done.

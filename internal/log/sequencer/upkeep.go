@@ -20,7 +20,7 @@ const (
 	sealEvery = 15 * time.Minute
 	// snapshotEvery bounds the folding after a kill, and snapshotAtStop that after
 	// a clean stop. Fewer events than that fold in about a millisecond.
-	snapshotEvery  = 20_000
+	snapshotEvery  = 4000
 	snapshotAtStop = 200
 )
 
@@ -90,7 +90,7 @@ func (s *Sequencer) snapshot(due uint64) {
 	var data []byte
 	var voucher *events.Snapshot
 	j := newJob(func(page *book.Page) (err error) {
-		if data, voucher, err = page.State.Snapshot(); err == nil {
+		if data, voucher, err = page.State.Pack(); err == nil {
 			_, err = page.Add(events.Leaf{Time: s.Now()}, voucher)
 		}
 		return err

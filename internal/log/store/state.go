@@ -23,7 +23,28 @@ import (
 // to fold. It starts from the cached snapshot where the log vouches for that, and
 // otherwise from the first event that the home holds.
 func LoadState(ctx context.Context, dir home.Dir, log *ledger.Reader) (state *projections.State, folded uint64, err error) {
-	if state, err = restore(dir, log); err == nil { // a snapshot only ever saves time
+	return Cached{log, restore(dir, log)}.Load(ctx)
+}
+
+// Cached is a log, and the snapshot of its state if it vouches for one.
+type Cached struct {
+	Log   *ledger.Reader
+	state *projections.State
+}
+
+// OpenCached does the part of [LoadState] that folds no event.
+func OpenCached(dir home.Dir) (Cached, error) {
+	log, err := ledger.OpenReader(string(dir))
+	if err != nil {
+		return Cached{}, err
+	}
+	return Cached{log, restore(dir, log)}, nil
+}
+
+// Load does the rest, up to the head that the log has by then. It may be called once.
+func (c Cached) Load(ctx context.Context) (state *projections.State, folded uint64, err error) {
+	log := c.Log
+	if state = c.state; state != nil {
 		from := state.Size
 		// One from before an erasure holds what that took out.
 		if erased, err := catchUp(ctx, state, log); !erased && !errors.Is(err, ledger.ErrPruned) {
@@ -108,23 +129,20 @@ func RemoveSnapshot(dir home.Dir) error {
 
 func snapshotPath(dir home.Dir) string { return filepath.Join(dir.Cache(), "snapshot") }
 
-var errNoVoucher = errors.New("the log does not vouch for the snapshot")
-
-// restore reads what SaveSnapshot wrote: the seq of the voucher, then the snapshot.
-func restore(dir home.Dir, log *ledger.Reader) (*projections.State, error) {
-	file, err := os.ReadFile(snapshotPath(dir))
-	if err != nil {
-		return nil, err
-	}
+// restore reads what SaveSnapshot wrote: the seq of the voucher, then the snapshot. A
+// snapshot only ever saves time, so it returns nil whatever is wrong.
+func restore(dir home.Dir, log *ledger.Reader) *projections.State {
+	file, _ := os.ReadFile(snapshotPath(dir))
 	first, snapshot, _ := bytes.Cut(file, []byte("\n"))
 	seq, err := strconv.ParseUint(string(first), 10, 64)
 	if err != nil || seq >= log.Head().Size {
-		return nil, errNoVoucher
+		return nil
 	}
 	for ev, err := range log.Events(seq, seq+1) {
 		if voucher, ok := ev.Detail.(*events.Snapshot); err == nil && ok && voucher.Size == seq {
-			return projections.Restore(snapshot, voucher)
+			state, _ := projections.Restore(snapshot, voucher)
+			return state
 		}
 	}
-	return nil, errNoVoucher
+	return nil
 }
