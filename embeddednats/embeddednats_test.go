@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -183,4 +185,24 @@ func TestTheServerTakesOurIndexInPlaceOfTheBlocks(t *testing.T) {
 	if now, err := os.ReadFile(store.BlockPath(1)); err != nil || !bytes.Equal(now, decayed) {
 		t.Errorf("the first block has %d of its %d bytes (%v)", len(now), len(decayed), err)
 	}
+
+	theirs, err := os.ReadFile(filepath.Join(store.blockDir(), indexFile))
+	ok(t, err)
+	blocks, err := store.summarize(nil)
+	if ok(t, err); !maps.Equal(decodeIndex(theirs), map[uint32]blockSummary{1: blocks[0]}) {
+		t.Errorf("the index that it left has the complete blocks %+v, of %+v", decodeIndex(theirs), blocks)
+	}
+}
+
+func FuzzIndex(f *testing.F) {
+	index := encodeIndex([]blockSummary{{3, 900, 7, 1e18}, {4, 800, 9, 2e18}, {5, 50, 12, 3e18}}, 12, [checksumSize]byte{})
+	if known := decodeIndex(index); len(known) != 2 || known[4] != (blockSummary{4, 800, 9, 2e18}) {
+		f.Fatalf("it reads back %+v", known)
+	}
+	f.Add(index[:len(index)-checksumSize])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if known := decodeIndex(le.AppendUint64(slices.Clone(body), indexChecksum(body))); len(known) > len(body) {
+			t.Errorf("%d bytes hold %d blocks", len(body), len(known))
+		}
+	})
 }

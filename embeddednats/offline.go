@@ -49,13 +49,10 @@ func (s Store) ImportAt(at Position, messages iter.Seq2[[]byte, error]) error {
 	return durable.WriteFile(s.BlockPath(at.Block), block, 0o600)
 }
 
-// Trim removes all that follows end, the end of the last good message, and has
-// the next server learn the store's state from the blocks. No server may be
-// running.
+// Trim removes all that follows end, the end of the last good message, and what a
+// killed rewrite left of a block. No server may be running.
 func (s Store) Trim(end Position) error {
-	if err := s.forgetIndex(); err != nil {
-		return err
-	}
+	durable.Sweep(s.blockDir())
 	blocks, err := s.Blocks()
 	if err != nil {
 		return err
@@ -76,8 +73,8 @@ func (s Store) Trim(end Position) error {
 	return errors.Join(durable.SyncFile(path), durable.SyncDir(s.blockDir()))
 }
 
-// forgetIndex has the next server learn the store's state from the blocks, and
-// removes what a killed rewrite left of one.
+// forgetIndex has the next start look at each block, and removes what a killed
+// rewrite left of one.
 func (s Store) forgetIndex() error {
 	durable.Sweep(s.blockDir())
 	return removeIfExists(filepath.Join(s.blockDir(), indexFile))

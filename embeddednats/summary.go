@@ -1,13 +1,16 @@
 package embeddednats
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/minio/highwayhash"
-	"golang.org/x/sys/unix"
 )
 
 // A server reads every block when it starts, unless its index file describes the
@@ -34,15 +37,16 @@ type blockSummary struct {
 	number uint32
 	size   int64
 	// first is the sequence of its first message, and began that message's time.
-	first        uint64
-	began, ended int64
+	first uint64
+	began int64
 }
 
 // writeIndex describes a store that ends at end to the next server. If the blocks do
 // not end there, it leaves that server to find out where they do.
 func (s Store) writeIndex(end Position) error {
 	path := filepath.Join(s.blockDir(), indexFile)
-	blocks, err := s.summarize()
+	earlier, _ := os.ReadFile(path) // without it, each block is opened
+	blocks, err := s.summarize(decodeIndex(earlier))
 	if err != nil {
 		return err
 	}
@@ -56,40 +60,87 @@ func (s Store) writeIndex(end Position) error {
 	return os.WriteFile(path, encodeIndex(blocks, end.Seq-1, checksum), 0o600)
 }
 
-// summarize reads the start of each block that has a record.
-func (s Store) summarize() ([]blockSummary, error) {
+// summarize describes each block that has a record. It reads the start of the first,
+// the last and those that are not known: after a power cut, a thousand reads take too long.
+func (s Store) summarize(known map[uint32]blockSummary) ([]blockSummary, error) {
 	numbers, err := s.Blocks()
 	if err != nil {
 		return nil, err
 	}
 	blocks := make([]blockSummary, 0, len(numbers))
-	for _, number := range numbers {
+	for i, number := range numbers {
+		if block, ok := known[number]; ok && i > 0 && i < len(numbers)-1 {
+			blocks = append(blocks, block)
+			continue
+		}
 		var header [subjectLenAt]byte
-		file, err := peek(s.BlockPath(number), header[:], 0)
+		size, err := peek(s.BlockPath(number), header[:], 0)
 		if err != nil {
 			return nil, err
 		}
-		if file.Size >= int64(overhead) {
-			blocks = append(blocks, blockSummary{number, file.Size, le.Uint64(header[seqAt:]), int64(le.Uint64(header[timeAt:])), file.Mtim.Nano()})
+		if size >= int64(overhead) {
+			blocks = append(blocks, blockSummary{number, size, le.Uint64(header[seqAt:]), int64(le.Uint64(header[timeAt:]))})
 		}
 	}
 	return blocks, nil
 }
 
-// peek fills part from a file, in half the system calls that [os.Open] would make. A
-// large store has a thousand blocks, and a hook is waiting.
-func peek(path string, part []byte, offset int64) (file unix.Stat_t, err error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err == nil {
-		defer unix.Close(fd)
-		if _, err = unix.Pread(fd, part, offset); err == nil {
-			err = unix.Fstat(fd, &file)
-		}
-	}
+// peek fills as much of part as a file has at offset, and returns the file's size.
+func peek(path string, part []byte, offset int64) (size int64, err error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return file, &os.PathError{Op: "read", Path: path, Err: err}
+		return 0, err
 	}
-	return file, nil
+	defer file.Close()
+	if _, err := file.ReadAt(part, offset); err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	return file.Seek(0, io.SeekEnd)
+}
+
+func indexChecksum(body []byte) uint64 {
+	key := sha256.Sum256([]byte(stream))
+	return highwayhash.Sum64(body, key[:])
+}
+
+// decodeIndex returns the blocks that were complete when an index was written, by us or
+// by the server, or nil.
+func decodeIndex(index []byte) map[uint32]blockSummary {
+	end := len(index) - checksumSize
+	if end < 2 || index[0] != indexMagic || index[1] != indexVersion || indexChecksum(index[:end]) != le.Uint64(index[end:]) {
+		return nil
+	}
+	var failed error
+	in := bytes.NewBuffer(index[2:end])
+	number := func() uint64 {
+		n, err := binary.ReadUvarint(in)
+		failed = cmp.Or(failed, err)
+		return n
+	}
+	message := func() (seq uint64, time int64) {
+		seq = number()
+		time, err := binary.ReadVarint(in)
+		failed = cmp.Or(failed, err)
+		return seq, time
+	}
+	_, _ = number(), number()
+	_, base := message()
+	message()
+	if number() != 1 || number() != uint64(len(subject)) || string(in.Next(len(subject))) != subject {
+		return nil
+	}
+	_, _, _ = number(), number(), number()
+	known := make(map[uint32]blockSummary)
+	for left := number(); left > 1; left-- {
+		block := blockSummary{number: uint32(number()), size: int64(number())}
+		block.first, block.began = message()
+		block.began += base
+		if message(); number()|number()|number() != 0 || failed != nil {
+			return nil
+		}
+		known[block.number] = block
+	}
+	return known
 }
 
 func encodeIndex(blocks []blockSummary, lastSeq uint64, checksum [checksumSize]byte) []byte {
@@ -108,23 +159,23 @@ func encodeIndex(blocks []blockSummary, lastSeq uint64, checksum [checksumSize]b
 	}
 	put(messages, uint64(size))
 	putMessage(first.first, first.began)
-	putMessage(lastSeq, last.ended)
+	putMessage(lastSeq, last.began)
 	put(1, uint64(len(subject)))
 	index = append(index, subject...)
 	put(messages, uint64(first.number), uint64(last.number))
 	put(uint64(len(blocks)))
 	for i, block := range blocks {
-		next := lastSeq + 1
+		// We never ask for a message by its time, so the next block's stands in for the last one's.
+		next := blockSummary{first: lastSeq + 1, began: last.began}
 		if i+1 < len(blocks) {
-			next = blocks[i+1].first
+			next = blocks[i+1]
 		}
 		put(uint64(block.number), uint64(block.size))
 		putMessage(block.first, block.began-first.began)
-		putMessage(next-1, block.ended-first.began)
+		putMessage(next.first-1, next.began-first.began)
 		put(0, 0, 0)
 	}
 	put(uint64(last.number))
 	index = append(index, checksum[:]...)
-	key := sha256.Sum256([]byte(stream))
-	return le.AppendUint64(index, highwayhash.Sum64(index, key[:]))
+	return le.AppendUint64(index, indexChecksum(index))
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/minio/highwayhash"
 
 	"github.com/fwlog/fwlog/embeddednats"
 	"github.com/fwlog/fwlog/events"
@@ -44,8 +44,10 @@ func (c checkpoint) end() place { return place{c.End, c.State.Report.Size} }
 // fingerprint changes whenever what is stored before end does. It takes the blocks
 // that are complete by their stamps, and reads the one that may still grow. That is
 // also the one which the server loads, and would cut short where it had decayed.
-func (h home) fingerprint(end embeddednats.Position) (events.Hash, error) {
-	sum, pruned := sha256.New(), h.prunedStamps()
+func (h home) fingerprint(end embeddednats.Position, key signer.DigestKey) (events.Hash, error) {
+	// This is ten times as fast as SHA-256, and takes the key to forge, as the checkpoint does.
+	derived, pruned := key.Derive("fingerprint"), h.prunedStamps()
+	sum, _ := highwayhash.New(derived[:]) // only a key of another size fails
 	if err := binary.Write(sum, be, append(h.blockStamps(end.Block-1), pruned[:]...)); err != nil {
 		return events.Hash{}, err
 	}
@@ -58,8 +60,8 @@ func (h home) fingerprint(end embeddednats.Position) (events.Hash, error) {
 	return events.Hash(sum.Sum(nil)), err
 }
 
-func (h home) stillHolds(c checkpoint) bool {
-	files, err := h.fingerprint(c.End)
+func (h home) stillHolds(c checkpoint, key signer.DigestKey) bool {
+	files, err := h.fingerprint(c.End, key)
 	return err == nil && files == c.Files
 }
 
@@ -82,7 +84,7 @@ func (h home) loadCheckpoint() (c checkpoint, err error) {
 	file, fileErr := os.ReadFile(h.path(cacheDir, checkpointFile))
 	key, keyErr := getSeed(h.keys(), digestKeyName)
 	digest, encoded, _ := bytes.Cut(bytes.TrimSuffix(file, []byte("\n")), []byte("\n"))
-	if fileErr != nil || keyErr != nil || !bytes.Equal(digest, checkpointDigest(key, encoded)) || json.Unmarshal(encoded, &c) != nil || !h.stillHolds(c) {
+	if fileErr != nil || keyErr != nil || !bytes.Equal(digest, checkpointDigest(key, encoded)) || json.Unmarshal(encoded, &c) != nil || !h.stillHolds(c, key) {
 		return checkpoint{}, errNoCheckpoint
 	}
 	return c, nil
@@ -90,10 +92,10 @@ func (h home) loadCheckpoint() (c checkpoint, err error) {
 
 // advance checks the commits from the end of c up to end, and returns the checkpoint
 // there. A writer may be appending.
-func (h home) advance(c checkpoint, end place) (checkpoint, error) {
+func (h home) advance(c checkpoint, end place, key signer.DigestKey) (checkpoint, error) {
 	// In this order, a change to the files at any moment spoils one of the two checkpoints.
-	files, err := h.fingerprint(end.at)
-	if err != nil || !h.stillHolds(c) {
+	files, err := h.fingerprint(end.at, key)
+	if err != nil || !h.stillHolds(c, key) {
 		return c, errNoCheckpoint
 	}
 	checker, err := verify.Resume(c.State, verify.Options{RequireDetails: true})

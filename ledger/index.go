@@ -110,6 +110,11 @@ func subtreeHash(leaves []events.Hash) events.Hash {
 func (h home) loadIndex(c cut) (index, error) {
 	x := index{cut: c, next: c.start}
 	data, _ := os.ReadFile(h.path(cacheDir, tilesFile)) // without it, all is read again
+	tiles := len(data) / tileEntrySize
+	x.ends = make([]place, 0, tiles+1)
+	for n := 0; tiles>>n > 0; n++ {
+		x.levels[n] = make([]events.Hash, 0, tiles>>n+1)
+	}
 	for ; len(data) >= tileEntrySize; data = data[tileEntrySize:] {
 		at := embeddednats.Position{Block: be.Uint32(data[32:]), Offset: int64(be.Uint32(data[36:])), Seq: be.Uint64(data[40:])}
 		if x.next = (place{at, be.Uint64(data[48:])}); x.next.first < c.Before {

@@ -30,7 +30,7 @@ func (w *writer) beginReadBack(found survey) {
 	w.read.last = found.from
 	if !found.resumed() {
 		end := w.index.next.at
-		files, err := w.home.fingerprint(end)
+		files, err := w.home.fingerprint(end, w.keys.digest)
 		w.keepCheckpoint(checkpoint{found.state, end, files, w.opts.now()}, err)
 	} else if found.end != found.from.end() {
 		w.read.unread = readBackBytes // or a daemon that is killed often would never get there
@@ -45,7 +45,7 @@ func (w *writer) readBackIfDue() {
 	w.read.unread, w.read.began = 0, time.Now()
 	go func(end place) {
 		defer w.read.running.Unlock()
-		w.keepCheckpoint(w.home.advance(w.read.last, end))
+		w.keepCheckpoint(w.home.advance(w.read.last, end, w.keys.digest))
 	}(w.index.next)
 }
 
@@ -54,7 +54,7 @@ func (w *writer) finishReadBack(all bool) {
 	w.read.running.Lock()
 	defer w.read.running.Unlock()
 	if all && w.read.last.end() != w.index.next {
-		w.keepCheckpoint(w.home.advance(w.read.last, w.index.next))
+		w.keepCheckpoint(w.home.advance(w.read.last, w.index.next, w.keys.digest))
 	}
 }
 
