@@ -56,11 +56,11 @@ type Leaf struct {
 
 // ParseLeaf decodes a stored leaf. Names are matched exactly and duplicates
 // refused; unknown fields and types are accepted.
-func ParseLeaf(stored []byte) (Leaf, error) {
+func ParseLeaf(stored []byte) (leaf Leaf, err error) {
 	if len(stored) > MaxPart {
 		return Leaf{}, ErrTooLarge
 	}
-	if leaf, ok := parsePlainLeaf(stored); ok {
+	if leaf.parsePlain(stored) {
 		return leaf, nil
 	}
 	return parseAnyLeaf(stored)

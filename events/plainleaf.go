@@ -5,47 +5,47 @@ import (
 	"strconv"
 )
 
-// parsePlainLeaf reads a leaf exactly as [Draft.Record] writes nearly all of
+// parsePlain reads a leaf exactly as [Draft.Record] writes nearly all of
 // them: these members in this order, no spaces, and strings of printable ASCII
 // with no escapes. It is several times as fast as the general decoder, which
 // would otherwise be most of the cost of verifying a log. It decides nothing:
 // all else goes to that decoder, and a fuzz test holds the two to one result.
-func parsePlainLeaf(stored []byte) (leaf Leaf, ok bool) {
+func (l *Leaf) parsePlain(stored []byte) bool {
 	c := cursor{rest: stored}
-	leaf.Version = Version
+	l.Version = Version
 	c.expect(`{"v":1,"seq":`)
-	leaf.Seq = c.number()
+	l.Seq = c.number()
 	c.expect(`,"id":`)
-	c.check(leaf.ID.UnmarshalText(c.text()))
+	c.check(l.ID.UnmarshalText(c.text()))
 	c.expect(`,"time":`)
 	when := c.text()
 	// Package time also takes a one-digit hour and a decimal comma.
 	c.require(len(when) >= 20 && when[13] == ':' && when[19] != ',' && when[len(when)-1] == 'Z')
-	c.check(leaf.Time.UnmarshalText(when))
+	c.check(l.Time.UnmarshalText(when))
 	c.expect(`,"type":`)
-	leaf.Type = Type(c.text())
-	leaf.Session = c.optionalText(`,"session":`)
-	leaf.Agent = c.optionalText(`,"agent":`)
+	l.Type = Type(usual(c.text()))
+	l.Session = c.optionalText(`,"session":`)
+	l.Agent = c.optionalText(`,"agent":`)
 	c.expect(`,"detail":`)
-	c.hash(&leaf.DetailHash)
+	c.hash(&l.DetailHash)
 	if c.skip(`,"prev":`) {
-		c.hash(&leaf.Prev)
+		c.hash(&l.Prev)
 	}
-	leaf.Critical = c.skip(`,"critical":true`)
-	leaf.Tool = c.optionalText(`,"tool":`)
-	leaf.Call = c.optionalText(`,"call":`)
-	leaf.Verdict = Verdict(c.optionalText(`,"verdict":`))
-	leaf.Enforced = c.skip(`,"enforced":true`)
+	l.Critical = c.skip(`,"critical":true`)
+	l.Tool = c.optionalText(`,"tool":`)
+	l.Call = c.optionalText(`,"call":`)
+	l.Verdict = Verdict(c.optionalText(`,"verdict":`))
+	l.Enforced = c.skip(`,"enforced":true`)
 	if c.skip(`,"rules":[`) {
 		for more := true; more; more = c.skip(`,`) {
-			leaf.Rules = append(leaf.Rules, string(c.text()))
+			l.Rules = append(l.Rules, string(c.text()))
 		}
 		c.expect(`]`)
 	}
 	if c.skip(`,"policy":`) {
-		c.hash(&leaf.Policy)
+		c.hash(&l.Policy)
 	}
-	return leaf, string(c.rest) == `}`
+	return string(c.rest) == `}`
 }
 
 // A cursor reads through rest, and empties it at the first surprise.
@@ -79,25 +79,38 @@ func (c *cursor) number() uint64 {
 
 func (c *cursor) text() []byte {
 	c.expect(`"`)
-	for i, b := range c.rest {
-		if b == '"' {
-			text := c.rest[:i]
-			c.rest = c.rest[i+1:]
-			return text
-		}
-		if b < ' ' || b > '~' || b == '\\' {
-			break
-		}
+	end := 0
+	for end < len(c.rest) && plainInText[c.rest[end]] {
+		end++
 	}
-	c.rest = nil
-	return nil
+	text := c.rest[:end]
+	c.rest = c.rest[end:]
+	c.expect(`"`)
+	return text
 }
+
+var plainInText = func() (plain [256]bool) {
+	for b := ' '; b <= '~'; b++ {
+		plain[b] = b != '"' && b != '\\'
+	}
+	return plain
+}()
 
 func (c *cursor) optionalText(member string) string {
 	if !c.skip(member) {
 		return ""
 	}
-	return string(c.text())
+	return usual(c.text())
+}
+
+// usual returns text as a string, which takes no memory for the words in most leaves.
+func usual(text []byte) string {
+	for _, word := range [...]string{string(TypeDecision), string(TypeResult), string(Allow), "claude", "Bash", "Read", "Edit"} {
+		if string(text) == word {
+			return word
+		}
+	}
+	return string(text)
 }
 
 func (c *cursor) hash(h *Hash) {

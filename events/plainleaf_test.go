@@ -25,15 +25,15 @@ func decisionLeaf(t testing.TB) []byte {
 }
 
 func TestOurOwnLeavesArePlain(t *testing.T) {
-	if _, ok := parsePlainLeaf(decisionLeaf(t)); !ok {
+	if !new(Leaf).parsePlain(decisionLeaf(t)) {
 		t.Error("the fast path no longer reads what Draft.Record writes")
 	}
 }
 
 func agreeOnLeaf(t *testing.T, stored []byte) {
 	t.Helper()
-	fast, ok := parsePlainLeaf(stored)
-	if !ok {
+	var fast Leaf
+	if !fast.parsePlain(stored) {
 		return
 	}
 	general, err := parseAnyLeaf(stored)

@@ -2,8 +2,12 @@ package signer
 
 import (
 	"crypto/sha256"
+	"encoding"
+	"encoding/binary"
 	"fmt"
+	"hash"
 	"slices"
+	"sync"
 
 	"github.com/transparency-dev/merkle/compact"
 
@@ -35,12 +39,12 @@ func (t *Tree) Size() uint64 { return t.size }
 func (t *Tree) Append(leaf events.Hash) { t.push(leaf, 0) }
 
 // push adds a perfect subtree, and joins it to each neighbour of its own height.
-func (t *Tree) push(hash events.Hash, height uint) {
+func (t *Tree) push(subtree events.Hash, height uint) {
 	for carry := t.size >> height; carry&1 == 1; carry >>= 1 {
 		last := len(t.edge) - 1
-		hash, t.edge = HashChildren(t.edge[last], hash), t.edge[:last]
+		subtree, t.edge = HashChildren(t.edge[last], subtree), t.edge[:last]
 	}
-	t.edge, t.size = append(t.edge, hash), t.size+1<<height
+	t.edge, t.size = append(t.edge, subtree), t.size+1<<height
 }
 
 // Extend grows t to size leaves, given the hashes of the fewest perfect subtrees
@@ -70,9 +74,38 @@ func (t *Tree) Root() events.Hash {
 	if t.size == 0 {
 		return sha256.Sum256(nil)
 	}
+	nodes := nodeHashers.Get().(*nodeHasher)
+	defer nodeHashers.Put(nodes)
 	root := t.edge[len(t.edge)-1]
 	for _, left := range slices.Backward(t.edge[:len(t.edge)-1]) {
-		root = HashChildren(left, root)
+		root = nodes.hash(left, root)
 	}
 	return root
+}
+
+// A nodeHasher is [HashChildren] in three quarters of the time, which matters because a
+// verifier hashes ten nodes for the root of each commit. All nodes have one length, so
+// it pads them as SHA-256 would (FIPS 180-4, 5.1.1), and reads the hash from the state.
+type nodeHasher struct {
+	sha    hash.Hash
+	padded [2 * sha256.BlockSize]byte
+	state  []byte
+}
+
+var nodeHashers = sync.Pool{New: func() any {
+	const size = 1 + 2*sha256.Size
+	n := &nodeHasher{sha: sha256.New()}
+	n.padded[0], n.padded[size] = 1, 0x80
+	binary.BigEndian.PutUint64(n.padded[len(n.padded)-8:], 8*size)
+	return n
+}}
+
+func (n *nodeHasher) hash(left, right events.Hash) events.Hash {
+	const magic = len("sha\x03") // which comes before the state
+	copy(n.padded[1:], left[:])
+	copy(n.padded[1+sha256.Size:], right[:])
+	n.sha.Reset()
+	n.sha.Write(n.padded[:])
+	n.state, _ = n.sha.(encoding.BinaryAppender).AppendBinary(n.state[:0])
+	return events.Hash(n.state[magic:])
 }

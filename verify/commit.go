@@ -18,11 +18,12 @@ type parsed struct {
 	leaves  []events.Leaf
 	hashes  []events.Hash
 	leafErr error
-	// badDetail is the first record whose detail is not its leaf's, or -1.
-	badDetail int
-	head      signer.Head
-	headHash  events.Hash
-	headErr   error
+	// badDetail is the first record whose detail is not its leaf's, and broken the first
+	// that is not on one line, or -1.
+	badDetail, broken int
+	head              signer.Head
+	headHash          events.Hash
+	headErr           error
 	// tree is the log's with these leaves in it, and root is its hash.
 	tree signer.Tree
 	root events.Hash
@@ -38,18 +39,16 @@ func (p *parsed) grow(tree *signer.Tree) {
 
 // addNext is add for a commit that was only parsed.
 func (c *Checker) addNext(p *parsed) error {
+	p.Head = bytes.Clone(p.Head) // it is kept, and the caller may reuse its memory
 	tree := c.tree.Clone()
 	p.grow(&tree)
 	p.root = tree.Root()
 	return c.add(p)
 }
 
-// parse reuses the memory of spare, if given.
-func parse(commit events.Commit, spare *parsed) parsed {
-	p := parsed{Commit: commit, badDetail: -1}
-	if spare != nil {
-		p.leaves, p.hashes = spare.leaves[:0], spare.hashes[:0]
-	}
+// parse fills p from commit, and reuses its memory.
+func (p *parsed) parse(commit events.Commit) {
+	p.Commit, p.leaves, p.hashes, p.leafErr, p.badDetail, p.broken = commit, p.leaves[:0], p.hashes[:0], nil, -1, -1
 	for i, r := range commit.Records {
 		leaf, err := events.ParseLeaf(r.Leaf)
 		if err != nil {
@@ -60,10 +59,12 @@ func parse(commit events.Commit, spare *parsed) parsed {
 		if p.badDetail < 0 && r.Detail != nil && sha256.Sum256(r.Detail) != leaf.DetailHash {
 			p.badDetail = i
 		}
+		if p.broken < 0 && !r.OneLine() {
+			p.broken = i
+		}
 	}
 	p.head, p.headErr = signer.ParseHead(commit.Head)
 	p.headHash = sha256.Sum256(commit.Head)
-	return p
 }
 
 // add checks in an order that lets the first failure name its cause best.
@@ -95,14 +96,14 @@ func (c *Checker) add(p *parsed) error {
 		}
 		return c.stop(fault)
 	}
-	c.heads.push(p.Head, p.headHash)
+	c.heads.push(p)
 	for i := range p.leaves {
 		c.note(&p.leaves[i], p.Records[i].Detail == nil)
 	}
 	if c.opts.Visit != nil {
 		c.opts.Visit(p.Commit, p.leaves)
 	}
-	if len(c.heads.starts) >= headsPerSignature {
+	if c.heads.held >= bytesPerSignature {
 		return c.settle()
 	}
 	return nil
@@ -188,7 +189,7 @@ func (c *Checker) checkDetails(p *parsed, first uint64) *Fault {
 			return faultf(BadDetail, seq, "event %d was changed: its detail is not the one that was signed", seq)
 		case r.Detail == nil && (c.opts.RequireDetails || c.promised != nil && c.promised(&p.leaves[i])) && !c.awaitErasure(&p.leaves[i]):
 			return detailRemoved(seq)
-		case !r.OneLine():
+		case i == p.broken:
 			return faultf(Malformed, seq, "event %d is not on one line", seq)
 		}
 	}

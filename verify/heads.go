@@ -9,38 +9,36 @@ import (
 	"github.com/fwlog/fwlog/signer"
 )
 
-// headsPerSignature trades the cost of checking signatures against the memory,
+// bytesPerSignature trades the cost of checking signatures against the memory,
 // and the time after a failure, that it takes to find the first bad one.
-const headsPerSignature = 4096
+const bytesPerSignature = 2 << 20
 
 // A headChain holds the heads whose signatures are not checked yet. Each commit
 // links to the head before it, so a good signature on the last covers them all.
 type headChain struct {
 	signed  signer.Head // the last head with a checked signature
 	link    events.Hash // what the next commit must link to; zero if not known
-	pending []byte      // the heads after signed, end to end
-	starts  []int
+	pending [][]byte    // the heads after signed
+	// held is the size of their commits, which they keep in memory.
+	held int
 }
 
-func (h *headChain) push(note []byte, hash events.Hash) {
-	h.starts = append(h.starts, len(h.pending))
-	h.pending = append(h.pending, note...)
-	h.link = hash
+func (h *headChain) push(p *parsed) {
+	h.pending, h.held, h.link = append(h.pending, p.Head), h.held+p.Size(), p.headHash
 }
 
 func (h *headChain) settle(key *signer.Verifier) *Fault {
-	if len(h.starts) == 0 {
+	pending := h.pending
+	if len(pending) == 0 {
 		return nil
 	}
-	pending, starts := h.pending, h.starts
-	starts = append(starts, len(pending))
-	h.pending, h.starts = pending[:0], starts[:0]
-	if head, err := key.Open(bytes.Clone(pending[starts[len(starts)-2]:])); err == nil {
+	h.pending, h.held = make([][]byte, 0, len(pending)), 0
+	if head, err := key.Open(bytes.Clone(pending[len(pending)-1])); err == nil {
 		h.signed = head
 		return nil
 	}
 	for i := 0; ; i++ { // ends at the last head, if not before
-		head, err := key.Open(bytes.Clone(pending[starts[i]:starts[i+1]]))
+		head, err := key.Open(bytes.Clone(pending[i]))
 		if err != nil {
 			return faultf(BadHead, h.signed.Size, "the head over event %d was changed or forged: %v", h.signed.Size, err)
 		}

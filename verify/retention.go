@@ -43,7 +43,8 @@ func (c *Checker) AddPruned(ctx context.Context, kept []events.Commit, hashes it
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		p := parse(commit, nil)
+		var p parsed
+		p.parse(commit)
 		if len(p.leaves) > 0 {
 			if err := c.skipTo(p.leaves[0].Seq, next); err != nil {
 				return err

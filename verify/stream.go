@@ -12,9 +12,9 @@ import (
 const (
 	// A batch is large enough to pay for its goroutine, and small enough to stay
 	// in the processor's cache.
-	batchBytes = 128 << 10
+	batchBytes = 256 << 10
 	// More batches at once than this wait for the part that runs in order.
-	maxBatches = 16
+	maxBatches = 12
 )
 
 // A batch is some commits that one goroutine parses.
@@ -33,7 +33,7 @@ func (b *batch) parse(before <-chan signer.Tree, after chan<- signer.Tree) {
 		if i == len(b.parsed) {
 			b.parsed = append(b.parsed, parsed{})
 		}
-		b.parsed[i] = parse(commit, &b.parsed[i])
+		b.parsed[i].parse(commit)
 	}
 	tree := <-before
 	for i := range b.commits {
@@ -63,7 +63,7 @@ func (c *Checker) AddAll(ctx context.Context, commits iter.Seq2[events.Commit, e
 		running = append(running, b)
 		go b.parse(before, tree)
 	}
-	limit := min(4*runtime.GOMAXPROCS(0), maxBatches)
+	limit := min(2*runtime.GOMAXPROCS(0), maxBatches)
 	filling := new(batch)
 	var sourceErr error
 	for commit, err := range commits {

@@ -128,8 +128,9 @@ func (c *Checker) Size() uint64 { return c.tree.Size() }
 // Add checks the next commit. Signatures are checked in batches, so a log has
 // not passed until [Checker.Finish] or [Checker.State] says so.
 func (c *Checker) Add(commit events.Commit) error {
-	parsed := parse(commit, nil)
-	return c.addNext(&parsed)
+	var p parsed
+	p.parse(commit)
+	return c.addNext(&p)
 }
 
 // Skip passes over the events from [Checker.Size] up to size, given the hashes

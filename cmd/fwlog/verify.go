@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -147,6 +148,8 @@ func (a *app) verifyHome(ctx context.Context, demands audit.Demands, archives ..
 	if err != nil {
 		return nil, err
 	}
+	// A check keeps a few megabytes and drops the whole log, so by default the collector would hardly rest.
+	defer debug.SetGCPercent(debug.SetGCPercent(200))
 	progress, total := term.NewProgress(a.stderr, "verifying"), ledger.ExpectedSize(string(dir))
 	defer progress.Clear()
 	demands.Progress = func(size uint64) { progress.Update(size, max(size, total)) }
