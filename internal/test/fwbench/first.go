@@ -17,12 +17,15 @@ import (
 )
 
 // betweenKills is how many events a daemon stores before it is killed. The rounds
-// together pass through the whole of the time from one snapshot to the next.
+// together pass several times through the span from one snapshot to the next.
 const betweenKills = 1000
 
 func (r *rig) firstCalls(ctx context.Context) (rows []row, err error) {
 	for _, log := range r.largeLogs() {
-		kill := func() error { return errors.Join(r.work(log, betweenKills), killDaemon(ctx, log)) }
+		kill := func() error {
+			time.Sleep(1100 * time.Millisecond) // a daemon does its upkeep once a second
+			return errors.Join(r.work(log, betweenKills), killDaemon(ctx, log))
+		}
 		for _, end := range []struct {
 			what   string
 			do     func() error
