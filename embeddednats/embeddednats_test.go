@@ -194,6 +194,19 @@ func TestTheServerTakesOurIndexInPlaceOfTheBlocks(t *testing.T) {
 	}
 }
 
+func TestNoServerStartsOnAFirstRecordThatHasDecayed(t *testing.T) {
+	t.Parallel()
+	store := Store(t.TempDir())
+	ok(t, store.Import(each([][]byte{[]byte("one")})))
+	block, err := os.ReadFile(store.BlockPath(1))
+	ok(t, err)
+	block[seqAt+5] ^= 1
+	ok(t, os.WriteFile(store.BlockPath(1), block, 0o600))
+	if _, err := store.Start(t.Context(), First().After(len("one")), Options{}); !errors.As(err, new(*RecordError)) {
+		t.Errorf("starting gave %v", err)
+	}
+}
+
 func FuzzIndex(f *testing.F) {
 	index := encodeIndex([]blockSummary{{3, 900, 7, 1e18}, {4, 800, 9, 2e18}, {5, 50, 12, 3e18}}, 12, [checksumSize]byte{})
 	if known := decodeIndex(index); len(known) != 2 || known[4] != (blockSummary{4, 800, 9, 2e18}) {

@@ -61,7 +61,8 @@ type Server struct {
 }
 
 // Start runs a server on a store whose last message ends at end, or on an empty
-// one if end is [First]. The server reads no block but the last.
+// one if end is [First]. The server reads no block but the last. A
+// [*RecordError] reports a block whose first record is damaged.
 func (s Store) Start(ctx context.Context, end Position, opts Options) (*Server, error) {
 	if err := s.writeIndex(end); err != nil {
 		return nil, err

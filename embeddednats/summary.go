@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/minio/highwayhash"
 )
@@ -26,7 +27,7 @@ import (
 //	a HighwayHash of all that
 //
 // A block's times count from the store's first. A server that does not accept the
-// file reads the blocks, so a change of format costs time, and a test notices it.
+// file reads all blocks, and cuts short any that has decayed, so a test holds it to this.
 const (
 	indexMagic   = 11
 	indexVersion = 4
@@ -47,6 +48,9 @@ func (s Store) writeIndex(end Position) error {
 	path := filepath.Join(s.blockDir(), indexFile)
 	earlier, _ := os.ReadFile(path) // without it, each block is opened
 	blocks, err := s.summarize(decodeIndex(earlier))
+	if err == nil && !slices.IsSortedFunc(blocks, func(a, b blockSummary) int { return cmp.Compare(a.first, b.first) }) {
+		blocks, err = s.summarize(nil)
+	}
 	if err != nil {
 		return err
 	}
@@ -78,9 +82,17 @@ func (s Store) summarize(known map[uint32]blockSummary) ([]blockSummary, error) 
 		if err != nil {
 			return nil, err
 		}
-		if size >= int64(overhead) {
-			blocks = append(blocks, blockSummary{number, size, le.Uint64(header[seqAt:]), int64(le.Uint64(header[timeAt:]))})
+		if size == 0 {
+			continue
 		}
+		block := blockSummary{number, size, le.Uint64(header[seqAt:]), int64(le.Uint64(header[timeAt:]))}
+		for _, err := range s.Messages(Position{Block: number, Seq: block.first}) { // for its checksum
+			if err != nil {
+				return nil, err
+			}
+			break
+		}
+		blocks = append(blocks, block)
 	}
 	return blocks, nil
 }

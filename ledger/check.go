@@ -109,7 +109,7 @@ type survey struct {
 	torn    []byte // an unacknowledged write that follows end
 }
 
-func (s *survey) resumed() bool { return s.from.End != embeddednats.Position{} }
+func (s *survey) resumed() bool { return !s.from.isZero() }
 
 // errRewritten reports a check that a prune or an erasure has overtaken.
 var errRewritten = errors.New("the log was pruned or erased from while it was read; try again")

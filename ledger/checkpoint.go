@@ -33,13 +33,16 @@ type checkpoint struct {
 	// End is where the checked commits end, and Files stands for the files up to there.
 	End   embeddednats.Position `json:"end"`
 	Files events.Hash           `json:"files"`
+	// Tiles is a checksum of the index up to there, whose places no signed head covers.
+	Tiles uint32 `json:"tiles"`
 	// Since is when the log was last checked from its beginning.
 	Since time.Time `json:"since"`
 }
 
 var errNoCheckpoint = errors.New("no checkpoint holds for the files as they are")
 
-func (c checkpoint) end() place { return place{c.End, c.State.Report.Size} }
+func (c checkpoint) isZero() bool { return c.End == embeddednats.Position{} }
+func (c checkpoint) end() place   { return place{c.End, c.State.Report.Size} }
 
 // fingerprint changes whenever what is stored before end does. It takes the blocks
 // that are complete by their stamps, and reads the one that may still grow. That is
@@ -61,6 +64,9 @@ func (h home) fingerprint(end embeddednats.Position, key signer.DigestKey) (even
 }
 
 func (h home) stillHolds(c checkpoint, key signer.DigestKey) bool {
+	if c.isZero() {
+		return false
+	}
 	files, err := h.fingerprint(c.End, key)
 	return err == nil && files == c.Files
 }
@@ -90,9 +96,10 @@ func (h home) loadCheckpoint() (c checkpoint, err error) {
 	return c, nil
 }
 
-// advance checks the commits from the end of c up to end, and returns the checkpoint
+// advance checks the commits from the end of c to that of x, and returns the checkpoint
 // there. A writer may be appending.
-func (h home) advance(c checkpoint, end place, key signer.DigestKey) (checkpoint, error) {
+func (h home) advance(c checkpoint, x index, key signer.DigestKey) (checkpoint, error) {
+	end := x.next
 	// In this order, a change to the files at any moment spoils one of the two checkpoints.
 	files, err := h.fingerprint(end.at, key)
 	if err != nil || !h.stillHolds(c, key) {
@@ -111,7 +118,7 @@ func (h home) advance(c checkpoint, end place, key signer.DigestKey) (checkpoint
 		}
 		if commit.next == end {
 			state, err := checker.State()
-			return checkpoint{state, end.at, files, c.Since}, err
+			return checkpoint{state, end.at, files, x.checksum(end.first), c.Since}, err
 		}
 	}
 	return c, errMismatch
@@ -131,7 +138,9 @@ func (h home) resurvey(ctx context.Context, opts verify.Options) (survey, error)
 	if err != nil {
 		return s, err
 	}
-	s.cut, s.end, s.index = v.cut, s.from.end(), v.index
+	if s.cut, s.end, s.index = v.cut, s.from.end(), v.index; v.size() < s.end.first || v.checksum(s.end.first) != s.from.Tiles {
+		return s, errNoCheckpoint
+	}
 	// A resumed checker refuses the anchors that it has passed, so the index answers for those.
 	opts.Anchors = slices.DeleteFunc(opts.Anchors, func(anchor verify.Anchor) bool {
 		return anchor.Head.Size < s.end.first && isSignedBy(anchor.Head, v.key) && v.holds(anchor.Head)

@@ -1,14 +1,18 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"reflect"
+	"slices"
+	"sync"
 	"testing"
 
 	"github.com/fwlog/fwlog/embeddednats"
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/test/forge"
+	"github.com/fwlog/fwlog/signer/keystore"
 	"github.com/fwlog/fwlog/verify"
 )
 
@@ -20,6 +24,7 @@ func killedHome(t *testing.T) (h home, checked uint64) {
 	for range embeddednats.BlockSize/60_000 + 2 {
 		log.Append(bulky(60_000))
 	}
+	log.Append(notes(1000, tileWidth)...) // so that no reader needs the first block
 	log.Append(forge.Note("in the last block"))
 	h = homeOf(t, log)
 	l := open(t, h)
@@ -96,7 +101,7 @@ func TestACheckpointHidesNoChange(t *testing.T) {
 	for name, change := range map[string]func(*testing.T, home){
 		"an old block":         edit(1, "note 2", "note 7"),
 		"the last block":       edit(2, "in the last", "in the LAST"),
-		"after the checkpoint": edit(2, "note 15", "note 51"),
+		"after the checkpoint": edit(2, "note 40", "note 04"),
 		"a block that is gone": func(t *testing.T, h home) { ok(t, os.Remove(h.store().BlockPath(1))) },
 		"a head that is gone":  func(t *testing.T, h home) { ok(t, os.Remove(h.path(headFile))) },
 		"a cut at the checkpoint": func(t *testing.T, h home) {
@@ -141,4 +146,75 @@ func TestAnEarlyAnchorOfAnotherHistoryFailsARecheck(t *testing.T) {
 	ok(t, open(t, h).Close())
 	_, _, err := Recheck(t.Context(), string(h), verify.Options{Anchors: []verify.Anchor{{Head: log.Key.Sign(3, events.Hash{1}), Source: "the anchor"}}})
 	wantFault(t, err, "the anchor signs another history")
+}
+
+// decay changes a byte of the first block as a failing disk would, which leaves its stamp alone.
+func decay(t *testing.T, h home, offset int) []byte {
+	t.Helper()
+	c, err := h.loadCheckpoint()
+	ok(t, err)
+	block := read(t, h.store().BlockPath(1))
+	block[offset] ^= 1
+	write(t, h.store().BlockPath(1), block)
+	key, err := ReadDigestKey(string(h))
+	ok(t, err)
+	c.Files, err = h.fingerprint(c.End, key)
+	ok(t, errors.Join(err, h.saveCheckpoint(c, key)))
+	return block
+}
+
+func TestDecayBeforeTheCheckpointIsLeftAsItIs(t *testing.T) {
+	t.Parallel()
+	h, _ := killedHome(t)
+	decayed := decay(t, h, 1<<20)
+	l := open(t, h)
+	note(t, l, 1)
+	// A check of everything finds it, and no later start forgets that.
+	ok(t, os.Chmod(h.path(headFile), 0o700))
+	if err := errors.Join(l.Ready(t.Context()), l.Reopen(t.Context()), l.Close()); !errors.As(err, new(*DamageError)) {
+		t.Errorf("reopening gave %v", err)
+	}
+	if _, err := Open(t.Context(), string(h), Options{}); !errors.As(err, new(*DamageError)) {
+		t.Errorf("the next start gave %v", err)
+	}
+	if !bytes.Equal(read(t, h.store().BlockPath(1)), decayed) {
+		t.Error("the block was changed")
+	}
+}
+
+// editingKeys changes the log at the moment between its check and its start.
+type editingKeys struct {
+	keystore.Store
+	edit func()
+}
+
+func (k editingKeys) Get(name string) ([]byte, error) {
+	k.edit()
+	return k.Store.Get(name)
+}
+
+func TestTheFirstCheckpointIsOfWhatWasChecked(t *testing.T) {
+	t.Parallel()
+	h := homeOf(t, sealedLog())
+	edit := sync.OnceFunc(func() { replace(t, h.store().BlockPath(1), "note 2", "note 7") })
+	if l, err := Open(t.Context(), string(h), Options{Keys: editingKeys{h.keys(), edit}}); err == nil {
+		ok(t, l.Close())
+	}
+	if _, err := h.loadCheckpoint(); err == nil {
+		t.Error("a checkpoint holds for the changed file")
+	}
+}
+
+func TestAStartMendsTheIndex(t *testing.T) {
+	t.Parallel()
+	h := homeOf(t, sealedLog())
+	l := open(t, h)
+	note(t, l, 300)
+	note(t, l, 300)
+	ok(t, l.Close())
+	sound := read(t, h.path(cacheDir, tilesFile))
+	write(t, h.path(cacheDir, tilesFile), slices.Concat(sound[:39], []byte{sound[39] ^ 1}, sound[40:]))
+	if open(t, h); !bytes.Equal(read(t, h.path(cacheDir, tilesFile)), sound) {
+		t.Error("the place of the first tile is still wrong")
+	}
 }

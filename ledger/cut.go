@@ -238,8 +238,6 @@ func (v *view) checkVoucher() error {
 // that reads them in this order is whole, even if the log is pruned meanwhile.
 func PrunedFiles() []string { return []string{cutFile, hashesFile} }
 
-func (h home) prunedFiles() []string { return []string{h.path(cutFile), h.path(hashesFile)} }
-
 func (h home) prunedStamps() [2]stamp {
 	return [2]stamp{stampOf(h.path(cutFile)), stampOf(h.path(hashesFile))}
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"os"
 
 	"github.com/fwlog/fwlog/embeddednats"
@@ -125,6 +126,26 @@ func (h home) loadIndex(c cut) (index, error) {
 	return x, h.addPruned(&x)
 }
 
+func (x *index) encode(from, to uint64) []byte {
+	data := make([]byte, 0, (to-from)*tileEntrySize)
+	for tile := from; tile < to; tile++ {
+		end := x.ends[tile]
+		data = append(data, x.levels[0][tile][:]...)
+		data = be.AppendUint32(be.AppendUint32(data, end.at.Block), uint32(end.at.Offset))
+		data = be.AppendUint64(be.AppendUint64(data, end.at.Seq), end.first)
+	}
+	return data
+}
+
+// checksum stands for the whole tiles among the first size events.
+func (x *index) checksum(size uint64) (sum uint32) {
+	const atOnce = 1024 // all at once would be megabytes
+	for from, to := uint64(0), size/tileWidth; from < to; from += atOnce {
+		sum = crc32.Update(sum, crc32.IEEETable, x.encode(from, min(from+atOnce, to)))
+	}
+	return sum
+}
+
 // saveIndex writes the tiles from one on to the cache, or all of them if the
 // file does not end there. A failure only costs readers time.
 func (h home) saveIndex(x *index, from uint64) {
@@ -133,16 +154,9 @@ func (h home) saveIndex(x *index, from uint64) {
 	if from == 0 || stampOf(path).Size != int64(from)*tileEntrySize {
 		from, flags = 0, os.O_TRUNC
 	}
-	var data []byte
-	for tile := from; tile < x.tiles(); tile++ {
-		end := x.ends[tile]
-		data = append(data, x.levels[0][tile][:]...)
-		data = be.AppendUint32(be.AppendUint32(data, end.at.Block), uint32(end.at.Offset))
-		data = be.AppendUint64(be.AppendUint64(data, end.at.Seq), end.first)
-	}
 	_ = os.Mkdir(h.path(cacheDir), dirMode)
 	if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, fileMode); err == nil {
-		_, _ = f.Write(data)
+		_, _ = f.Write(x.encode(from, x.tiles()))
 		f.Close()
 	}
 }

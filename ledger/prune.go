@@ -206,7 +206,9 @@ func (w *writer) resumeRetention(found survey) (err error) {
 	} else {
 		os.Remove(h.path(stagedFile)) // one that stays is passed over again
 	}
-	w.unfinished.erased, err = (&view{home: h, head: w.head, index: w.index}).stillDetailed(found.report.Erasures[len(found.from.State.Report.Erasures):])
+	if !found.resumed() {
+		w.unfinished.erased, err = (&view{home: h, head: w.head, index: w.index}).stillDetailed(found.report.Erasures)
+	}
 	return err
 }
 

@@ -26,27 +26,27 @@ type readBack struct {
 
 // beginReadBack takes over from the check that opened the log. Nothing that the log
 // records may be unfinished, as no later start will look before the checkpoint.
-func (w *writer) beginReadBack(found survey) {
-	w.read.last = found.from
-	if !found.resumed() {
-		end := w.index.next.at
-		files, err := w.home.fingerprint(end, w.keys.digest)
-		w.keepCheckpoint(checkpoint{found.state, end, files, w.opts.now()}, err)
-	} else if found.end != found.from.end() {
-		w.read.unread = readBackBytes // or a daemon that is killed often would never get there
+func (w *writer) beginReadBack(found opening) {
+	if !found.resumed() && !found.checked.isZero() {
+		found.checked.Since = w.opts.now()
+		w.keepCheckpoint(found.checked, nil)
+		return
+	}
+	if w.read.last = found.from; found.end != found.from.end() {
+		w.read.unread = readBackBytes // or a daemon that is killed often would never move its checkpoint
 	}
 }
 
-// readBackIfDue moves the checkpoint to the end of the log, on nobody's time.
+// readBackIfDue moves the checkpoint to the end of the log, in the background.
 func (w *writer) readBackIfDue() {
 	if w.read.unread < readBackBytes || time.Since(w.read.began) < readBackRest || !w.read.running.TryLock() {
 		return
 	}
 	w.read.unread, w.read.began = 0, time.Now()
-	go func(end place) {
+	go func(x index) {
 		defer w.read.running.Unlock()
-		w.keepCheckpoint(w.home.advance(w.read.last, end, w.keys.digest))
-	}(w.index.next)
+		w.keepCheckpoint(w.home.advance(w.read.last, x, w.keys.digest))
+	}(w.index)
 }
 
 // finishReadBack waits for a run, and with all set moves the checkpoint to the end.
@@ -54,7 +54,7 @@ func (w *writer) finishReadBack(all bool) {
 	w.read.running.Lock()
 	defer w.read.running.Unlock()
 	if all && w.read.last.end() != w.index.next {
-		w.keepCheckpoint(w.home.advance(w.read.last, w.index.next, w.keys.digest))
+		w.keepCheckpoint(w.home.advance(w.read.last, w.index, w.keys.digest))
 	}
 }
 

@@ -156,7 +156,7 @@ func prunedHome(t *testing.T) home {
 func TestEveryChangeToWhatAPruneKeepsIsCaught(t *testing.T) {
 	t.Parallel()
 	h := prunedHome(t)
-	for _, path := range h.prunedFiles() {
+	for _, path := range []string{h.path(cutFile), h.path(hashesFile)} {
 		whole := read(t, path)
 		for at := 0; at < len(whole); at += stride(97) * 7 {
 			changed := bytes.Clone(whole)

@@ -13,7 +13,6 @@ import (
 	"github.com/fwlog/fwlog/embeddednats"
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/signer"
-	"github.com/fwlog/fwlog/verify"
 )
 
 // A writer is one run of the embedded server, and what it takes to make the
@@ -47,7 +46,7 @@ type writer struct {
 // openWriter checks the home and starts its server. failed is the writer that
 // this one replaces, if any.
 func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*writer, error) {
-	found, err := h.surveyForWriter(ctx, failed)
+	found, err := h.surveyToOpen(ctx, failed)
 	if err != nil {
 		return nil, err
 	}
@@ -70,29 +69,21 @@ func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*wri
 	if err := h.checkRoom(len(found.torn)); err != nil {
 		return nil, err
 	}
-	if err := w.mend(found); err != nil {
+	if err := w.mend(found.survey); err != nil {
 		return nil, unwritable(err)
 	}
 	if err := w.start(ctx); err != nil {
 		w.stop()
+		// It has met decay before the checkpoint, which takes the whole check to name.
+		if _, decayed := errors.AsType[*embeddednats.RecordError](err); decayed && found.resumed() && h.forgetCheckpoint(ctx) == nil {
+			return openWriter(ctx, h, opts, failed)
+		}
 		return nil, unwritable(err)
 	}
 	if !w.unfinished.any() {
 		w.beginReadBack(found)
 	}
 	return w, nil
-}
-
-// surveyForWriter checks what has been stored since the checkpoint. After a failure,
-// or in any doubt, it checks everything.
-func (h home) surveyForWriter(ctx context.Context, failed *writer) (survey, error) {
-	var checks verify.Options
-	if failed != nil {
-		checks.Anchors = []verify.Anchor{{Head: failed.head, Source: "the last head that was acknowledged"}}
-	} else if found, err := h.resurvey(ctx, checks); err == nil && found.index.next == found.end {
-		return found, nil
-	}
-	return h.survey(ctx, checks, true)
 }
 
 // mend clears up after a stop that was not clean.

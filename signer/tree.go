@@ -17,11 +17,15 @@ import (
 // A Tree is the right edge of an RFC 6962 Merkle tree: enough to add leaves and
 // to compute the root that a [Head] signs. The zero value is the empty tree.
 type Tree struct {
-	size uint64
-	// edge holds the hashes of the fewest perfect subtrees that cover the leaves, from
-	// left to right: one for each bit that is set in size. A compact.Range does the same
-	// with an allocation for each hash, and a verifier makes a dozen for every commit.
-	edge []events.Hash
+	edge *edge // nil while it is empty
+}
+
+// An edge holds the hashes of the fewest perfect subtrees that cover the leaves, from
+// left to right: one for each bit that is set in size. A compact.Range does the same
+// with an allocation for each hash, and a verifier makes a dozen for every commit.
+type edge struct {
+	size   uint64
+	hashes []events.Hash
 }
 
 // HashChildren returns the hash of an inner node (RFC 6962, 2.1).
@@ -33,27 +37,36 @@ func HashChildren(left, right events.Hash) events.Hash {
 }
 
 // Size returns the number of leaves.
-func (t *Tree) Size() uint64 { return t.size }
+func (t *Tree) Size() uint64 {
+	if t.edge == nil {
+		return 0
+	}
+	return t.edge.size
+}
 
 // Append adds one leaf.
 func (t *Tree) Append(leaf events.Hash) { t.push(leaf, 0) }
 
 // push adds a perfect subtree, and joins it to each neighbour of its own height.
 func (t *Tree) push(subtree events.Hash, height uint) {
-	for carry := t.size >> height; carry&1 == 1; carry >>= 1 {
-		last := len(t.edge) - 1
-		subtree, t.edge = HashChildren(t.edge[last], subtree), t.edge[:last]
+	if t.edge == nil {
+		t.edge = new(edge)
 	}
-	t.edge, t.size = append(t.edge, subtree), t.size+1<<height
+	e := t.edge
+	for carry := e.size >> height; carry&1 == 1; carry >>= 1 {
+		last := len(e.hashes) - 1
+		subtree, e.hashes = HashChildren(e.hashes[last], subtree), e.hashes[:last]
+	}
+	e.hashes, e.size = append(e.hashes, subtree), e.size+1<<height
 }
 
 // Extend grows t to size leaves, given the hashes of the fewest perfect subtrees
 // that cover the new ones, from left to right.
 func (t *Tree) Extend(size uint64, subtrees []events.Hash) error {
-	if size < t.size {
-		return fmt.Errorf("a tree of %d leaves cannot grow to %d", t.size, size)
+	if size < t.Size() {
+		return fmt.Errorf("a tree of %d leaves cannot grow to %d", t.Size(), size)
 	}
-	nodes := compact.RangeNodes(t.size, size, nil)
+	nodes := compact.RangeNodes(t.Size(), size, nil)
 	if len(subtrees) != len(nodes) {
 		return fmt.Errorf("invalid hashes: got %d values, want %d", len(subtrees), len(nodes))
 	}
@@ -64,20 +77,31 @@ func (t *Tree) Extend(size uint64, subtrees []events.Hash) error {
 }
 
 // Subtrees returns what [Tree.Extend] needs to make t from the empty tree.
-func (t *Tree) Subtrees() []events.Hash { return slices.Clone(t.edge) }
+func (t *Tree) Subtrees() []events.Hash {
+	if t.edge == nil {
+		return nil
+	}
+	return slices.Clone(t.edge.hashes)
+}
 
 // Clone returns a tree that grows apart from t.
-func (t *Tree) Clone() Tree { return Tree{t.size, t.Subtrees()} }
+func (t *Tree) Clone() Tree {
+	if t.edge == nil {
+		return Tree{}
+	}
+	return Tree{&edge{t.edge.size, t.Subtrees()}}
+}
 
 // Root returns the tree's hash.
 func (t *Tree) Root() events.Hash {
-	if t.size == 0 {
+	if t.Size() == 0 {
 		return sha256.Sum256(nil)
 	}
 	nodes := nodeHashers.Get().(*nodeHasher)
 	defer nodeHashers.Put(nodes)
-	root := t.edge[len(t.edge)-1]
-	for _, left := range slices.Backward(t.edge[:len(t.edge)-1]) {
+	last := len(t.edge.hashes) - 1
+	root := t.edge.hashes[last]
+	for _, left := range slices.Backward(t.edge.hashes[:last]) {
 		root = nodes.hash(left, root)
 	}
 	return root
