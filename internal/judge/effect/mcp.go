@@ -65,9 +65,9 @@ func (c *command) callServer(call Call) {
 	c.by = call.Server.Tool
 	s := &serverCall{Call: call, server: wordsOfName(call.Server.Name), tool: wordsOfName(call.Server.Tool)}
 	unreadable := json.Unmarshal(call.Input, &s.members, lenient, jsonc.Sharing(call.Input)) != nil
-	if len(s.members) == 1 && s.members["params"].Kind() == '{' { // some servers wrap their arguments
-		_ = unmarshal(s.members["params"], &s.members)
-		delete(s.members, "params")
+	if wrapped := s.members["params"]; len(s.members) == 1 && wrapped.Kind() == '{' { // some servers wrap their arguments
+		s.members = nil // or a member of the same name would be decoded over the call's input
+		_ = unmarshal(wrapped, &s.members)
 	}
 	s.request = events.Effect{
 		Kind: events.EffectSend, Channel: events.ChannelMCP, Target: call.Server.Name, Bytes: int64(len(call.Input)),

@@ -6,8 +6,8 @@ import (
 )
 
 // Sharing returns an option for decoding data that lets each [jsontext.Value] be a part
-// of data rather than a copy, so none may be changed in place. A hook's payload can
-// have 32 MiB, and is taken apart several times.
+// of data rather than a copy, since a hook's payload can have 32 MiB and is taken apart
+// several times. Nothing may then format such a value in place, or decode into it.
 func Sharing(data []byte) json.Options {
 	const cheaperToCopy = 64 << 10
 	if len(data) <= cheaperToCopy {
