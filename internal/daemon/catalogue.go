@@ -62,12 +62,15 @@ func (s *catalogueService) run(ctx context.Context) {
 	}
 }
 
-// paused runs a prune or an erasure while no card is made, as cards list the paths and
-// hosts that it takes away.
-func (s *catalogueService) paused(rewrite func() error) error {
+// without runs a prune or an erasure with no card in the home, as cards list the paths
+// and hosts that it takes away. They are made again afterwards.
+func (s *catalogueService) without(rewrite func() error) error {
 	defer s.wake()
 	s.pen.Lock()
 	defer s.pen.Unlock()
+	if err := query.RemoveCatalogue(s.d.Home); err != nil {
+		return err
+	}
 	return rewrite()
 }
 

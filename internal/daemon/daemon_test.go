@@ -2,6 +2,7 @@ package daemon_test
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -124,5 +125,36 @@ func TestAClockThatJumpsFreesNothing(t *testing.T) {
 		if objection := r.shell(push); !strings.Contains(objection, "pkg.go.dev") {
 			t.Errorf("at %v, a push from the untrusted session got %q", jump, objection)
 		}
+	}
+}
+
+func TestALargeRequestWaitsForItsTurnAndASmallOneNever(t *testing.T) {
+	fwtest.Long(t, "waits for a request to be refused")
+	r := start(t, 0)
+	// This one has its turn, as the daemon is reading it, and never ends.
+	stalled, err := wire.Dial(r.dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stalled.Close()
+	if _, err := stalled.Write(append(binary.BigEndian.AppendUint32(nil, wire.MaxMessage), make([]byte, 8<<20)...)); err != nil {
+		t.Fatal(err)
+	}
+	sized := func(size int) wire.Hook {
+		return wire.Hook{Agent: "claude", Payload: fmt.Appendf(nil, `{"hook_event_name":"Stop","session_id":"s","x":"%s"}`, strings.Repeat("x", size))}
+	}
+	large := sized(5 << 20)
+	if _, err := client.Hook(t.Context(), r.dir, sized(2<<20)); err != nil {
+		t.Errorf("a middling one got %v", err)
+	}
+	if objection := r.shell("ls"); objection != "" {
+		t.Errorf("a small call got %s", objection)
+	}
+	if _, err := client.Hook(t.Context(), r.dir, large); !strings.Contains(fmt.Sprint(err), "busy with other large payloads") {
+		t.Errorf("a large one got %v", err)
+	}
+	stalled.Close()
+	if _, err := client.Hook(t.Context(), r.dir, large); err != nil {
+		t.Errorf("with room for it, a large one got %v", err)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/fwlog/fwlog/events"
 	"github.com/fwlog/fwlog/internal/judge/policy"
 	"github.com/fwlog/fwlog/internal/log/retention"
-	"github.com/fwlog/fwlog/internal/view/query"
 	"github.com/fwlog/fwlog/ledger"
 	"github.com/fwlog/fwlog/projections"
 )
@@ -98,7 +97,7 @@ func (s *retentionService) expire(ctx context.Context) error {
 	if err := s.awaitQuiet(ctx); err != nil {
 		return err
 	}
-	return s.d.catalogue.paused(func() error { return s.d.log.Prune(ctx, plan, draft) })
+	return s.d.catalogue.without(func() error { return s.d.log.Prune(ctx, plan, draft) })
 }
 
 func (s *retentionService) busy() bool { return s.looking.Load() }
@@ -116,9 +115,9 @@ func (d *daemon) rewrite(ctx context.Context, drafts []events.Draft) (seq uint64
 	}
 	if draft.Leaf.Type == events.TypeErase {
 		removeFiles := func(log *ledger.Reader) error {
-			return errors.Join(retention.RemoveFiles(d.Home, d.digestKey, log, draft.Leaf.Erases), query.RemoveCatalogue(d.Home))
+			return retention.RemoveFiles(d.Home, d.digestKey, log, draft.Leaf.Erases)
 		}
-		err = d.catalogue.paused(func() error { return d.log.Erase(ctx, draft, removeFiles) })
+		err = d.catalogue.without(func() error { return d.log.Erase(ctx, draft, removeFiles) })
 	} else {
 		err = d.prune(ctx, draft)
 	}
@@ -139,7 +138,7 @@ func (d *daemon) prune(ctx context.Context, draft events.Draft) error {
 	if err != nil {
 		return err
 	}
-	return d.catalogue.paused(func() error { return d.log.Prune(ctx, plan, draft) })
+	return d.catalogue.without(func() error { return d.log.Prune(ctx, plan, draft) })
 }
 
 func rewrites(draft events.Draft) bool {

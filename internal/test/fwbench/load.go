@@ -43,11 +43,14 @@ func (r *rig) holds(ctx context.Context) (rows []row, err error) {
 	if _, err := compare(ctx, waiting, hold(many)); err != nil {
 		return nil, err
 	}
-	runs, err := compare(ctx, min(r.rounds, 101), hold(few), hold(many))
+	runs, err := compare(ctx, min(r.rounds, 301), hold(few), hold(many))
 	if err != nil {
 		return nil, err
 	}
-	return []row{timeRow("a hold with 3,000 waiting, p50", runs[1].median(), "the first hundred", runs[0].median(), 1.2)}, nil
+	return []row{
+		timeRow("a hold with 3,000 waiting, p50", runs[1].median(), "the first hundreds", runs[0].median(), 1.2),
+		timeRow("  p99", runs[1].percentile(99), "their p99", runs[0].percentile(99), 0),
+	}, nil
 }
 
 // payloads hands a new daemon six payloads of 30 MB at once: writes, and then results.
@@ -97,6 +100,8 @@ func (r *rig) sixAtOnce(ctx context.Context, kind string, ev hookEvent) ([]row, 
 	}
 	if err := six.Wait(); err != nil {
 		return nil, err
+	} else if answered.Load() == 0 {
+		return nil, fmt.Errorf("all six %s were refused", kind)
 	}
 	peak, err := daemonPeak(ctx, r.empty)
 	return []row{

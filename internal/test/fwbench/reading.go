@@ -39,7 +39,7 @@ func (r *rig) wholeLog(ctx context.Context) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, timeRow("verifying 1,000 more events, "+sizeOf(log), again, "log verify", verify.median(), 0))
+		rows = append(rows, timeRow("verifying 1,000 more in this process, "+sizeOf(log), again, "log verify of "+sizeOf(r.large), verify.median(), 0))
 	}
 	return append(rows, searches...), nil
 }
