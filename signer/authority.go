@@ -110,7 +110,7 @@ func (a *Authority) verify(leaf *events.Leaf) (nonce string, err error) {
 // statementOf returns what was signed for leaf by a key that may, or nil if it needs no signature.
 func (a *Authority) statementOf(leaf *events.Leaf) (*statement, error) {
 	if byPasskey(leaf) {
-		signed, _, err := VerifyAsserted[statement](a.Passkeys, termsType(leaf.Type), leaf.Signature)
+		signed, _, err := verifyAsserted[statement](a.Passkeys, termsType(leaf.Type), leaf.Signature)
 		return &signed, err
 	}
 	if !a.Needs(leaf.Type) && !announcesKey(leaf.Type) {

@@ -15,7 +15,7 @@ func PasskeyTerms(draft events.Draft, origin string, shown uint64) (Terms, error
 	if err != nil {
 		return nil, err
 	}
-	return NewTerms(termsType(draft.Leaf.Type), claims)
+	return newTerms(termsType(draft.Leaf.Type), claims)
 }
 
 func termsType(t events.Type) string { return "fwlog." + string(t) + "+webauthn" }

@@ -21,7 +21,7 @@ func SignOrder(key ed25519.PrivateKey, order events.Order) (string, error) {
 }
 
 // OrderTerms returns what a reviewer's passkey signs in place of [SignOrder].
-func OrderTerms(order events.Order) (Terms, error) { return NewTerms(orderType, order) }
+func OrderTerms(order events.Order) (Terms, error) { return newTerms(orderType, order) }
 
 // PeekOrder returns what a token claims, and checks no signature. That is enough
 // for a leaf that an [Authority] has admitted.
@@ -66,7 +66,7 @@ func VerifyOrder(team ed25519.PublicKey, reviewers []events.Reviewer, token stri
 		return events.Order{}, fmt.Errorf("%q is not one of the team's reviewers", claimed.By)
 	}
 	if IsAsserted(token) {
-		order, _, err = VerifyAsserted[events.Order](reviewers[i].Passkeys, orderType, token)
+		order, _, err = verifyAsserted[events.Order](reviewers[i].Passkeys, orderType, token)
 		return order, err
 	}
 	return VerifyJWS[events.Order](reviewers[i].Key, orderType, token)

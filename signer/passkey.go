@@ -66,8 +66,8 @@ type typedClaims[Claims any] struct {
 	Claims Claims `json:"claims"`
 }
 
-// NewTerms encodes claims. Each kind of statement needs its own typ, as for [SignJWS].
-func NewTerms[Claims any](typ string, claims Claims) (Terms, error) {
+// newTerms encodes claims. Each kind of statement needs its own typ, as for [SignJWS].
+func newTerms[Claims any](typ string, claims Claims) (Terms, error) {
 	terms, err := json.Marshal(typedClaims[Claims]{typ, claims}, json.Deterministic(true))
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", typ, err)
@@ -90,9 +90,9 @@ func (t Terms) Asserted(a events.Assertion) string {
 // IsAsserted reports whether a token claims to be a passkey's, and so is no JWS.
 func IsAsserted(token string) bool { return strings.HasPrefix(token, assertedPrefix) }
 
-// VerifyAsserted returns the claims of a token that [Terms.Asserted] made with this
+// verifyAsserted returns the claims of a token that [Terms.Asserted] made with this
 // typ, and the one of keys that signed it.
-func VerifyAsserted[Claims any](keys []events.Passkey, typ, token string) (none Claims, by events.Passkey, err error) {
+func verifyAsserted[Claims any](keys []events.Passkey, typ, token string) (none Claims, by events.Passkey, err error) {
 	terms, assertion, ok := splitAsserted(token)
 	if !ok {
 		return none, by, errors.New("the signature is not a passkey's assertion")

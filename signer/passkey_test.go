@@ -61,11 +61,11 @@ func FuzzVerifyAsserted(f *testing.F) {
 		f.Add(token)
 	}
 	f.Fuzz(func(t *testing.T, token string) {
-		claims, by, err := signer.VerifyAsserted[string](keys, "yes", token)
+		claims, by, err := signer.VerifyAsserted(keys, "yes", token)
 		if err != nil && token == genuine || err == nil && (claims != "item 1" || by.Name != "phone") {
 			t.Errorf("got %q by %q, %v", claims, by.Name, err)
 		}
-		if _, _, err := signer.VerifyAsserted[string](keys, "no", token); err == nil {
+		if _, _, err := signer.VerifyAsserted(keys, "no", token); err == nil {
 			t.Error("the token passed for another type")
 		}
 	})
