@@ -147,7 +147,8 @@ func decodeIndex(index []byte) map[uint32]blockSummary {
 		block := blockSummary{number: uint32(number()), size: int64(number())}
 		block.first, block.began = message()
 		block.began += base
-		if message(); number()|number()|number() != 0 || failed != nil {
+		message()
+		if deleted, expiring, scheduled := number(), number(), number(); deleted|expiring|scheduled != 0 || failed != nil {
 			return nil
 		}
 		known[block.number] = block

@@ -21,8 +21,8 @@ import (
 func killedHome(t *testing.T) (h home, checked uint64) {
 	t.Helper()
 	log := sealedLog()
-	for range embeddednats.BlockSize/60_000 + 2 {
-		log.Append(bulky(60_000))
+	for range embeddednats.BlockSize/bulk + 2 {
+		log.Append(bulky())
 	}
 	log.Append(notes(1000, tileWidth)...) // so that no reader needs the first block
 	log.Append(forge.Note("in the last block"))

@@ -128,7 +128,7 @@ func TestDamageToAnEarlierBlock(t *testing.T) {
 	h := home(t.TempDir())
 	l := open(t, h)
 	note(t, l, 1)
-	group := slices.Repeat([]events.Draft{bulky(60_000)}, 8)
+	group := slices.Repeat([]events.Draft{bulky()}, 8)
 	for l.w.index.next.at.Block < 2 {
 		_, err := l.Append(t.Context(), group...)
 		ok(t, err)

@@ -161,6 +161,8 @@ func allEvents(t testing.TB, h home) []events.Event {
 	return all
 }
 
-func bulky(size int) events.Draft {
-	return forge.Draft(events.Leaf{}, &events.Custom{Type: "example.bulk", JSON: []byte(`{"x":"` + strings.Repeat("x", size) + `"}`)})
+const bulk = 60_000
+
+func bulky() events.Draft {
+	return forge.Draft(events.Leaf{}, &events.Custom{Type: "example.bulk", JSON: []byte(`{"x":"` + strings.Repeat("x", bulk) + `"}`)})
 }

@@ -155,7 +155,7 @@ func TestWaitingGroupsShareCommits(t *testing.T) {
 	t.Parallel()
 	h := home(t.TempDir())
 	l := open(t, h)
-	large := slices.Repeat([]events.Draft{bulky(60_000)}, 5)
+	large := slices.Repeat([]events.Draft{bulky()}, 5)
 	tooLarge := slices.Concat(large, large)
 	if !Fits(large) || Fits(tooLarge) {
 		t.Errorf("Fits = %v and %v", Fits(large), Fits(tooLarge))

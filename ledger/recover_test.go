@@ -37,7 +37,7 @@ func TestRecover(t *testing.T) {
 		t.Errorf("salvaged %v, and unproved %v", proved, unproved)
 	}
 
-	carry := slices.Repeat([]events.Draft{bulky(60_000)}, 10) // more than a commit holds
+	carry := slices.Repeat([]events.Draft{bulky()}, 10) // more than a commit holds
 	done, err := Recover(t.Context(), string(h), Options{}, carry...)
 	ok(t, err)
 	if !cmp.Equal(damaged, contents(t, home(done.Evidence).path(storeDir))) {

@@ -85,7 +85,8 @@ func (v *view) unescape(parent *view, e escaping) bool {
 	if len(shifts) == 0 {
 		return false
 	}
-	v.parent, v.text, v.shifts = parent, append(text, source[copied:]...), shifts
+	text = append(text, source[copied:]...)
+	v.parent, v.text, v.shifts = parent, text, shifts
 	return true
 }
 

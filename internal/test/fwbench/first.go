@@ -92,7 +92,7 @@ func killDaemon(ctx context.Context, log home.Dir) error {
 func (r *rig) work(log home.Dir, n int) error {
 	for w := newWork(uint64(time.Now().UnixNano())); n > 0; {
 		for ev := range w.session() {
-			if _, err := r.send(log, ev); err != nil {
+			if err := r.send(log, ev); err != nil {
 				return err
 			}
 			if n--; n == 0 {
@@ -104,17 +104,18 @@ func (r *rig) work(log home.Dir, n int) error {
 }
 
 // send does what fwhook does, without the start of a process.
-func (r *rig) send(log home.Dir, ev hookEvent) (wire.Output, error) {
+func (r *rig) send(log home.Dir, ev hookEvent) error {
 	payload, err := json.Marshal(ev)
 	if err != nil {
-		return wire.Output{}, err
+		return err
 	}
 	// This process has the person's own environment, which no daemon is to inherit.
 	start := func() error {
 		_, err := r.fwhookOn(log)(context.Background())
 		return err
 	}
-	return wire.Client{Home: log, Start: start}.Hook(wire.Hook{
+	_, err = wire.Client{Home: log, Start: start}.Hook(wire.Hook{
 		ID: wire.NewID(time.Now()), Agent: "claude", Env: []string{"HOME=" + r.scratch}, Size: len(payload), Payload: payload,
 	})
+	return err
 }

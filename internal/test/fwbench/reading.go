@@ -71,7 +71,7 @@ func (r *rig) rareSearches(ctx context.Context, verify time.Duration) (rows []ro
 	name := fmt.Sprint("rare", time.Now().UnixNano())
 	call := hookEvent{Name: "PreToolUse", Session: name, Dir: r.equipped, Tool: "Bash", Call: "toolu_1"}
 	call.Input.Command = fmt.Sprintf("curl -o %[1]s.txt https://%[1]s.example/", name)
-	if _, err := r.send(r.large, call); err != nil {
+	if err := r.send(r.large, call); err != nil {
 		return nil, err
 	}
 	if err := stopDaemon(r.large); err != nil {
