@@ -191,13 +191,14 @@ func TestRepoDefinedServer(t *testing.T) {
 		{Gemini, ".gemini/settings.json", "// ours\n" + `{"mcpServers":{"my-db":{}}}`, "mcp_%s_get"},
 		{Cursor, ".cursor/mcp.json", `{"mcpServers":{"my-db":{}}}`, "MCP:%s:get"},
 	} {
-		dir := t.TempDir()
+		home := t.TempDir() // where the search ends, whatever lies above it
+		dir := filepath.Join(home, "project")
 		writeFileIn(t, dir, tt.file, tt.config)
 		fromRepo := func(server, userHome string) bool {
 			payload := strings.Replace(before(tt.agent, fmt.Sprintf(tt.tool, server), `{}`), `"/p"`, fmt.Sprintf("%q", dir+"/src"), 1)
 			return parse(t, tt.agent, payload, Caller{Env: []string{"HOME=" + userHome}}).Call.Server.FromRepo
 		}
-		if own, other, users := fromRepo("my-db", "/home"), fromRepo("notes", "/home"), fromRepo("my-db", dir); !own || other || users {
+		if own, other, users := fromRepo("my-db", home), fromRepo("notes", home), fromRepo("my-db", dir); !own || other || users {
 			t.Errorf("%s: from the repository: its own %t, another %t, the user's %t", tt.agent, own, other, users)
 		}
 	}

@@ -114,7 +114,7 @@ func (u *user) setPolicy(text string) {
 func (u *user) hook(event, members string) judge.Ruling {
 	u.t.Helper()
 	payload := fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"cwd":%q,"permission_mode":"default",%s}`, event, u.session, u.project, members)
-	caller := agent.Caller{Env: slices.Clone(u.env)}
+	caller := agent.Caller{Env: append(slices.Clone(u.env), "HOME="+u.home)}
 	if !u.unattended {
 		caller.Env = append(caller.Env, "CLAUDE_CODE_SESSION_ATTENDED=1")
 	}

@@ -189,7 +189,8 @@ func TestEveryReleasesEventsFitTheSchema(t *testing.T) {
 	for _, archive := range orPanic(filepath.Glob(filepath.Join(orPanic(filepath.Abs(frozenHomes)), "*.tar.gz"))) {
 		u := fwtest.New(t)
 		runTar(t, u, "-xzf", archive)
-		wantFed(t, u.Must("feed", "--cursor", "c"), 0, uint64(len(u.Events())))
+		held := u.Events() // from the cut on, if it was pruned
+		wantFed(t, u.Must("feed", "--cursor", "c"), held[0].Seq, held[len(held)-1].Seq+1)
 	}
 }
 
