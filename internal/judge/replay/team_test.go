@@ -91,12 +91,12 @@ func TestATeamsPolicyThatCannotBeReadBlocksEveryCall(t *testing.T) {
 	t.Parallel()
 	u := newUser(t).join("from_a_later_release = true")
 	u.setPolicy("mode = 'shadow'")
-	in := judge.Input{Kind: judge.BeforeTool, Agent: "claude", Session: u.begin().session, Time: u.now}
+	in := judge.Input{Kind: judge.BeforeTool, Agent: "claude", Session: "s", Time: u.now}
 	if _, err := u.judge.Rule(in); err == nil || !strings.Contains(err.Error(), "cannot read the team's policy of event 3 (line 1: from_a_later_release") {
 		t.Errorf("got %v", err)
 	}
 	u.add(teamtest.Policy(2, "rules.sudo = 'deny'"))
-	u.wantVerdict(events.Allow, u.shell("ls", "ok"))
+	u.wantVerdict(events.Allow, u.begin().shell("ls", "ok"))
 
 	state := projections.State{Team: projections.Team{Policy: projections.Policy{Seq: 3, Hash: policy.Hash("rules.sudo = 'deny'")}}}
 	if _, err := new(policy.Resolver).InForce(&state, events.Facts{}); err == nil {

@@ -22,14 +22,6 @@ var built struct {
 	err  error
 }
 
-// Tests write their scratch paths into shell commands and settings files as a person
-// would, without quotes. So they cannot use a temporary folder whose name needs some.
-func init() {
-	if strings.ContainsAny(os.TempDir(), " \t'\"\\$&;()<>|*?[{#") {
-		_ = os.Setenv("TMPDIR", "/tmp") // only an invalid name fails
-	}
-}
-
 // Main runs a package's tests, and removes the programs that they built.
 func Main(m *testing.M) {
 	// Under nohup, or in a script's background, these are ignored, and the programs

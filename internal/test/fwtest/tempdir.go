@@ -1,0 +1,24 @@
+package fwtest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Tests write their scratch paths into shell commands without quotes, and take a folder
+// for no repository until they have made it one. Where the temporary folder would make
+// either untrue, they use another.
+func init() {
+	for _, dir := range []string{os.TempDir(), "/tmp", "/var/tmp"} {
+		if !inRepository(dir) && !strings.ContainsAny(dir, " \t'\"\\$&;()<>|*?[{#") {
+			_ = os.Setenv("TMPDIR", dir) // only an invalid name fails
+			return
+		}
+	}
+}
+
+func inRepository(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil || dir != filepath.Dir(dir) && inRepository(filepath.Dir(dir))
+}
