@@ -261,6 +261,10 @@ func TestAnErasureLeavesTheLeavesAndIsToldFromALoss(t *testing.T) {
 	}
 	ok(t, l.Close())
 
+	damaged := cloneHome(t, h)
+	replace(t, damaged.store().BlockPath(1), "call 200;", "call 002;")
+	wantRefused(t, damaged, "event 200 was changed")
+
 	ok(t, h.store().Rewrite(1, without([]uint64{7})))
 	wantRefused(t, h, "the detail of event 7 was removed")
 }

@@ -119,7 +119,7 @@ func (c *Checker) firstOf(fault *Fault) *Fault {
 		return fault
 	}
 	removed := detailRemoved(c.missing[0])
-	if fault != nil && fault.Kind != BadDetail {
+	if fault != nil {
 		removed.Problem += ", unless it was erased after the next fault: " + fault.Problem
 	}
 	return removed
