@@ -83,23 +83,28 @@ func cardDigest(key signer.DigestKey, name string, encoded []byte) events.Digest
 	return key.Sum("card", []byte(name), encoded)
 }
 
-// load returns a card, or nil.
-func (c Catalogued) load(key signer.DigestKey, number uint64) *card {
+// read returns the encoding of the card with a name, or nil if that is missing or was changed.
+func (c Catalogued) read(key signer.DigestKey, name string) []byte {
 	const digestSize = len(events.Digest{})
-	name, err := c.cardName(key, c.run(number))
-	if err != nil {
+	file, _ := os.ReadFile(filepath.Join(catalogueDir(c.Home), name))
+	if len(file) < digestSize || events.Digest(file) != cardDigest(key, name, file[digestSize:]) {
 		return nil
 	}
-	file, _ := os.ReadFile(filepath.Join(catalogueDir(c.Home), name)) // without it, the events are read
+	return file[digestSize:]
+}
+
+// load returns a card, or nil.
+func (c Catalogued) load(key signer.DigestKey, number uint64) *card {
+	name, err := c.cardName(key, c.run(number))
 	found := new(card)
-	if len(file) < digestSize || events.Digest(file) != cardDigest(key, name, file[digestSize:]) || json.Unmarshal(file[digestSize:], found) != nil {
+	if err != nil || json.Unmarshal(c.read(key, name), found) != nil {
 		return nil
 	}
 	return found
 }
 
-// UpdateCatalogue writes the cards that are missing, and deletes all that describe no part
-// of the log. It holds pen from reading a card's events until the card is written.
+// UpdateCatalogue writes the cards that are missing or changed, and deletes all that describe
+// no part of the log. It holds pen from reading a card's events until the card is written.
 func UpdateCatalogue(ctx context.Context, dir home.Dir, pen sync.Locker) error {
 	c, err := OpenHome(dir)
 	if err != nil {
@@ -121,8 +126,9 @@ func UpdateCatalogue(ctx context.Context, dir home.Dir, pen sync.Locker) error {
 	for _, entry := range entries {
 		if _, wanted := missing[entry.Name()]; !wanted {
 			err = errors.Join(err, os.Remove(filepath.Join(catalogueDir(c.Home), entry.Name())))
+		} else if ctx.Err() != nil || c.read(key, entry.Name()) != nil {
+			delete(missing, entry.Name())
 		}
-		delete(missing, entry.Name())
 	}
 	for name, run := range missing {
 		if err != nil {

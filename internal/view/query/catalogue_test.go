@@ -120,4 +120,8 @@ func TestASearchReadsOnlyTheRunsThatItNeeds(t *testing.T) {
 	if runs := runsRead(t, log, OfSession("nobody")); !slices.Equal(runs, []uint64{0, 1, 2, 3, 4}) {
 		t.Errorf("with bad cards it reads the runs %v", runs)
 	}
+	noError(t, UpdateCatalogue(t.Context(), log.Home, new(sync.Mutex)))
+	if runs := runsRead(t, log, OfSession("nobody")); !slices.Equal(runs, []uint64{4}) {
+		t.Errorf("after an update it reads the runs %v", runs)
+	}
 }
