@@ -27,7 +27,7 @@ func TestTheDoctorSaysWhatItTrusted(t *testing.T) {
 	a.StopDaemon()
 	a.wantCallsPass()
 	noErrors(t, syscall.Kill(a.DaemonPID(), syscall.SIGKILL))
-	fwtest.Contains(t, a.Must("doctor"), "events verified; it read the last", "trusted the daemon's checks", "'fwlog verify' reads them all")
+	fwtest.Contains(t, a.Must("doctor"), "events verified; it read ", "new event", "trusted the daemon's checks", "'fwlog verify' reads them all")
 
 	a.StopDaemon()
 	blocks, err := filepath.Glob(filepath.Join(a.Data, "ledger/jetstream/*/streams/*/msgs/1.blk"))

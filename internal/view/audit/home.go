@@ -83,6 +83,6 @@ func (r *Result) DescribeTrusted() string {
 	if r.Trusted.Size == 0 {
 		return ""
 	}
-	return fmt.Sprintf("it read the last %s, and trusted the daemon's checks of the others, made since %s, as their files' sizes and times are the same",
-		term.Count(r.Size-r.Trusted.Size, "event"), r.Trusted.Since.Local().Format(time.DateOnly))
+	return fmt.Sprintf("it read %s, and trusted the daemon's checks of the others, made since %s, as their files' sizes and times are the same",
+		term.Count(r.Size-r.Trusted.Size, "new event"), r.Trusted.Since.Local().Format(time.DateOnly))
 }
