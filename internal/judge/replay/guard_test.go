@@ -72,6 +72,10 @@ func newEcho(t *testing.T) *echo {
 }
 
 func (e *echo) follow(u *user) *user {
+	// Package guard protects the program that it is part of, wherever go has built that.
+	self, err := os.Executable()
+	u.must(err)
+	u.judge = u.newJudge(self)
 	u.added = func(detail events.Detail) {
 		draft, err := events.NewDraft(events.Leaf{}, detail)
 		u.must(err)

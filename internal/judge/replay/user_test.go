@@ -68,9 +68,13 @@ func userIn(t *testing.T, home string) *user {
 		t: t, home: home, project: filepath.Join(home, "project"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC),
 		log: booktest.New(new(projections.State)),
 	}
-	u.judge = judge.New(u.log, judge.Config{GuardHome: filepath.Join(home, ".fwlog"), Hooks: install.Guard{}, Rehearsal: true})
+	u.judge = u.newJudge()
 	u.add(events.Leaf{Genesis: &events.Genesis{Key: "fwlog/test+key"}}, &events.GenesisDetail{})
 	return u
+}
+
+func (u *user) newJudge(guardPrograms ...string) *judge.Judge {
+	return judge.New(u.log, judge.Config{GuardHome: filepath.Join(u.home, ".fwlog"), GuardPrograms: guardPrograms, Hooks: install.Guard{}, Rehearsal: true})
 }
 
 func (u *user) write(name, content string) {

@@ -1,9 +1,11 @@
 package fwtest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // Tests write their scratch paths into shell commands without quotes, and take a folder
@@ -19,6 +21,7 @@ func init() {
 }
 
 func inRepository(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil || dir != filepath.Dir(dir) && inRepository(filepath.Dir(dir))
+	// In a linked working tree, .git is a file.
+	_, err := os.Stat(filepath.Join(dir, ".git", "HEAD"))
+	return err == nil || errors.Is(err, syscall.ENOTDIR) || dir != filepath.Dir(dir) && inRepository(filepath.Dir(dir))
 }
