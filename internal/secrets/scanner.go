@@ -58,8 +58,10 @@ func (s *Scanner) catalogue(session string) (c *catalogue) {
 	s.log.Read(func(state *projections.State) {
 		stored, decoys := state.Vault.Prints, state.Decoys
 		var seen []projections.Secret
-		if known := state.Session(session); session != "" && known != nil {
-			seen = known.Secrets
+		if session != "" { // looking for one that is not there is not free
+			if known := state.Session(session); known != nil {
+				seen = known.Secrets
+			}
 		}
 		if len(stored)+len(decoys)+len(seen) == 0 {
 			return
