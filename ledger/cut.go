@@ -321,9 +321,8 @@ type layout []uint64
 
 func (h home) layout() layout {
 	l := layout{stampOf(h.path(cutFile)).Inode}
-	blocks, _ := h.store().Blocks() // whoever reads them meets the error
-	for _, block := range blocks {
-		l = append(l, stampOf(h.store().BlockPath(block)).Inode)
+	for _, block := range h.presentBlockStamps() {
+		l = append(l, block.Inode)
 	}
 	return l
 }

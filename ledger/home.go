@@ -168,3 +168,12 @@ func (h home) blockStamps(last uint32) []stamp {
 	}
 	return stamps
 }
+
+// presentBlockStamps returns those of the blocks that exist, in order.
+func (h home) presentBlockStamps() (stamps []stamp) {
+	blocks, _ := h.store().Blocks() // whoever reads them meets the error
+	for _, block := range blocks {
+		stamps = append(stamps, stampOf(h.store().BlockPath(block)))
+	}
+	return stamps
+}

@@ -90,9 +90,9 @@ type status struct {
 // Open takes the lock on the home dir and opens its log for appending. In a
 // home with no log it makes one, unless opts.MustExist is set.
 //
-// It checks what [Recheck] does, however the last writer ended. Damage gives a [*DamageError] and
-// changes nothing. A torn write is set aside, and recorded in an event. A prune or
-// an erasure that was interrupted is finished.
+// It checks what [Recheck] does, however the last writer ended. Damage gives a
+// [*DamageError] and changes none of the log's files. A torn write is set aside, and
+// recorded in an event. A prune or an erasure that was interrupted is finished.
 func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 	h, lock, err := takeHome(dir, !opts.MustExist)
 	if err != nil {

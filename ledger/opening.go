@@ -47,12 +47,7 @@ func rewrites(report verify.Report) int { return len(report.Prunes) + len(report
 
 func (h home) storeStamps() []stamp {
 	pruned := h.prunedStamps()
-	stamps := pruned[:]
-	blocks, _ := h.store().Blocks() // whoever reads them meets the error
-	for _, block := range blocks {
-		stamps = append(stamps, stampOf(h.store().BlockPath(block)))
-	}
-	return stamps
+	return append(pruned[:], h.presentBlockStamps()...)
 }
 
 // forgetCheckpoint removes a checkpoint from which a damaged log would pass. Any other

@@ -86,7 +86,7 @@ func openWriter(ctx context.Context, h home, opts Options, failed *writer) (*wri
 	return w, nil
 }
 
-// mend clears up after a stop that was not clean.
+// mend clears up what the last writer left, which after a clean stop is next to nothing.
 func (w *writer) mend(found survey) error {
 	if found.torn != nil {
 		if err := w.home.keepTornWrite(w.head.Size, found.torn); err != nil {

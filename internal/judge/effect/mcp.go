@@ -37,9 +37,7 @@ const minData = 8
 
 var lenient = jsontext.AllowInvalidUTF8(true)
 
-func unmarshal[T any](data []byte, into *T) error {
-	return json.Unmarshal(data, into, lenient)
-}
+func unmarshal[T any](data []byte, into *T) error { return json.Unmarshal(data, into, lenient) }
 
 // A serverCall is a call of an MCP tool, which is known by its names and arguments alone.
 type serverCall struct {
